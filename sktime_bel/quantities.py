@@ -1,0 +1,99 @@
+"""What we know of each index: its step, unit, range and storm thresholds."""
+
+import math
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Side = Literal["above", "below"]
+
+# NOAA's scale begins at 5-, 6-, 7-, 8- and 9. Exact thirds: 4.67 would miss every 5-.
+G_SCALE = {"G1": 14 / 3, "G2": 17 / 3, "G3": 20 / 3, "G4": 23 / 3, "G5": 9.0}
+DST_CLASSES = {"moderate": -50.0, "intense": -100.0, "severe": -200.0}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """One physical quantity, under the lower-case name that the readers give it."""
+
+    label: str
+    unit: str = ""
+    #: The interval that one value covers, where every publisher uses the same one.
+    step: str | None = None
+    bounds: tuple[float | None, float | None] | None = None
+    #: The side of a threshold on which the storms lie.
+    side: Side = "above"
+    #: Named storm thresholds, the mildest first.
+    levels: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def threshold(self) -> float | None:
+        """The mildest storm level, if the quantity has any."""
+        return next(iter(self.levels.values()), None)
+
+    @property
+    def title(self) -> str:
+        """The label with its unit, as on an axis."""
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+QUANTITIES = {
+    "kp": Quantity("Kp", step="3h", bounds=(0, 9), levels=G_SCALE),
+    "ap": Quantity("ap", "2 nT", step="3h", bounds=(0, 400)),
+    "dst": Quantity("Dst", "nT", side="below", levels=DST_CLASSES),
+    "ae": Quantity("AE", "nT", bounds=(0, None)),
+    "al": Quantity("AL", "nT", side="below"),
+    "au": Quantity("AU", "nT"),
+    "ao": Quantity("AO", "nT", side="below"),
+    "sunspots": Quantity("Sunspot number", bounds=(0, None)),
+    "f107": Quantity("F10.7", "sfu", bounds=(0, None)),
+    "b": Quantity("Field strength", "nT", bounds=(0, None)),
+    "by": Quantity("By GSM", "nT"),
+    "bz": Quantity("Bz GSM", "nT", side="below"),
+    "density": Quantity("Proton density", "1/cm³", bounds=(0, None)),
+    "speed": Quantity("Solar-wind speed", "km/s", bounds=(0, None)),
+    "pressure": Quantity("Flow pressure", "nPa", bounds=(0, None)),
+}
+
+
+def quantity(name: Hashable) -> Quantity:
+    """Look up a quantity in any letter case; an unknown name has no unit, range or storms."""
+    return QUANTITIES.get(str(name).lower(), Quantity("" if name is None else str(name)))
+
+
+def check_side(side: str) -> None:
+    """Raise unless ``side`` is ``"above"`` or ``"below"``."""
+    if side not in ("above", "below"):
+        raise ValueError(f"side must be 'above' or 'below', got {side!r}.")
+
+
+def parse_threshold(text: str | float, name: Hashable = None) -> float:
+    """Turn a threshold as people write it into the exact value.
+
+    >>> parse_threshold("5-", "kp") == parse_threshold("4.67", "kp") == parse_threshold("G1", "kp")
+    True
+    >>> parse_threshold("intense", "dst")
+    -100.0
+    """
+    known = quantity(name)
+    is_kp = known is QUANTITIES["kp"]
+    word = str(text).strip().lower().replace("\N{MINUS SIGN}", "-")
+    for level, value in known.levels.items():
+        if word == level.lower():
+            return value
+    if is_kp and re.fullmatch(r"\d[-o+]", word):
+        value = (3 * int(word[0]) + "-o+".index(word[1]) - 1) / 3
+    else:
+        try:
+            value = float(word)
+        except ValueError:
+            value = math.nan
+    if not math.isfinite(value):
+        named = f" or one of {', '.join(known.levels)}" if known.levels else ""
+        raise ValueError(f"The threshold must be a number{named}, got {text!r}.")
+    if is_kp and not 0 <= value <= 9:
+        raise ValueError(f"Kp runs from 0 to 9, so {text!r} cannot be its threshold.")
+    if is_kp and abs(value - round(3 * value) / 3) < 0.04:
+        return round(3 * value) / 3
+    return value

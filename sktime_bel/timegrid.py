@@ -1,0 +1,142 @@
+"""Regular time axes: find a series' step, and give its absent rows a place."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from pandas.tseries import offsets
+from pandas.tseries.frequencies import to_offset
+
+#: Longest regular index that is built, so that one mistyped year cannot fill the memory.
+MAX_ROWS = 50_000_000
+
+Data = TypeVar("Data", pd.Series, pd.DataFrame)
+
+
+def check_order(index: pd.Index, name: str = "y") -> None:
+    """Raise unless the times are all there, distinct and increasing."""
+    if index.hasnans:
+        raise ValueError(f"{name} has a row without a time.")
+    if not index.is_monotonic_increasing:
+        at = int(np.argmax(index[1:] < index[:-1]))
+        raise ValueError(
+            f"The times of {name} are not in increasing order: {index[at + 1]} follows "
+            f"{index[at]}. Sort them with sort_index()."
+        )
+    if not index.is_unique:
+        raise ValueError(f"{name} has duplicate times, first at {index[index.duplicated()][0]}.")
+
+
+def infer_step(index: pd.Index) -> pd.DateOffset | None:
+    """Return the step of an increasing index that may lack rows; None for integers."""
+    if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+        return None
+    if index.freq is not None:
+        return index.freq
+    if len(index) < 2:
+        raise ValueError("One time alone has no step: the series is too short.")
+    # Days and months are counted on the wall clock, so that summer time does not disturb them.
+    wall = index.tz_localize(None)
+    clock = wall - wall.normalize()
+    if (clock != clock[0]).any():
+        return to_offset(pd.Timedelta(_commonest(np.diff(index.values))))
+    months = np.diff(wall.year * 12 + wall.month)
+    if wall.is_month_end.all():
+        return offsets.MonthEnd(_commonest(months))
+    if (wall.day == 1).all():
+        n = _commonest(months)
+        return offsets.MonthBegin(n) if n % 12 else offsets.YearBegin(n // 12, month=wall[0].month)
+    if (wall.day == wall[0].day).all():
+        return pd.DateOffset(months=int(_commonest(months)))
+    days = _commonest(np.diff(wall.values) // np.timedelta64(1, "D"))
+    if days == 1 and (wall.dayofweek < 5).all() and (wall[-1] - wall[0]).days > 14:
+        return offsets.BusinessDay()
+    return offsets.Day(days)
+
+
+def _commonest(steps: np.ndarray) -> Any:
+    values, counts = np.unique(steps, return_counts=True)
+    return values[np.argmax(counts)]
+
+
+def span(first: Any, last: Any, step: pd.DateOffset | None) -> pd.Index:
+    """Return every step from ``first`` to ``last``, or raise if there are too many."""
+    n_steps = _count_steps(first, last, step)
+    if n_steps > MAX_ROWS:
+        raise ValueError(
+            f"From {first} to {last} is {n_steps:,} steps, past the limit of {MAX_ROWS:,}. "
+            "Is one of these times mistyped?"
+        )
+    if isinstance(first, pd.Period):
+        return pd.period_range(first, last, freq=step)
+    if isinstance(first, pd.Timestamp):
+        return pd.date_range(first, last, freq=step)
+    return pd.RangeIndex(first, last + 1)
+
+
+def _count_steps(first: Any, last: Any, step: Any) -> int:
+    if isinstance(first, pd.Period):
+        return (last.ordinal - first.ordinal) // step.n
+    if isinstance(first, pd.Timestamp):
+        return int(
+            (last.timestamp() - first.timestamp()) / ((first + step) - first).total_seconds()
+        )
+    return int(last - first)
+
+
+def steps_after(index: pd.Index, n: int) -> pd.Index:
+    """Return the ``n`` times that follow a regular index."""
+    last = index[-1]
+    if isinstance(index, pd.PeriodIndex):
+        return pd.period_range(last + 1, periods=n, name=index.name)
+    if isinstance(index, pd.DatetimeIndex):
+        return pd.date_range(last, periods=n + 1, freq=index.freq, name=index.name)[1:]
+    return pd.RangeIndex(last + 1, last + 1 + n, name=index.name)
+
+
+def check_kind(index: pd.Index, grid: pd.Index, name: str = "y") -> None:
+    """Raise unless the times of ``index`` can be compared with those of ``grid``."""
+    if _kind(index) != _kind(grid):
+        raise ValueError(f"{name} is indexed by {_kind(index)}, but the series by {_kind(grid)}.")
+
+
+def _kind(index: pd.Index) -> str:
+    if isinstance(index, pd.PeriodIndex):
+        return f"periods of {index.freqstr}"
+    if isinstance(index, pd.DatetimeIndex):
+        return "dates without a time zone" if index.tz is None else "dates with a time zone"
+    return "integers" if index.dtype.kind in "iu" else f"{index.dtype} labels"
+
+
+def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
+    """Return the position in ``grid`` of each time, or raise if one falls between steps."""
+    positions = grid.get_indexer(index)
+    if (positions < 0).any():
+        raise ValueError(
+            f"{name} has the time {index[np.argmax(positions < 0)]}, which is not on the series' "
+            f"steps of {grid.freqstr} from {grid[0]}. Resample it to regular steps."
+        )
+    return positions
+
+
+def regular_index(index: pd.Index, name: str = "y") -> pd.Index:
+    """Return the index with its absent rows put in, and its step as ``freq``."""
+    if len(index) == 0:
+        raise ValueError(f"{name} is empty.")
+    if _kind(index).endswith("labels"):
+        raise ValueError(f"{name} needs dates, periods or integers as index, not {_kind(index)}.")
+    if isinstance(index, pd.DatetimeIndex) and index.freq is not None and index.freq.n > 0:
+        return index
+    check_order(index, name)
+    grid = span(index[0], index[-1], infer_step(index)).rename(index.name)
+    if isinstance(index, pd.DatetimeIndex):
+        grid = grid.as_unit(index.unit)
+    if not grid.equals(index):
+        locate(index, grid, name)
+    return grid
+
+
+def regularize(data: Data, name: str = "y") -> Data:
+    """Return the data on a regular index, with NaN in the rows that were absent."""
+    grid = regular_index(data.index, name)
+    return data.set_axis(grid) if len(grid) == len(data) else data.reindex(grid)
