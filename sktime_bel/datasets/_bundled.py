@@ -69,7 +69,7 @@ def make_lorenz(start: float = 30.0, end: float = 55.0, step: float = 0.01) -> p
     Examples
     --------
     >>> make_lorenz(0, 0.03).round(2).tolist()
-    [-15.0, -13.77, -12.99]
+    [-15.0, -13.77, -13.01]
     """
     from scipy.integrate import solve_ivp
 

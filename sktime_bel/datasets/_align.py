@@ -1,0 +1,114 @@
+"""Put a target and its inputs on the target's own steps."""
+
+from collections.abc import Hashable, Iterable
+
+import pandas as pd
+
+from sktime_bel.datasets import _steps
+from sktime_bel.datasets._base import DataError
+from sktime_bel.datasets._names import find
+from sktime_bel.timegrid import regularize
+
+
+def align(
+    data: pd.DataFrame | pd.Series,
+    target: Hashable,
+    inputs: str | Iterable[Hashable] | None = None,
+) -> tuple[pd.Series, pd.DataFrame | None]:
+    """Put a target and its inputs on the target's own steps, with no look-ahead.
+
+    A row is known when its interval ends. A coarser input shows from the row that ends with
+    its interval until its next value is due; a finer one is averaged. Gaps stay gaps.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame or pandas.Series
+        From `read`, or your own, with times that mark the start of each interval.
+    target : str
+        The column to forecast, in any letter case.
+    inputs : list of str, optional
+        The columns to forecast it from.
+
+    Returns
+    -------
+    y : pandas.Series
+        The target, from its first observation to its last.
+    X : pandas.DataFrame or None
+        The inputs on the index of ``y``; None without inputs.
+
+    Raises
+    ------
+    DataError
+        If a column is absent or has no observation, or the times are not regular.
+
+    Examples
+    --------
+    >>> hours = pd.date_range("2024-05-10", periods=6, freq="h", tz="UTC")
+    >>> data = pd.DataFrame({"dst": [-1, -2, -3, -4, -5, -6], "kp": [2, 2, 2, 5, 5, 5]}, hours)
+    >>> align(data, "dst", ["kp"])[1]["kp"].tolist()
+    [nan, nan, 2.0, 2.0, 2.0, 5.0]
+    >>> y, X = align(data, "Kp", ["Dst"])
+    >>> y.tolist(), X["dst"].tolist()
+    ([2.0, 5.0], [-2.0, -5.0])
+    """
+    if isinstance(data, pd.Series):
+        data = data.to_frame(target if data.name is None else data.name)
+    if not data.columns.is_unique:
+        raise DataError(f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}.")
+    wanted = [] if inputs is None else [inputs] if isinstance(inputs, str) else list(inputs)
+    target = find(target, data.columns)
+    names = list(dict.fromkeys(find(name, data.columns) for name in wanted))
+    if target in names:
+        raise DataError(f"{target} is the target, whose past is always used: drop it as an input.")
+    table = _regular(data[[target, *names]])
+    if table.index.dtype.kind in "iu":
+        table = _observed(table[target]).to_frame().join(table[names])
+        return table[target], table[names] if names else None
+
+    hints = data.attrs.get("steps", {})
+    work = table.set_axis(_working_index(table.index))
+    y, *others = (_steps.on_own_steps(work[name], hints.get(name)) for name in table)
+    y = _observed(y)
+    X = pd.DataFrame({s.name: _on_steps(s, y.index) for s in others}, y.index)
+    index = _like(y.index, table.index, same_step=y.index.freq == work.index.freq)
+    return y.set_axis(index), X.set_axis(index) if names else None
+
+
+def _regular(table: pd.DataFrame) -> pd.DataFrame:
+    try:
+        table = regularize(table.sort_index(), "The data").astype(float)
+    except (TypeError, ValueError) as error:
+        raise DataError(str(error)) from None
+    table.attrs = {}
+    for name in table:
+        if table[name].isna().all():
+            raise DataError(f"{name} has no observation in this data.")
+    return table
+
+
+def _observed(series: pd.Series) -> pd.Series:
+    return series.loc[series.first_valid_index() : series.last_valid_index()]
+
+
+def _on_steps(series: pd.Series, index: pd.DatetimeIndex) -> pd.Series:
+    finer = _steps.seconds(series.index.freq) < _steps.seconds(index.freq)
+    return _steps.average(series, index) if finer else _steps.hold(series, index)
+
+
+def _working_index(index: pd.Index) -> pd.DatetimeIndex:
+    if isinstance(index, pd.PeriodIndex):
+        edges = pd.period_range(index[0], periods=len(index) + 2, freq=index.freq)
+        index = pd.DatetimeIndex(edges.to_timestamp(), freq="infer")[:-2]
+    # Kp's intervals are those of UTC, whatever zone the times are shown in.
+    if index.tz is not None and _steps.seconds(index.freq) < _steps.DAY:
+        index = index.tz_convert("UTC")
+    return index.as_unit("us")
+
+
+def _like(index: pd.DatetimeIndex, original: pd.Index, same_step: bool) -> pd.Index:
+    """Give the target's times the form in which the data came."""
+    if isinstance(original, pd.PeriodIndex):
+        return (index.to_period(original.freq) if same_step else index).rename(original.name)
+    if index.tz is not None and _steps.seconds(index.freq) < _steps.DAY:
+        index = index.tz_convert(original.tz)
+    return index.as_unit(original.unit).rename(original.name)

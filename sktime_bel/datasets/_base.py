@@ -1,0 +1,59 @@
+"""What the readers are given, and what they hand back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+Duplicates = Literal["first", "last", "mean"]
+
+
+class DataError(ValueError):
+    """Data cannot be read, aligned or downloaded; the message names the cause and the cure."""
+
+    __module__ = "sktime_bel.datasets"
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of ``read``, checked."""
+
+    format: str | None = None
+    columns: tuple[str, ...] | None = None
+    dayfirst: bool | None = None
+    duplicates: Duplicates | None = None
+    step: pd.DateOffset | None = None
+    time_column: str | None = None
+    decimal: str | None = None
+
+
+@dataclass
+class Rows:
+    """Values as a file lists them: in any order, with fills, and with rows absent or doubled."""
+
+    #: UTC times without a zone, or integers for a table that only counts its steps.
+    times: pd.Index
+    values: dict[str, np.ndarray]
+    #: Where each row stands in the file, counted from 1, for messages.
+    numbers: np.ndarray
+    #: The step, where the format fixes it.
+    step: str | None = None
+
+
+def option(name: str, value: str) -> str:
+    """Spell an option for both Python and the commands."""
+    return f"{name}={value!r} (--{name.replace('_', '-')} {value})"
+
+
+def show(time: pd.Timestamp | int) -> str:
+    """Spell a time for a message."""
+    if isinstance(time, pd.Timestamp):
+        return str(time.tz_localize(None)).removesuffix(":00")
+    return str(time)
+
+
+def quote(text: object) -> str:
+    """Quote a cell or a line, shortened to fit a message."""
+    text = str(text).strip()
+    return repr(text if len(text) <= 40 else text[:37] + "...")

@@ -1,0 +1,50 @@
+"""One reader for each publisher, and the choice among them."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sktime_bel.datasets._base import DataError, Options, Rows, quote
+from sktime_bel.datasets._formats import celestrak, gfz, kyoto, omni, silso, swpc, table
+from sktime_bel.datasets._source import Source
+
+
+class Format(NamedTuple):
+    title: str
+    recognise: Callable[[Source], bool]
+    parse: Callable[[Source, Options], list[Rows]]
+
+
+#: Tried in this order.
+FORMATS = {
+    "swpc": Format("SWPC JSON", swpc.recognise, swpc.parse),
+    "gfz": Format("GFZ", gfz.recognise, gfz.parse),
+    "celestrak": Format("CelesTrak", celestrak.recognise, celestrak.parse),
+    "wdc": Format("Kyoto WDC", kyoto.is_wdc, kyoto.parse_wdc),
+    "iaga2002": Format("IAGA-2002", kyoto.is_iaga, kyoto.parse_iaga),
+    "cdaweb": Format("CDAWeb CSV", omni.is_cdaweb, omni.parse_cdaweb),
+    "omni2": Format("OMNI2", omni.is_omni2, omni.parse_omni2),
+    "omniweb": Format("OMNIWeb listing", omni.is_listing, omni.parse_listing),
+    "silso": Format("SILSO", silso.recognise, silso.parse),
+    "table": Format("table", lambda source: True, table.parse),
+}
+
+
+def recognise(source: Source, given: str | None) -> str:
+    """Return the key of a file's format, or say why the file is not data at all."""
+    if table.is_parquet(source):
+        return "table"
+    head = source.head.strip()
+    if not head:
+        raise DataError("The file is empty.")
+    if "\0" in head:
+        raise DataError("This is not UTF-8 text. Save it as CSV UTF-8 or as Parquet.")
+    if re.match(r"<[!?a-z]", head, re.I) and "</" in head and not omni.is_listing(source):
+        title = re.search(r"<title>([^<]*)", head, re.I)
+        named = f" ({quote(title[1])})" if title else ""
+        raise DataError(f"This is an HTML page{named}, not data. Download the file again.")
+    key = given or next(key for key, format in FORMATS.items() if format.recognise(source))
+    if key == "table" and source.is_json:
+        source.json()
+        raise DataError("This JSON holds no data in SWPC's or GFZ's layout. Save it as CSV.")
+    return key

@@ -1,0 +1,76 @@
+"""The World Data Center in Kyoto: Dst and the AE indices, as WDC or IAGA-2002 text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from sktime_bel.datasets._base import DataError, Options, Rows, quote
+from sktime_bel.datasets._formats.dates import parse_dates
+from sktime_bel.datasets._formats.lines import through_day, to_numbers, to_times
+from sktime_bel.datasets._names import standard_names
+from sktime_bel.datasets._source import TRUNCATED, Source
+
+# Name, year, month, day and century; then the base and 24 values, four characters each.
+_WDC = re.compile(r"^([A-Z][A-Z ]{2})([ \d]\d)([ \d]\d)\*([ \d]\d).{4}([ \d]{2})", re.I | re.M)
+_FIELD = re.compile(r" *[-+]?\d+")
+_IAGA_HEADER = re.compile(r"^ *DATE\s+TIME\s+DOY\s+(.*?)\s*\|", re.I | re.M)
+
+
+def is_wdc(source: Source) -> bool:
+    return _WDC.search(source.head) is not None
+
+
+def parse_wdc(source: Source, options: Options) -> list[Rows]:
+    found: dict[str, list[list[int]]] = {}
+    for number, line in enumerate(source.text.split("\n"), 1):
+        match = _WDC.match(line := line.strip())
+        if not match:
+            if line[:1] in ("", "#", "[", "<") or not (found or line[7:8] == "*"):
+                continue
+            raise DataError(f"Row {number}, {quote(line)}, is not a WDC record. {TRUNCATED}")
+        if len(line) < 116:
+            raise DataError(f"Row {number} has {len(line)} of its 120 characters. {TRUNCATED}")
+        base, *hours = (line[at : at + 4] for at in range(16, 116, 4))
+        fields = [base.strip() or "0", *hours]
+        if len(line) > 120 or not all(map(_FIELD.fullmatch, fields)):
+            raise DataError(f"Row {number} does not hold 24 numbers of four characters each.")
+        name, year, month, day, century = match.groups()
+        date = [int(century.strip() or 19) * 100 + int(year), int(month), int(day)]
+        found.setdefault(name.strip().lower(), []).append([number, *date, *map(int, fields)])
+    return [_wdc_rows(name, np.array(records)) for name, records in found.items()]
+
+
+def _wdc_rows(name: str, records: np.ndarray) -> Rows:
+    numbers, year, month, day, base = records[:, :5].T
+    values = np.where(records[:, 5:] == 9999, np.nan, records[:, 5:] + 100 * base[:, None])
+    times = through_day(to_times(numbers, year, month, day), 24)
+    return Rows(times, {name: values.ravel()}, numbers.repeat(24), "1h")
+
+
+def is_iaga(source: Source) -> bool:
+    return bool(_IAGA_HEADER.search(source.head) or re.match(r"\s*Format +IAGA", source.head))
+
+
+def parse_iaga(source: Source, options: Options) -> list[Rows]:
+    header = _IAGA_HEADER.search(source.head)
+    if not header:
+        raise DataError(f"The line DATE TIME DOY is missing. {TRUNCATED}")
+    names = standard_names(header[1].split())
+    body = {
+        number: line.rstrip()
+        for number, line in enumerate(source.text.split("\n"), 1)
+        if line.lstrip()[:1].isdigit() and "|" not in line
+    }
+    if not body:
+        return []
+    lines, numbers = list(body.values()), np.array(list(body))
+    values = to_numbers(lines, numbers, [3 + len(names)], range(3, 3 + len(names)))
+    if "." in lines[0][-3:] and "." not in lines[-1][-3:]:
+        raise DataError(f"Row {numbers[-1]} is cut short. {TRUNCATED}")
+    values[values >= 88888] = np.nan  # 88888 marks what is not recorded, 99999 what is missing.
+    stamps = pd.Series([" ".join(line.split()[:2]) for line in lines], numbers, "string[pyarrow]")
+    times = parse_dates(stamps, options.dayfirst)
+    step = "1h" if re.search(r"(?i)Interval Type +1-hour", source.head) else None
+    times = times.floor(step) if step else times
+    return [Rows(times, dict(zip(names, values, strict=True)), numbers, step)]

@@ -1,0 +1,63 @@
+"""WDC-SILSO: the daily, monthly, smoothed and yearly sunspot number."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from sktime_bel.datasets._base import DataError, Options, Rows
+from sktime_bel.datasets._formats.lines import data_lines, first_row, to_numbers, to_times
+from sktime_bel.datasets._source import Source
+
+# The date, the decimal year, then value, deviation, count and, in CSV, a flag.
+_TAIL = r"( -?[\d.]+){2} -?\d+( [01])?"
+_LAYOUTS = {
+    "1D": re.compile(rf"(\d{{4}}) \d\d? \d\d? \1\.\d+{_TAIL}"),
+    "MS": re.compile(rf"(\d{{4}}) \d\d? \1\.\d+{_TAIL}"),
+    "YS": re.compile(rf"\d{{4}}\.50*{_TAIL}|1700\.50* [\d.]+"),
+}
+
+
+def _spaced(text: str) -> str:
+    """Bring the CSV and text layouts to one; a star only marks a value as provisional."""
+    decimal_comma = re.search(r"\d,\d+[;\t]", text[:5000])
+    return text.translate(str.maketrans(',;*"', ".   " if decimal_comma else "    "))
+
+
+def _layout(source: Source) -> str | None:
+    row, _ = first_row(_spaced(source.head))
+    return next((step for step, form in _LAYOUTS.items() if form.fullmatch(" ".join(row))), None)
+
+
+def recognise(source: Source) -> bool:
+    # With a header of the user's own, it is the user's table.
+    above = first_row(_spaced(source.head))[1]
+    named = bool(above) and above[0].lower() in ("year", "date", "time", "yr")
+    return not named and _layout(source) is not None
+
+
+def parse(source: Source, options: Options) -> list[Rows]:
+    step = _layout(source)
+    if step is None:
+        raise DataError("The first row is not one of SILSO's daily, monthly or yearly rows.")
+    lines, numbers = data_lines(_spaced(source.text))
+    fields = to_numbers(lines, numbers, [len(lines[0].split())])
+    n_parts = {"1D": 3, "MS": 2, "YS": 0}[step]
+    times = to_times(numbers, *(fields[:n_parts] if n_parts else np.floor(fields[:1])))
+    values = np.where(fields[n_parts + 1] == -1, np.nan, fields[n_parts + 1])
+    if step == "MS" and _is_smoothed(source.name, values):
+        # A centred 13-month mean: it is known, and so stamped, six months after its label.
+        return [Rows(times + pd.DateOffset(months=6), {"sunspots_smoothed": values}, numbers, step)]
+    return [Rows(times, {"sunspots": values}, numbers, step)]
+
+
+def _is_smoothed(name: str, values: np.ndarray) -> bool:
+    """The layout is the monthly one, so go by the name, the six unknown months or the shape."""
+    missing = np.isnan(values)
+    if "_ms_" in name.lower() or (len(values) > 6 and (missing[:6].all() or missing[-6:].all())):
+        return True
+    if "_m_" in name.lower() or (~missing).sum() < 24:
+        return False
+    # Monthly values jump about: their second differences are 1.6 times their first.
+    first = np.diff(values[~missing])
+    return bool(0.05 < np.abs(np.diff(first)).sum() / (np.abs(first).sum() or 1) < 0.8)

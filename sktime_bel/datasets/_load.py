@@ -1,0 +1,76 @@
+"""Resolve what a command line names: files, wildcards, OMNI years and bundled series."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from sktime_bel.datasets._base import DataError, Options
+from sktime_bel.datasets._bundled import load_kp, load_sunspots, make_lorenz
+from sktime_bel.datasets._fetch import Cache, omni_years
+from sktime_bel.datasets._read import Content, File, check_options, combine, read_file
+from sktime_bel.datasets._series import at_least
+
+_BUNDLED = {"kp": load_kp, "sunspots": load_sunspots, "lorenz": make_lorenz}
+
+
+def load(sources: File | Iterable[File], **options: Any) -> pd.DataFrame:
+    """Read and merge files, downloads and bundled series, as the commands do.
+
+    Parameters
+    ----------
+    sources : list of str or path
+        Files, wildcards, ``omni:2003``, ``omni:1998-2017``, ``kp``, ``sunspots`` or ``lorenz``.
+        An existing file goes before a bundled series of the same name.
+    **options
+        The keywords of `read`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As from `read`: the later source wins where both have a value.
+
+    Examples
+    --------
+    >>> load(["kp"]).attrs
+    {'formats': ['bundled kp'], 'steps': {'kp': '3h'}}
+    """
+    checked = check_options(**options)
+    if isinstance(sources, str | os.PathLike):
+        sources = [sources]
+    return combine([c for source in sources for c in _resolve(os.fspath(source), checked)])
+
+
+def _resolve(source: str, options: Options) -> list[Content]:
+    path, word = os.path.expanduser(source), source.strip().lower()
+    if os.path.isfile(path):
+        return [read_file(source, options)]
+    if word in _BUNDLED:
+        contents = [_bundled(word)]
+    elif word.startswith(("omni:", "omni2:")):
+        years = re.fullmatch(r"omni2?: *(\d{4})(?: *[-:] *(\d{4}))?", word)
+        if not years:
+            raise DataError(f"{source}: Give the years as omni:2003 or omni:1998-2017.")
+        contents = omni_years(years[1], years[2], Cache())
+    elif re.search(r"[*?[]", source):
+        if not (paths := sorted(glob.glob(path))):
+            raise DataError(f"{source}: No file matches.")
+        return [read_file(match, options) for match in paths]
+    elif re.fullmatch(r"\w+", source) and not os.path.exists(path):
+        raise DataError(f"{source}: No such file. The bundled series are {', '.join(_BUNDLED)}.")
+    else:
+        return [read_file(source, options)]
+    return [c._replace(series=[at_least(s, options.step) for s in c.series]) for c in contents]
+
+
+def _bundled(name: str) -> Content:
+    series = _BUNDLED[name]()
+    if isinstance(series.index, pd.PeriodIndex):
+        first = series.index[0].start_time
+        series.index = pd.date_range(first, periods=len(series), freq="YS", tz="UTC")
+    if isinstance(series.index, pd.DatetimeIndex):
+        series.index = series.index.as_unit("us")
+    return Content(name, f"bundled {name}", [series])

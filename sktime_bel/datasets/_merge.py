@@ -1,0 +1,82 @@
+"""Merge the series of several files, and lay them side by side in one frame."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from sktime_bel.datasets import _steps
+from sktime_bel.datasets._base import DataError, show
+from sktime_bel.datasets._series import check_cells
+
+
+def merge(pieces: Iterable[pd.Series]) -> dict[str, pd.Series]:
+    """Join the pieces of each name; the later piece wins where both have a value."""
+    named: dict[str, list[pd.Series]] = {}
+    for piece in pieces:
+        named.setdefault(piece.name, []).append(piece)
+    if len({_is_dated(piece) for group in named.values() for piece in group}) > 1:
+        raise DataError("A series without dates cannot be merged with one that has them.")
+    return {name: _join(group) for name, group in named.items()}
+
+
+def _is_dated(series: pd.Series) -> bool:
+    return isinstance(series.index, pd.DatetimeIndex)
+
+
+def _join(pieces: list[pd.Series]) -> pd.Series:
+    pieces = [piece for piece in pieces if piece.notna().any()] or pieces[:1]
+    if len(pieces) == 1:
+        return pieces[0]
+    name, step = pieces[0].name, None
+    if _is_dated(pieces[0]):
+        # A monthly mean cannot pass for a day's value, but days can be averaged to months.
+        like = max((piece.index for piece in pieces), key=lambda i: _steps.seconds(i.freq))
+        step = like.freq
+        pieces = [
+            p if _same_length(p.index.freq, step) else _steps.coarsen(p, like) for p in pieces
+        ]
+        pieces = [piece for piece in pieces if len(piece)]
+    elif len({piece.index[0] for piece in pieces}) < len(pieces):
+        raise DataError(f"Several files hold {name}, but no times to put them in order.")
+    first, last = min(p.index[0] for p in pieces), max(p.index[-1] for p in pieces)
+    index = _steps.grid(first, last, step)
+    values = np.full(len(index), np.nan)
+    for piece in pieces:
+        at = index.searchsorted(piece.index[0])
+        if at == len(index) or index[at] != piece.index[0]:
+            raise DataError(
+                f"The files' steps for {name} do not line up: {show(piece.index[0])} is not a "
+                f"whole number of steps after {show(first)}. Stamp each interval at its start."
+            )
+        np.copyto(values[at : at + len(piece)], piece.to_numpy(), where=piece.notna().to_numpy())
+    return pd.Series(values, index, name=name)
+
+
+def _same_length(one: pd.DateOffset, other: pd.DateOffset) -> bool:
+    return _steps.seconds(one) == _steps.seconds(other)
+
+
+def to_frame(columns: dict[str, pd.Series]) -> pd.DataFrame:
+    """Use the finest step, and put each coarser value in its interval's last row."""
+    series = list(columns.values())
+    observed = [s.loc[: s.last_valid_index()] for s in series if s.notna().any()]
+    if not observed:
+        raise DataError("There is no observation: every value is missing.")
+    if _is_dated(series[0]):
+        finest = min((s.index for s in series), key=lambda i: _steps.seconds(i.freq))
+        first = min(s.index[0] + s.index.freq for s in observed)
+        last = max(s.index[-1] + s.index.freq for s in observed)
+        index = _steps.cover(finest, first, last)
+        rows = [_steps.rows_known(s, index) for s in observed]
+        start = min(index.get_loc(finest[0]), *(r[0] for r in rows))
+    else:
+        first, last = min(s.index[0] for s in observed), max(s.index[-1] for s in observed)
+        index = _steps.grid(first, last, None)
+        rows, start = [s.index.to_numpy() - first for s in observed], 0
+    index = index[start : max(r[-1] for r in rows) + 1]
+    check_cells(len(index), len(columns))
+    values = np.full((len(columns), len(index)), np.nan)
+    for s, r in zip(observed, rows, strict=True):
+        values[list(columns).index(s.name), r - start] = s.to_numpy()
+    return pd.DataFrame(values.T, _steps.default_unit(index), list(columns), copy=False)

@@ -1,0 +1,71 @@
+"""One lower-case name for each quantity, however a file or a user spells it."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+from sktime_bel.datasets._base import DataError
+
+# Matched against a label's words, joined by "_", without what _NOISE removes.
+_SPELLINGS = {
+    "kp_x10": r"kp_?x?_?10|10_?x?_?kp",
+    "kp": r"(planetary_)?kp|planetary_k",
+    **{name: name for name in ("ap", "dst", "ae", "al", "au", "ao")},
+    "sunspots": r"(r_)?sunspots?(_?(no|number))?(_v2)?|ssn|sunactivity",
+    "f107": r"f_?10_?7(_?adj)?",
+    "b": r"b|mag_avg_b|scalar_b|field_magnitude_average",
+    "by": r"by(_gsm)?",
+    "bz": r"bz(_gsm)?",
+    "density": r"((proton|ion)_)?density|n_ion",
+    "speed": r"((plasma|flow|bulk)_)*speed(_gse)?",
+    "pressure": r"(flow_)?pressure",
+}
+_NOISE = re.compile(
+    r"^(1au_ip_|sw_|daily_|\d_?[hm]_)+"
+    r"|_(index|2?nt|npa|sfu|km_?s|per_cc|n_cc|n_cm_?3|cm_?3)(?=_|$)"
+)
+
+
+def words(label: object) -> str:
+    """Reduce a label to its lower-case words, joined by underscores."""
+    return re.sub(r"[\W_]+", "_", str(label).lower()).strip("_")
+
+
+def standard_name(label: object) -> str:
+    """Return our name for a known quantity, and any other label in lower case.
+
+    >>> [standard_name(label) for label in ("Dst (nT)", "3-H_KP*10_", "BZ, nT (GSM)", "Load MW")]
+    ['dst', 'kp_x10', 'bz', 'load mw']
+    """
+    key = _NOISE.sub("", words(label))
+    known = (name for name, pattern in _SPELLINGS.items() if re.fullmatch(pattern, key))
+    return next(known, " ".join(str(label).lower().split()))
+
+
+def is_known(label: object) -> bool:
+    """Tell whether a label names one of the quantities."""
+    return standard_name(label) in _SPELLINGS
+
+
+def standard_names(labels: Iterable[object]) -> list[str]:
+    """Name a file's columns; a second spelling of one quantity keeps its own label."""
+    own = [" ".join(str(label).lower().split()) for label in labels]
+    names: list[str] = []
+    for label in own:
+        name = standard_name(label)
+        name = label if name in own or name in names else name
+        if name in names:
+            raise DataError(f"Two columns are named {name!r}. Rename one.")
+        names.append(name)
+    return names
+
+
+def find(name: Hashable, columns: Iterable[Hashable]) -> Hashable:
+    """Return the column that ``name`` means, in any letter case."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    for wanted in (str(name).strip().lower(), standard_name(name).removesuffix("_x10")):
+        for column in columns:
+            if str(column).strip().lower() == wanted:
+                return column
+    raise DataError(f"There is no {name!r}; the data has {', '.join(map(str, columns))}.")

@@ -1,0 +1,200 @@
+"""From files of any known format to one regular frame."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, overload
+
+import pandas as pd
+from pandas.tseries import offsets
+from pandas.tseries.frequencies import to_offset
+
+from sktime_bel.datasets._base import DataError, Duplicates, Options
+from sktime_bel.datasets._formats import FORMATS, recognise
+from sktime_bel.datasets._merge import merge, to_frame
+from sktime_bel.datasets._names import find
+from sktime_bel.datasets._series import to_series
+from sktime_bel.datasets._source import open_source
+from sktime_bel.datasets._steps import default_unit
+
+File = str | os.PathLike[str]
+
+_STEP_UNITS = {
+    "s": "s|sec|second",
+    "min": "t|min|minute",
+    "h": "h|hr|hour|hourly",
+    "D": "d|day|daily",
+    "W": "w|week|weekly",
+    "MS": "ms|me|mo|month|monthly",
+    "YS": "y|ys|ye|year|yearly",
+}
+
+
+class Content(NamedTuple):
+    """What one source holds: each series is on its own steps."""
+
+    name: str
+    format: str
+    series: list[pd.Series]
+
+
+@overload
+def read(path: File | Iterable[File], quantity: None = None, **options: Any) -> pd.DataFrame: ...
+@overload
+def read(path: File | Iterable[File], quantity: str, **options: Any) -> pd.Series: ...
+def read(  # type: ignore[misc]
+    path: File | Iterable[File],
+    quantity: str | None = None,
+    *,
+    format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    dayfirst: bool | None = None,
+    duplicates: Duplicates | None = None,
+    step: str | None = None,
+    time_column: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame | pd.Series:
+    """Read publishers' files or your own tables, compressed or not.
+
+    Parameters
+    ----------
+    path : path or list of paths
+        Several files merge in time order; the later one wins where both have a value.
+    quantity : str, optional
+        Return this column alone, on its own steps and up to its last observation.
+    format : str, optional
+        One of ``"omni2"``, ``"omniweb"``, ``"cdaweb"``, ``"wdc"``, ``"iaga2002"``, ``"gfz"``,
+        ``"celestrak"``, ``"silso"``, ``"swpc"`` and ``"table"``. By default the content decides.
+    columns : list of str, optional
+        Names for the value columns of an OMNIWeb listing or a table without a header.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is 1 February; needed only if no date in the table settles it.
+    duplicates : {"first", "last", "mean"}, optional
+        What to keep where a file gives one time different values. By default it is an error.
+    step : str, optional
+        Average irregular or finer rows onto this step, such as ``"1h"``, ``"1D"`` or ``"MS"``.
+    time_column : str, optional
+        The column that holds a table's times.
+    decimal : {".", ","}, optional
+        A table's decimal mark; needed only if numbers such as 1,234 leave it open.
+
+    Returns
+    -------
+    pandas.DataFrame or pandas.Series
+        Floats under lower-case names, NaN in gaps, on a regular UTC index that marks the start
+        of each interval (integers, for a table without times). In a frame, a coarser value
+        stands only in its interval's last row. ``attrs`` has ``"formats"`` and ``"steps"``.
+
+    Raises
+    ------
+    DataError
+        If a file cannot be read, or not in one way only.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "mine.csv")
+    ...     _ = path.write_text("Time;Kp\\n2024-05-10 03:00;27\\n2024-05-10 00:00;40\\n")
+    ...     read(path, "kp").round(3).tolist()
+    [4.0, 2.667]
+    """
+    options = check_options(format, columns, dayfirst, duplicates, step, time_column, decimal)
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    return combine([read_file(file, options) for file in paths], quantity)
+
+
+def check_options(
+    format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    dayfirst: bool | None = None,
+    duplicates: Duplicates | None = None,
+    step: str | None = None,
+    time_column: str | None = None,
+    decimal: str | None = None,
+) -> Options:
+    """Check the keywords of `read`."""
+    format = None if format is None else str(format).lower()
+    for name, value, allowed in (
+        ("format", format, tuple(FORMATS)),
+        ("dayfirst", dayfirst, (True, False)),
+        ("duplicates", duplicates, ("first", "last", "mean")),
+        ("decimal", decimal, (".", ",")),
+    ):
+        if value is not None and value not in allowed:
+            choices = ", ".join(map(repr, allowed))
+            raise DataError(f"{name} must be one of {choices}, got {value!r}.")
+    if isinstance(columns, str):
+        columns = columns.split(",")
+    names = None if columns is None else tuple(map(str, columns)) or None
+    return Options(format, names, dayfirst, duplicates, _parse_step(step), time_column, decimal)
+
+
+def _parse_step(step: str | None) -> pd.DateOffset | None:
+    if step is None:
+        return None
+    text = str(step if isinstance(step, str) else to_offset(step).freqstr).strip()
+    for unit, spellings in _STEP_UNITS.items():
+        match = re.fullmatch(rf"([1-9]\d{{0,3}})? ?({spellings})s?", text, re.IGNORECASE)
+        # In lower case, "ms" would be milliseconds.
+        if match and not text.endswith("ms"):
+            n = int(match[1] or 1)
+            return offsets.Day(7 * n) if unit == "W" else to_offset(f"{n}{unit}")
+    raise DataError(f"step must be like '10min', '1h', '1D', 'MS' or 'YS', got {step!r}.")
+
+
+@contextmanager
+def _blame(name: str) -> Iterator[None]:
+    """Name the file in an error, including those of pandas about times it cannot hold."""
+    try:
+        yield
+    except (ValueError, OverflowError) as error:
+        cause = None if isinstance(error, DataError) else error
+        raise DataError(f"{name}: {' '.join(str(error).split())}") from cause
+
+
+def read_file(path: File, options: Options) -> Content:
+    """Read one file."""
+    with _blame(os.fspath(path)):
+        source = open_source(Path(path).expanduser())
+        key = recognise(source, options.format)
+        series = [
+            one
+            for rows in FORMATS[key].parse(source, options)
+            for one in to_series(rows, options, published=key != "table")
+        ]
+        if not series:
+            raise DataError("There are no rows of data.")
+    return Content(os.fspath(path), FORMATS[key].title, series)
+
+
+def combine(contents: list[Content], quantity: str | None = None) -> pd.DataFrame | pd.Series:
+    """Merge what was read into the frame, or the one series, that `read` returns."""
+    if not contents:
+        raise DataError("No file was given.")
+    more = f" and {len(contents) - 1} more" if len(contents) > 1 else ""
+    with _blame(contents[0].name + more):
+        pieces = [series for content in contents for series in content.series]
+        if quantity is None:
+            columns = merge(pieces)
+            result = to_frame(columns)
+        else:
+            name = str(find(quantity, dict.fromkeys(piece.name for piece in pieces)))
+            columns = merge(piece for piece in pieces if piece.name == name)
+            if columns[name].isna().all():
+                raise DataError(f"{name} has no observation: every value is missing.")
+            result = columns[name].loc[: columns[name].last_valid_index()].copy()
+            result.index = default_unit(result.index)
+    result.attrs = {
+        "formats": list(dict.fromkeys(content.format for content in contents)),
+        "steps": {name: _step_name(series.index) for name, series in columns.items()},
+    }
+    return result
+
+
+def _step_name(index: pd.Index) -> str | None:
+    if not isinstance(index, pd.DatetimeIndex):
+        return None
+    return {"h": "1h", "D": "1D", "min": "1min", "YS-JAN": "YS"}.get(index.freqstr, index.freqstr)
