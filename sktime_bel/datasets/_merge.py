@@ -25,7 +25,7 @@ def _is_dated(series: pd.Series) -> bool:
 
 
 def _join(pieces: list[pd.Series]) -> pd.Series:
-    pieces = [piece for piece in pieces if piece.notna().any()] or pieces[:1]
+    pieces = [piece for piece in pieces if not np.isnan(piece.to_numpy()).all()] or pieces[:1]
     if len(pieces) == 1:
         return pieces[0]
     name, step = pieces[0].name, None
@@ -49,7 +49,8 @@ def _join(pieces: list[pd.Series]) -> pd.Series:
                 f"The files' steps for {name} do not line up: {show(piece.index[0])} is not a "
                 f"whole number of steps after {show(first)}. Stamp each interval at its start."
             )
-        np.copyto(values[at : at + len(piece)], piece.to_numpy(), where=piece.notna().to_numpy())
+        new = piece.to_numpy()
+        np.copyto(values[at : at + len(new)], new, where=~np.isnan(new))
     return pd.Series(values, index, name=name)
 
 

@@ -115,7 +115,7 @@ def _find_step(times: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, pd.DateOffset
         return times, infer_step(times)
     # Months and years are stamped at their start, middle or end; ours always at the start.
     starts = _steps.floor(times, offsets.MonthBegin())
-    step = infer_step(starts)
+    step: pd.DateOffset = infer_step(starts)
     yearly = isinstance(step, offsets.YearBegin)
     if (times.day >= 28).all():
         starts = starts - pd.DateOffset(months=step.n * (12 if yearly else 1) - 1)
@@ -164,7 +164,7 @@ def _unrepeat(series: pd.Series) -> pd.Series:
     step = _steps.published_step(series)
     if step is None:
         return series
-    change = _steps.first_change(series.dropna(), step)
+    change = _steps.first_change(series, step)
     if change is not None:
         raise DataError(
             f"{series.name} has one value for each {step.freqstr} of UTC, but changes at "

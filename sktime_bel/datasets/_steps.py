@@ -34,17 +34,18 @@ def seconds(step: pd.DateOffset) -> float:
 
 def floor(times: pd.DatetimeIndex, step: pd.DateOffset) -> pd.DatetimeIndex:
     """Return the start of the calendar interval in which each time lies."""
-    wall = times.tz_localize(None)
+    starts = pd.DatetimeIndex(_floor(times, step))
+    return starts.tz_localize(times.tz, nonexistent="shift_forward")
+
+
+def _floor(times: pd.DatetimeIndex, step: pd.DateOffset) -> np.ndarray:
+    wall = times.tz_localize(None).to_numpy("M8[us]")
     if isinstance(step, offsets.MonthBegin | offsets.YearBegin):
         n = step.n * (12 if isinstance(step, offsets.YearBegin) else 1)
-        months = wall.to_numpy().astype("M8[M]").astype(np.int64) // n * n
-        wall = pd.DatetimeIndex(months.astype("M8[M]").astype(wall.dtype))
-    elif step.nanos % pd.Timedelta(days=7).value == 0:
-        monday = pd.Timedelta(days=4)  # Counted from a Thursday, 1 January 1970.
-        wall = (wall - monday).floor(step) + monday
-    else:
-        wall = wall.floor(step)
-    return wall.tz_localize(times.tz, nonexistent="shift_forward").as_unit(times.unit)
+        return (wall.astype("M8[M]").astype(np.int64) // n * n).astype("M8[M]").astype("M8[us]")
+    # Counted from the first Monday of 1970, so that weeks start on Mondays.
+    monday, length = 4 * 86_400_000_000, step.nanos // 1000
+    return ((wall.view(np.int64) - monday) // length * length + monday).view("M8[us]")
 
 
 def grid(first: pd.Timestamp | int, last: pd.Timestamp | int, step: pd.DateOffset) -> pd.Index:
@@ -60,6 +61,8 @@ def ends(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def rows_known(series: pd.Series, index: pd.DatetimeIndex) -> np.ndarray:
     """Return the first row of ``index`` that may show each value; -1 if before them all."""
+    if series.index.freq == index.freq and series.index[0] in index:
+        return index.get_loc(series.index[0]) + np.arange(len(series))
     known = ends(series.index)
     return np.where(known <= index[0], -1, ends(index).searchsorted(known))
 
@@ -99,18 +102,20 @@ def coarsen(series: pd.Series, like: pd.DatetimeIndex) -> pd.Series:
 
 def collapse(series: pd.Series, step: pd.DateOffset) -> pd.Series:
     """Keep the last observation of each calendar interval."""
-    seen = series.dropna()
-    starts = floor(seen.index, step)
-    last = ~starts.duplicated(keep="last")
-    bounds = floor(series.index[[0, -1]], step)
-    return seen[last].set_axis(starts[last]).reindex(grid(bounds[0], bounds[1], step))
+    starts, values = _floor(series.index, step), series.to_numpy()
+    edges = np.flatnonzero(np.append(True, starts[1:] != starts[:-1]))
+    last = np.maximum.reduceat(np.where(np.isnan(values), -1, np.arange(len(values))), edges)
+    first = floor(series.index[:1], step)[0]
+    index = pd.date_range(first, periods=len(edges), freq=step, unit="us")
+    return pd.Series(np.where(last < 0, np.nan, values[last]), index, name=series.name)
 
 
-def first_change(seen: pd.Series, step: pd.DateOffset) -> pd.Timestamp | None:
+def first_change(series: pd.Series, step: pd.DateOffset) -> pd.Timestamp | None:
     """Return the first time at which the value changes inside a calendar interval."""
-    starts, values = floor(seen.index, step).asi8, seen.to_numpy()
-    changes = np.flatnonzero((starts[1:] == starts[:-1]) & (values[1:] != values[:-1]))
-    return seen.index[changes[0] + 1] if len(changes) else None
+    rows = np.flatnonzero(~np.isnan(series.to_numpy()))
+    rows = rows[np.flatnonzero(np.diff(series.to_numpy()[rows])) + np.array([[0], [1]])]
+    before, after = _floor(series.index[rows.ravel()], step).reshape(2, -1)
+    return series.index[rows[1, np.argmax(before == after)]] if (before == after).any() else None
 
 
 def published_step(series: pd.Series) -> pd.DateOffset | None:
@@ -120,11 +125,21 @@ def published_step(series: pd.Series) -> pd.DateOffset | None:
         return to_offset(fixed) if seconds(to_offset(fixed)) > row else None
     steps = _REPEATED.get(name, ())
     for step in steps:
-        if seconds(step) > 1.01 * row and first_change(seen := series.dropna(), step) is None:
+        if seconds(step) > 1.01 * row and first_change(series, step) is None:
+            if step is steps[-1]:
+                return step
+            seen = series.dropna()
             starts = floor(seen.index, step).unique()
-            if step is steps[-1] or (seen.nunique() > 2 and _mostly_adjacent(starts, step)):
+            fits = len(seen) > 2 * len(starts) or _at_edge(seen.index, series.index.freq, step)
+            if fits and seen.nunique() > 2 and _mostly_adjacent(starts, step):
                 return step
     return None
+
+
+def _at_edge(times: pd.DatetimeIndex, row: pd.DateOffset, step: pd.DateOffset) -> bool:
+    """Tell whether all times are the first row, or all the last, of calendar intervals."""
+    starts = floor(times, step)
+    return bool((starts == times).all() or (floor(times + row, step) > starts).all())
 
 
 def _mostly_adjacent(starts: pd.DatetimeIndex, step: pd.DateOffset) -> bool:
@@ -138,27 +153,39 @@ def on_own_steps(column: pd.Series, hint: str | None = None) -> pd.Series:
     """
     index, seen = column.index, column.dropna()
     row = seconds(index.freq)
-    calendar = [s for s in (_YEAR, _QUARTER, _MONTH, _DAY) if seconds(s) > 1.5 * row]
     known = seen.index + index.freq
     if hint and seconds(step := to_offset(hint)) > 1.01 * row:
         own = grid(known[0] - step, known[-1] - step, step)
         if (known - step).isin(own).all() and (known - step + step).equals(known):
             return seen.set_axis(known - step).reindex(own)
-    rows = np.flatnonzero(column.notna())
-    gaps = np.diff(rows)
-    if len(gaps) and gaps.min() > 1:
-        for step in calendar:
+    step = published_step(column)
+    sparse = _from_spacing(column, longer_than=0 if step is None else seconds(step))
+    if sparse is not None:
+        return sparse
+    return column if step is None else collapse(column, step)
+
+
+def _from_spacing(column: pd.Series, longer_than: float) -> pd.Series | None:
+    """Return a column on the steps between its values, if it has values only now and then."""
+    gaps = np.diff(np.flatnonzero(column.notna()))
+    if not len(gaps) or gaps.min() == 1:
+        return None
+    seen, row, stride = column.dropna(), column.index.freq, int(np.gcd.reduce(gaps))
+    # Three equal gaps are seldom chance; with fewer, a coarse series is merely not held.
+    regular = (gaps == stride).sum() >= max(3, len(gaps) / 2)
+    regular = regular and stride * seconds(row) > longer_than
+    within_day = [stride * row] if regular and DAY % seconds(stride * row) == 0 else []
+    # Values on the first or the last row of calendar intervals belong to those intervals.
+    for step in (_YEAR, _QUARTER, _MONTH, _DAY, *within_day):
+        if seconds(step) > max(longer_than, 1.5 * seconds(row)):
             starts = floor(seen.index, step)
-            at_edge = (starts == seen.index).all() or (floor(known, step) > starts).all()
+            at_edge = _at_edge(seen.index, row, step)
             if at_edge and starts.is_unique and _mostly_adjacent(starts, step):
                 return collapse(column, step)
-    step, stride = published_step(column), int(np.gcd.reduce(gaps))
-    # Three equal gaps are seldom chance; with fewer, a coarse series is merely not held.
-    regular = stride > 1 and (gaps == stride).sum() >= max(3, len(gaps) / 2)
-    if regular and (step is None or stride * row > max(seconds(step), DAY - 1)):
-        starts = seen.index - (stride - 1) * index.freq
-        return seen.set_axis(starts).reindex(grid(starts[0], starts[-1], stride * index.freq))
-    return column if step is None else collapse(column, step)
+    if not regular:
+        return None
+    starts = seen.index - (stride - 1) * row
+    return seen.set_axis(starts).reindex(grid(starts[0], starts[-1], stride * row))
 
 
 def default_unit(index: pd.Index) -> pd.Index:

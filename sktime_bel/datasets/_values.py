@@ -48,7 +48,7 @@ def clean(
     for_sure = np.isin(values, _FILLS_IN_RANGE.get(name, []))
     if not published and name != "kp":
         # Among whole numbers 999.9 can only be a fill, although an AE of 999 is real.
-        fractional = values % 1 > 0
+        fractional = values > np.floor(values)
         if (is_nines(values[fractional]) & (np.abs(values[fractional]) > 999)).all():
             for_sure |= fractional
     values[for_sure] = np.nan

@@ -17,13 +17,13 @@ class Format(NamedTuple):
 
 #: Tried in this order.
 FORMATS = {
+    "omni2": Format("OMNI2", omni.is_omni2, omni.parse_omni2),
     "swpc": Format("SWPC JSON", swpc.recognise, swpc.parse),
     "gfz": Format("GFZ", gfz.recognise, gfz.parse),
     "celestrak": Format("CelesTrak", celestrak.recognise, celestrak.parse),
     "wdc": Format("Kyoto WDC", kyoto.is_wdc, kyoto.parse_wdc),
     "iaga2002": Format("IAGA-2002", kyoto.is_iaga, kyoto.parse_iaga),
     "cdaweb": Format("CDAWeb CSV", omni.is_cdaweb, omni.parse_cdaweb),
-    "omni2": Format("OMNI2", omni.is_omni2, omni.parse_omni2),
     "omniweb": Format("OMNIWeb listing", omni.is_listing, omni.parse_listing),
     "silso": Format("SILSO", silso.recognise, silso.parse),
     "table": Format("table", lambda source: True, table.parse),

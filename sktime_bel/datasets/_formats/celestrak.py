@@ -18,7 +18,8 @@ _COLUMNS = [*(f"{name}{i}" for name in ("kp", "ap") for i in range(1, 9)), "isn"
 
 
 def recognise(source: Source) -> bool:
-    return bool(_TEXT.search(source.head) or re.search(r"(?i)\bF10\W?7.DATA.TYPE", source.head))
+    header = re.search(r"(?i)\bF10\W?7.DATA.TYPE|\bBSRN\W+ND\W+KP1\b", source.head)
+    return bool(header or _TEXT.search(source.head))
 
 
 def parse(source: Source, options: Options) -> list[Rows]:

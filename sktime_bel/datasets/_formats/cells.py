@@ -115,7 +115,9 @@ def _find_header(rows: dict[int, list[str]]) -> tuple[list[str], int]:
         i for i in labelled[-1:] if i == start - 1 and _names_much(_uncomment(rows[i]), width)
     ]
     if not labelled:
-        return [], start
+        # A first row whose time is mistyped is no title.
+        full = (i for i in content if len(rows[i]) == width > 1 and _VALUE.fullmatch(rows[i][-1]))
+        return [], min(start, next(full, start))
     at = ([i for i in labelled if i in named] or labelled)[-1]
     below = (i for i in content if i > at and not all(map(_UNIT.fullmatch, rows[i])))
     return _trim(_uncomment(rows[at])), min(start, next(below, start))

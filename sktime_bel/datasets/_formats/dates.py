@@ -13,14 +13,16 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH = f"(?i:{'|'.join(_MONTHS)})[A-Za-z]*"
 #: How a date starts, and a time of day. Both serve Python's ``re`` and Arrow.
 DATE = (
-    r"(?:\d{4}[-/]\d\d?|\d{1,5}[-/.] ?\d\d?[-/.] ?\d\d?|\d\d?/\d{4}|\d{8}[Tt ]\d\d|\d{4}[- ]?[QqM]\d"
+    r"(?:\d{4}[-/]\d\d?|\d{1,5}[-/.] ?\d\d?[-/.] ?\d\d?|\d\d?/\d{4}|\d{8}[Tt ]\d\d"
+    r"|\d{4}[- ]?[QqM]\d"
     rf"|(?:[A-Za-z]{{3,9}},? )?(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d"
     rf"|{_MONTH}[-/., ]+\d)|\d{{4}}[- ]{_MONTH})"
 )
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC?|GMT)?(?:[-+]\d\d:?\d\d)?"
 
 _TIME = (
-    r"^(?P<date>.*?)(?:(?:,? +(?:at )?|t|_)(?P<h>\d\d?)(?::(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?)"
+    r"^(?P<date>.*?)(?:(?:,? +(?:at )?|t|_)(?P<h>\d\d?)"
+    r"(?::(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?)"
     r" ?(?P<half>[ap]m)? ?(?:z|utc?|gmt)? ?(?:(?P<sign>[-+])(?P<oh>\d\d?):?(?P<om>\d\d)?)?)?$"
 )
 # Spellings that are first brought to the form above.

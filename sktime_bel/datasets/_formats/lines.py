@@ -57,6 +57,34 @@ def to_numbers(
         raise DataError(f"Row {numbers[at - (not word)]}: {what}. Is the file damaged?") from None
 
 
+def fixed_width(data: bytes, widths: Collection[int], use: Sequence[int]) -> np.ndarray | None:
+    """Do as ``to_numbers``, but far faster, if every row has its words in the same columns."""
+    length = data.find(b"\n") + 1
+    if length < 2 or len(data) % length:
+        return None
+    chars = np.frombuffer(data, np.uint8).reshape(-1, length)
+    filled = chars > ord(" ")
+    last = filled[:, :-1] > filled[:, 1:]
+    edges = np.append(0, np.flatnonzero(last[0]) + 1)
+    if len(edges) - 1 not in widths or (last != last[0]).any() or (chars[:, -1] != 10).any():
+        return None
+    fields = np.empty((len(use), len(chars)))
+    for field, k in zip(fields, use, strict=True):
+        word = chars[:, edges[k] : edges[k + 1]].T.copy()
+        point = (word == ord(".")).all(axis=1)
+        decimals = len(word) - 1 - int(point.argmax()) if point.any() else 0
+        word = word[~point]
+        digits, blank, minus = word - np.uint8(ord("0")), word == ord(" "), word == ord("-")
+        plain = (digits < 10) | blank | minus
+        if point.sum() > 1 or not len(word) or not plain.all() or (digits[-1] > 9).any():
+            return None
+        if (minus[1:] > blank[:-1]).any():
+            return None
+        size = ((digits * (digits < 10)).T * 10.0 ** np.arange(len(word))[::-1]).sum(axis=1)
+        field[:] = np.where(minus.any(axis=0), -size, size) / 10**decimals
+    return fields
+
+
 def to_times(
     numbers: np.ndarray,
     year: np.ndarray,
@@ -75,7 +103,8 @@ def to_times(
         days = start.astype("M8[D]") + (d - 1).astype(np.int64).astype("m8[D]")
         valid = days.astype(f"M8[{unit}]") == start.astype(f"M8[{unit}]")
     if not valid.all():
-        raise DataError(f"Row {numbers[np.argmin(valid)]} has a date or hour that does not exist.")
+        row = numbers[np.argmin(valid)]
+        raise DataError(f"Row {row}: this date or hour does not exist. Is it mistyped?")
     clock = np.round(h * 3600).astype(np.int64).astype("m8[s]")
     return pd.DatetimeIndex((days + clock).astype("M8[us]"))
 

@@ -7,7 +7,13 @@ import numpy as np
 from sktime_bel.datasets._base import DataError, Options, Rows, option
 from sktime_bel.datasets._formats import table
 from sktime_bel.datasets._formats.cells import split
-from sktime_bel.datasets._formats.lines import data_lines, first_row, to_numbers, to_times
+from sktime_bel.datasets._formats.lines import (
+    data_lines,
+    first_row,
+    fixed_width,
+    to_numbers,
+    to_times,
+)
 from sktime_bel.datasets._names import is_known, standard_names
 from sktime_bel.datasets._source import TRUNCATED, Source
 from sktime_bel.datasets._values import is_nines
@@ -43,9 +49,14 @@ def is_omni2(source: Source) -> bool:
 
 
 def parse_omni2(source: Source, options: Options) -> list[Rows]:
-    lines, numbers = data_lines(source.text)
     use = [0, 1, 2, *(word - 1 for word in _WORDS.values())]
-    year, day, hour, *values = to_numbers(lines, numbers, _WIDTHS, use)
+    fields = fixed_width(source.data, _WIDTHS, use)
+    if fields is None:
+        lines, numbers = data_lines(source.text)
+        fields = to_numbers(lines, numbers, _WIDTHS, use)
+    else:
+        numbers = np.arange(1, fields.shape[1] + 1)
+    year, day, hour, *values = fields
     times = to_times(numbers, year, None, day, hour)
     return [Rows(times, dict(zip(_WORDS, values, strict=True)), numbers, _step(hour))]
 
@@ -70,9 +81,9 @@ def parse_listing(source: Source, options: Options) -> list[Rows]:
     labels = options.columns or (page and re.findall(r"^ *\d+ +(\S.*)", page[1], re.M))
     lines, numbers = data_lines(re.split(r"(?i)</pre>", source.text)[0])
     year, day, hour, *values = to_numbers(lines, numbers, [max(4, len(lines[0].split()))])
-    if len(lines) > 2 and len(lines[-1]) < len(lines[0]) and len(set(map(len, lines[:-1]))) == 1:
-        if source.text.endswith(lines[-1]) and "  " in lines[-1]:
-            raise DataError(f"Row {numbers[-1]} is cut short. {TRUNCATED}")
+    aligned = len(lines) > 2 and len(set(map(len, lines[:-1]))) == 1
+    if aligned and len(lines[-1]) < len(lines[0]) and source.text.endswith(lines[-1]):
+        raise DataError(f"Row {numbers[-1]} is cut short. {TRUNCATED}")
     step = _step(hour)
     if len(values) > 1 and _are_minutes(values[0], hour):
         hour, step = hour + values.pop(0) / 60, None
@@ -94,7 +105,7 @@ def _are_minutes(column: np.ndarray, hour: np.ndarray) -> bool:
 
 
 def is_cdaweb(source: Source) -> bool:
-    return re.search(r"(?i)(time|epoch)\w*_yyyy-mm-dd", source.head) is not None
+    return re.search(r"(?i)yyyy.mm.dd.?Thh.mm.ss.sss.?Z|center.of.hour", source.head) is not None
 
 
 def parse_cdaweb(source: Source, options: Options) -> list[Rows]:

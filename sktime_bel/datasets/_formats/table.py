@@ -23,10 +23,14 @@ def is_parquet(source: Source) -> bool:
 def parse(source: Source, options: Options) -> list[Rows]:
     if is_parquet(source):
         return [to_rows(_parquet(source), options, ".")]
-    # Only tables with semicolons come from places where a point groups the thousands.
-    european = re.search(r"\d;|\d,\d", source.head) and re.search(r'[;\t]|"\d+,', source.head)
-    grouped = re.search(r'"[-+]?\d+,\d', source.head)
-    return [to_rows(split(source), options, None if european or grouped else ".")]
+    return [to_rows(split(source), options, _usual_decimal(source.head))]
+
+
+def _usual_decimal(head: str) -> str | None:
+    """Return the mark that the separator implies, for a table whose numbers do not settle it."""
+    if re.search(r'[\d"] *;|; *[-\d]', re.sub(r"(?m)^#.*", "", head)[-2000:]):
+        return "," if re.search(r"\d,\d", head) else None
+    return None if re.search(r'["\t][-+]?\d+,\d', head) else "."
 
 
 def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -> Rows:
@@ -34,6 +38,8 @@ def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -
     if cells.empty:
         raise DataError("There are no rows of data.")
     times, used = find_times(cells, options)
+    if len(cells) == 1 and not used:
+        raise DataError("One row without a time is not a series. Is this a table?")
     others = [cells.iloc[:, k] for k in range(cells.shape[1]) if k not in used]
     others = [c for c in others if c.name != "" or c.notna().any()]
     columns = [c for c in others if is_numeric(c) or (is_known(c.name) and c.dtype == TEXT)]

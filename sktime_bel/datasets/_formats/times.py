@@ -45,6 +45,8 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
         role = _role(label) if isinstance(label, str) else None
         if role and columns[k].notna().any() and (role != "count" or _is_counter(columns[k], k)):
             roles.setdefault(role, k)
+    if not any(isinstance(label, str) for label in cells.columns):
+        roles = _unnamed_parts(columns)
     dates = [k for k, column in enumerate(columns) if _holds_dates(column)]
     clocks = [k for k, column in enumerate(columns) if _share(column, CLOCK) > 0.5]
     if options.time_column is not None:
@@ -54,7 +56,7 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
     elif "year" in roles and ("month" in roles or "doy" in roles):
         main = roles["year"]
     else:
-        claims = [k for role in _ROLES if (k := roles.get(role)) is not None and k not in clocks]
+        claims = [roles[role] for role in _ROLES if role in roles and roles[role] not in clocks]
         main = claims[0] if claims else 0
         if not claims and not _is_unnamed_time(columns):
             if clocks:
@@ -73,6 +75,22 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
             times = times + pd.to_timedelta(np.round(3600 * _hours(columns, clock)), "s")
             used += clock.values()
     return times, [*used, *dates, *clocks, *([roles["count"]] if "count" in roles else [])]
+
+
+def _unnamed_parts(columns: list[pd.Series]) -> dict[str, int]:
+    """Find year, month, day and hour at the start of a table that has no header."""
+    roles: dict[str, int] = {}
+    parts = {"year": (FIRST_YEAR, LAST_YEAR), "month": (1, 12), "day": (1, 31), "hour": (0, 24)}
+    keys = pd.DataFrame(index=columns[0].index)
+    for k, (column, (role, (low, high))) in enumerate(
+        zip(columns[:-1], parts.items(), strict=False)
+    ):
+        if _share(column, r"\d{1,4}([.]0)?") < 1 or not low <= np.median(_numbers(column)) <= high:
+            break
+        roles[role], keys[role] = k, column
+        if keys.duplicated().mean() < 0.2:  # These parts tell the rows apart.
+            return roles if k else {}
+    return {}
 
 
 def _clock_parts(roles: dict[str, int], main: int) -> dict[str, int]:
@@ -109,7 +127,9 @@ def _is_counter(column: pd.Series, position: int) -> bool:
     steps = np.diff(_numbers(column))
     if words(column.name) in ("", "step", "index", "unnamed_0"):
         return True
-    return len(steps) > 0 and np.isclose(steps, np.median(steps)).mean() > 0.7 and steps.any()
+    return bool(
+        steps.any() and np.isclose(steps, np.median(steps)).mean() > 0.7 and np.median(steps)
+    )
 
 
 def _is_unnamed_time(columns: list[pd.Series]) -> bool:

@@ -1,0 +1,140 @@
+import contextlib
+import os
+import threading
+import time
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from sktime_bel.datasets import DataError, fetch_kp, fetch_omni, fetch_sunspots, load
+
+KP_FILE = "Kp_ap_since_1932.txt"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path[1:])
+        body = self.server.files.get(self.path[1:])
+        if body is None:
+            return self.send_error(404)
+        if body == "silence":
+            return self.server.done.wait(5)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body) + self.server.withheld))
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body.encode())
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.asked, server.withheld, server.done = {}, [], 0, threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("SKTIME_BEL_BASE_URL", server.url)
+        monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.done.set()
+        server.shutdown()
+
+
+def age(folder):
+    for path in folder.iterdir():
+        os.utime(path, (time.time() - 7200,) * 2)
+
+
+def test_old_years_are_downloaded_once(server, layouts, tmp_path):
+    server.files = {f"omni2_{year}.dat": layouts["omni"](year) for year in (2003, 2004)}
+    data = fetch_omni(2003, "2004-06-01")
+    assert data["dst"].count() == 96
+    age(tmp_path)
+    assert load(["omni:2003-2004"]).equals(data)
+    assert server.asked == list(server.files)
+
+
+def test_the_running_year_is_refreshed(server, layouts, tmp_path):
+    year = datetime.now(UTC).year
+    server.files[f"omni2_{year}.dat"] = layouts["omni"](year, days=1)
+    assert len(fetch_omni(year)) == 24
+    server.files[f"omni2_{year}.dat"] = layouts["omni"](year, days=2)
+    assert len(fetch_omni(year)) == 24
+    age(tmp_path)
+    assert len(fetch_omni(year, refresh=False)) == 24
+    assert len(fetch_omni(year)) == 48
+
+
+@pytest.mark.parametrize(
+    ("failure", "reason"),
+    [
+        ("absent", "404"),
+        ("page", "HTML page"),
+        ("dropped", "truncated"),
+        ("mid-row", "truncated"),
+        ("fewer rows", "truncated"),
+        ("silence", "timed out"),
+    ],
+)
+def test_a_failed_download_never_replaces_a_good_copy(failure, reason, server, layouts, tmp_path):
+    good = server.files[KP_FILE] = layouts["gfz"](8)
+    before = fetch_kp()
+    server.withheld = 10 if failure == "dropped" else 0
+    server.files[KP_FILE] = {
+        "page": "<html>Down for maintenance</html>",
+        "dropped": layouts["gfz"](12),
+        "mid-row": layouts["gfz"](12)[:-9],
+        "fewer rows": layouts["gfz"](4),
+        "silence": "silence",
+    }.get(failure)
+    with pytest.warns(UserWarning, match=f"{reason}.*Using the copy"):
+        after = fetch_kp(refresh=True, timeout=0.2 if failure == "silence" else 30)
+    assert after.equals(before)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(KP_FILE, good)]
+
+
+def test_offline_the_error_says_which_file_to_place_where(server, layouts, tmp_path):
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(DataError, match="no connection") as error:
+        fetch_omni(2003)
+    assert f"{server.url}/omni2_2003.dat" in str(error.value)
+    assert str(tmp_path / "omni2_2003.dat") in str(error.value)
+    (tmp_path / "omni2_2003.dat").write_text(layouts["omni"](2003))
+    assert len(fetch_omni(2003)) == 48
+
+
+def test_the_wrong_year_is_not_kept(server, layouts, tmp_path):
+    server.files["omni2_2003.dat"] = layouts["omni"](2004)
+    with pytest.raises(DataError, match="does not hold the year 2003"):
+        fetch_omni(2003)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_damaged_copy_is_replaced(server, layouts, tmp_path):
+    server.files[KP_FILE] = layouts["gfz"](8)
+    (tmp_path / KP_FILE).write_text("<html></html>")
+    assert len(fetch_kp()) == 8
+
+
+def test_keywords_go_before_the_environment(server, samples, tmp_path):
+    server.files["mirror/SN_y_tot_V2.0.csv"] = samples["silso_yearly"]
+    sunspots = fetch_sunspots("yearly", base_url=f"{server.url}/mirror/", cache_dir=tmp_path / "a")
+    assert sunspots.tolist() == [17.5, 13.5]
+    assert (tmp_path / "a" / "SN_y_tot_V2.0.csv").exists()
+    with pytest.raises(DataError, match="yearly, monthly, daily"):
+        fetch_sunspots("hourly")
+
+
+def test_progress_goes_to_a_terminals_stderr(server, layouts, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    server.files[KP_FILE] = layouts["gfz"](8)
+    fetch_kp()
+    output = capsys.readouterr()
+    assert KP_FILE in output.err
+    assert output.out == ""
