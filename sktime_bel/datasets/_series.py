@@ -12,6 +12,7 @@ from sktime_bel.timegrid import MAX_ROWS, infer_step
 
 #: Most values (rows times columns) in one frame: 2 GB.
 MAX_CELLS = 250_000_000
+MAX_COLUMNS = 1000
 #: The years that every supported version of pandas can index.
 FIRST_YEAR, LAST_YEAR = 1682, 2257
 
@@ -43,11 +44,13 @@ def to_series(rows: Rows, options: Options, published: bool) -> list[pd.Series]:
     else:
         starts, step = _find_step(table.index)
         table = _spread(table.set_axis(starts), numbers, step)
-    return [at_least(_unrepeat(column), options.step) for column in _columns(table)]
+    return [at_least(_unrepeat(column, published), options.step) for column in _columns(table)]
 
 
 def check_cells(n_rows: int, n_columns: int) -> None:
     """Raise before a frame would fill the memory."""
+    if n_columns > MAX_COLUMNS:
+        raise DataError(f"{n_columns:,} columns are past the limit of {MAX_COLUMNS:,}.")
     if n_rows > MAX_ROWS or n_rows * n_columns > MAX_CELLS:
         raise DataError(
             f"{n_rows:,} rows of {n_columns} columns are past the limit of {MAX_ROWS:,} rows "
@@ -159,12 +162,12 @@ def _example(step: pd.DateOffset) -> str:
     return min(usual, key=lambda s: abs(np.log(_steps.seconds(to_offset(s)) / length)))
 
 
-def _unrepeat(series: pd.Series) -> pd.Series:
+def _unrepeat(series: pd.Series, published: bool) -> pd.Series:
     """Keep one value for each interval of a quantity that finer rows repeat."""
     step = _steps.published_step(series)
     if step is None:
         return series
-    change = _steps.first_change(series, step)
+    change = None if published else _steps.first_change(series, step)
     if change is not None:
         raise DataError(
             f"{series.name} has one value for each {step.freqstr} of UTC, but changes at "

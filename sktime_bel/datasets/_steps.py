@@ -70,8 +70,10 @@ def rows_known(series: pd.Series, index: pd.DatetimeIndex) -> np.ndarray:
 def cover(index: pd.DatetimeIndex, first: pd.Timestamp, last: pd.Timestamp) -> pd.DatetimeIndex:
     """Continue a regular index both ways, to a little beyond two times."""
     step, length = index.freq, seconds(index.freq)
-    before = max(0, int((index[0].timestamp() - first.timestamp()) / length) + 3)
-    after = max(0, int((last.timestamp() - index[-1].timestamp()) / length) + 3)
+    before = (index[0].timestamp() - first.timestamp()) / length
+    after = (last.timestamp() - index[-1].timestamp()) / length
+    # Months and working days vary in length, hence the margin.
+    before, after = int(before) + 3 if before >= 0 else 0, int(after) + 3 if after > 1 else 0
     return grid(index[0] - before * step, index[-1] + after * step, step)
 
 
@@ -156,7 +158,7 @@ def on_own_steps(column: pd.Series, hint: str | None = None) -> pd.Series:
     known = seen.index + index.freq
     if hint and seconds(step := to_offset(hint)) > 1.01 * row:
         own = grid(known[0] - step, known[-1] - step, step)
-        if (known - step).isin(own).all() and (known - step + step).equals(known):
+        if (own.get_indexer(known - step) >= 0).all() and (known - step + step).equals(known):
             return seen.set_axis(known - step).reindex(own)
     step = published_step(column)
     sparse = _from_spacing(column, longer_than=0 if step is None else seconds(step))
@@ -185,7 +187,9 @@ def _from_spacing(column: pd.Series, longer_than: float) -> pd.Series | None:
     if not regular:
         return None
     starts = seen.index - (stride - 1) * row
-    return seen.set_axis(starts).reindex(grid(starts[0], starts[-1], stride * row))
+    days, rest = divmod(seconds(stride * row), DAY)
+    step = offsets.Day(int(days)) if seconds(row) < DAY and not rest else stride * row
+    return seen.set_axis(starts).reindex(grid(starts[0], starts[-1], step))
 
 
 def default_unit(index: pd.Index) -> pd.Index:

@@ -27,6 +27,7 @@ SAVED = {
     "blanks": CSV.replace(",", "  "),
     "quoted": PLAIN.to_csv(quoting=1, decimal=","),
     "title": "My data, March 2021\nExported,2021-04-01\n,,\n" + CSV,
+    "title with a quantity": f"Dst, load, hourly\nwhen,load,dst\n{BODY}",
     "comments": "# one; two\n" + CSV + "# end\n",
     "commented header": "# " + CSV,
     "units": f"{HEADER}\nUTC,[MW],nT\n{BODY}",
@@ -51,7 +52,7 @@ SAVED = {
     "digits": spelled("%Y%m%d%H"),
     "date and time": with_times(Date=TIMES.strftime("%d-%b-%Y"), Time=TIMES.strftime("%H:%M")),
     "date and hour": with_times(date=TIMES.date, hour=TIMES.hour),
-    "day of year": with_times(YEAR=TIMES.year, DOY=TIMES.dayofyear, HR=TIMES.hour),
+    "day of year": with_times(YEAR=TIMES.year, DOY=TIMES.day_of_year, HR=TIMES.hour),
     "unix": with_times(timestamp=[int(t.timestamp()) for t in TIMES]),
     "serial": with_times(date=[t.timestamp() / 86400 + 25569 for t in TIMES]),
 }
@@ -93,6 +94,8 @@ def table(times, values=None, header="time,x"):
         (["Jan-20", "Feb-20", "Mar-20"], "2020", "MS"),
         ([2020.042, 2020.124, 2020.206], "2020", "MS"),
         ([2020.0, 2020.083, 2020.167], "2020", "MS"),
+        (["01.2020", "02.2020", "03.2020"], "2020", "MS"),
+        ([1700, 1710, 1720], "1700", "10YS"),
         ([202001, 202002, 202003], "2020", "MS"),
         (["2020Q1", "2020Q2", "2020Q3"], "2020", "3MS"),
         (["2020-03-31", "2020-06-30", "2020-09-30"], "2020", "3MS"),
@@ -123,6 +126,15 @@ def test_a_table_without_dates_is_numbered(text, start, values, save):
     x = read(save(text))["x"]
     assert_array_equal(x, values)
     pd.testing.assert_index_equal(x.index, pd.RangeIndex(start, start + len(values)), exact=True)
+
+
+def test_whole_numbers_beside_years_are_not_decimals(save):
+    assert_array_equal(read(save("2020,1\n2019,2\n2017,3\n2016,4\n"), "value"), [4, 3, nan, 2, 1])
+
+
+def test_years_and_quarters(save):
+    x = read(save("Year,Quarter,x\n2020,Q4,1\n2021,Q1,2\n"), "x")
+    assert x.index.strftime("%Y-%m").tolist() == ["2020-10", "2021-01"]
 
 
 def test_day_and_month_are_never_guessed(save):
@@ -184,8 +196,10 @@ def test_time_column_chooses_among_several(save):
         (CSV.replace("200.5", "200,5"), "Row 4 has more fields"),
         (f"time,x,X\n{BODY}", "Two columns are named 'x'"),
         (table(TIMES[:3], [1, 2, 3], "time,kp"), "each 3h of UTC, but changes"),
+        (",".join(["1"] * 5000), "5,000 columns are past the limit"),
+        ("2004,1.5\n,2.5\n2002,3.5\n2001,4.5\n2000,5\n", "Row 2 has no time"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_errors_name_the_row_and_the_cause(text, message, save):
     with pytest.raises(DataError, match=message):

@@ -73,8 +73,10 @@ def _find_separator(lines: list[str]) -> str:
         raise DataError("There are no rows of data.")
     if all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", row) for row in rows):
         # One column with decimal commas, unless the header or a counter says it is two.
-        first = np.array([float(row.split(",")[0]) for row in rows])
-        counted = len(rows) > 2 and abs(np.diff(first).sum()) == len(rows) - 1 == np.ptp(first)
+        steps = np.diff([float(row.split(",")[0]) for row in rows])
+        counted = all("," in row for row in rows) and max(
+            sum(steps > 0), sum(steps < 0)
+        ) > 0.9 * len(steps)
         if not counted and not any("," in line for line in lines if re.search("[A-Za-z]", line)):
             return ";"
     for separator in ("\t", ";", "|", ",", _BLANK):
@@ -88,39 +90,51 @@ def _find_separator(lines: list[str]) -> str:
 def _find_header(rows: dict[int, list[str]]) -> tuple[list[str], int]:
     """Return the header's labels, if any, and the line at which the data starts."""
     content = {i: row for i, row in rows.items() if not row[0].startswith("#")}
-    firsts = [
-        next((k for k, cell in enumerate(row) if _VALUE.fullmatch(cell)), None)
-        for row in list(content.values())[-200:]
-    ]
-    counts = Counter(k for k in firsts if k is not None)
-    if not counts:
-        raise DataError("There are no rows of numbers. Is this a table?")
-    key = min(k for k, n in counts.items() if 2 * n >= max(counts.values()))
-    data = [i for i, row in content.items() if key < len(row) and _VALUE.fullmatch(row[key])]
+    data = _data_rows(content)
     width = Counter(len(_trim(rows[i])) for i in data).most_common(1)[0][0]
     # A title may look like data, so a header that names what we know may follow a few such rows.
     named = [i for i in content if i < data[:3][-1] and _names_much(rows[i], width)]
     start = next(i for i in data if not named or i > named[0])
-    above = [
-        i for i in rows if i < start and len(_trim(rows[i])) >= width - _has_clock(rows[start])
-    ]
-    above = [i for i in above if not any(map(_VALUE.fullmatch, rows[i])) or i in named] or [
+    headers = [
         i
-        for i in above
-        if rows[i] == ["", "0"]  # pandas writes this for a series with no name.
+        for i, row in content.items()
+        if i < start
+        and len(_trim(row)) >= width - _has_clock(rows[start])
+        and (i in named or _is_wordy(row))
     ]
-    labelled = [i for i in above if not all(map(_UNIT.fullmatch, rows[i]))] or above
-    # Of comments, only the last can be a header, as NumPy writes it.
-    labelled = [i for i in labelled if i in content] or [
-        i for i in labelled[-1:] if i == start - 1 and _names_much(_uncomment(rows[i]), width)
-    ]
-    if not labelled:
+    headers = [i for i in headers if not _is_units(rows[i])] or headers
+    if not headers and start - 1 in rows and _names_much(_uncomment(rows[start - 1]), width):
+        headers = [start - 1]  # NumPy writes its header as a comment.
+    if not headers:
         # A first row whose time is mistyped is no title.
         full = (i for i in content if len(rows[i]) == width > 1 and _VALUE.fullmatch(rows[i][-1]))
         return [], min(start, next(full, start))
-    at = ([i for i in labelled if i in named] or labelled)[-1]
-    below = (i for i in content if i > at and not all(map(_UNIT.fullmatch, rows[i])))
+    timed = [i for i in headers if any(cell and is_time_name(cell) for cell in rows[i])]
+    at = headers[-1] if headers[-1] in named or not timed else timed[-1]
+    below = (i for i in content if i > at and not _is_units(rows[i]))
     return _trim(_uncomment(rows[at])), min(start, next(below, start))
+
+
+def _data_rows(content: dict[int, list[str]]) -> list[int]:
+    """Return the lines that have a number or a date in the first column that usually does."""
+    firsts = Counter(
+        next((k for k, cell in enumerate(row) if _VALUE.fullmatch(cell)), -1)
+        for row in list(content.values())[-200:]
+    )
+    del firsts[-1]
+    if not firsts:
+        raise DataError("There are no rows of numbers. Is this a table?")
+    key = min(k for k, n in firsts.items() if 2 * n >= max(firsts.values()))
+    return [i for i, row in content.items() if key < len(row) and _VALUE.fullmatch(row[key])]
+
+
+def _is_wordy(row: list[str]) -> bool:
+    unnamed = row == ["", *map(str, range(len(row) - 1))]  # pandas numbers unnamed columns.
+    return unnamed or not any(map(_VALUE.fullmatch, row))
+
+
+def _is_units(row: list[str]) -> bool:
+    return all(map(_UNIT.fullmatch, row))
 
 
 def _names_much(row: list[str], width: int) -> bool:
@@ -142,14 +156,15 @@ def _uncomment(row: list[str]) -> list[str]:
 
 
 def _read_cells(source: Source, separator: str, start: int, width: int) -> pd.DataFrame:
+    check_cells(source.text.count("\n") - start, width)
     body = "".join(source.text.split("\n", start)[start:])
-    check_cells(body.count("\n"), width)
     if "#" in body:
         body = re.sub(r'(?m)^[ "]*#(?!N/A).*', "", body)
+    # A first row of the full width keeps pandas from guessing at ragged ones.
+    first = separator.replace(_BLANK, " ").join("x" * width)
     try:
-        # A first row of the full width keeps pandas from guessing at ragged ones.
         with pd.read_csv(
-            io.BytesIO((separator.replace(_BLANK, " ").join("x" * width) + "\n" + body).encode()),
+            io.BytesIO(f"{first}\n{body}".encode()),
             sep=separator,
             header=None,
             dtype=object,

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sktime_bel.datasets._base import DataError, option, quote
-from sktime_bel.datasets._names import is_known, standard_name
+from sktime_bel.datasets._names import standard_name
 
 _SPACES = "[ '\xa0\u202f\u2019]"
 NUMERIC = f"[-+\u2212]?[.,]?[0-9]([0-9.,]|{_SPACES}[0-9]{{3}})*([eE][-+]?[0-9]+)?"
@@ -14,7 +14,9 @@ _KP_NOTATION = r"\d[-+oOpPmMzZ]"
 
 def share(cells: pd.Series, pattern: str) -> float:
     """Return the share of a text column's first filled cells that match."""
-    matches = cells.dropna().iloc[:1000].str.fullmatch(f"(?:{pattern})")
+    first = cells.iloc[:1000].dropna()
+    first = first if len(first) > 100 else cells.dropna().iloc[:1000]
+    matches = first.str.fullmatch(f"(?:{pattern})")
     return float(matches.astype(bool).mean()) if len(matches) else 0.0
 
 
@@ -85,7 +87,7 @@ def _kp_notation(text: pd.Series, decimal: str) -> dict[str, str]:
 def _settle(marked: pd.Series, name: str) -> str:
     """Decide a column whose only marks stand before three digits, as in 1,234."""
     mark = "," if "," in marked.iloc[0] else "."
-    if standard_name(name) in ("kp", "ap", "dst", "sunspots") and is_known(name):
+    if standard_name(name) in ("kp", "ap", "dst", "sunspots"):
         return mark  # These never reach a thousand.
     raise DataError(
         f"Row {marked.index[0]}: {quote(marked.iloc[0])} in column {name} is ambiguous, for "

@@ -17,6 +17,7 @@ _ROLES = {
     "time": r"(date_?)?time(_?(stamp|tag))?|dates?|datum|epoch|utc?|unix(_?time)?|period|ds|m?jd"
     r"|(decimal|frac|fractional)_?(year|date)|(time|epoch)\w*_yyyy\w*",
     "year": r"years?|yr|yyyy",
+    "quarter": r"quarter|qtr",
     "month": r"month|mon?|mm",
     "day": r"day|dd|dy",
     "doy": r"doy|day_of_year",
@@ -49,11 +50,12 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
         roles = _unnamed_parts(columns)
     dates = [k for k, column in enumerate(columns) if _holds_dates(column)]
     clocks = [k for k, column in enumerate(columns) if _share(column, CLOCK) > 0.5]
+    has_parts = not roles.keys().isdisjoint(("quarter", "month", "doy"))
     if options.time_column is not None:
         main = list(cells.columns).index(find(options.time_column, cells.columns))
     elif dates:
         main = roles["time"] if roles.get("time") in dates else dates[0]
-    elif "year" in roles and ("month" in roles or "doy" in roles):
+    elif "year" in roles and has_parts:
         main = roles["year"]
     else:
         claims = [roles[role] for role in _ROLES if role in roles and roles[role] not in clocks]
@@ -63,7 +65,7 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
                 raise DataError("The table has times of day but no dates. Add the date to them.")
             return pd.RangeIndex(len(cells)), []
 
-    if main == roles.get("year") and ("month" in roles or "doy" in roles):
+    if main == roles.get("year") and has_parts:
         times, used = _from_parts(columns, roles), [k for r, k in roles.items() if r != "count"]
     else:
         times, used = _from_column(columns[main], options), [main]
@@ -72,7 +74,7 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
             stamps = times.strftime("%Y-%m-%d ") + _filled(columns[clocks[0]]).to_numpy(object)
             times = parse_dates(pd.Series(stamps, cells.index, "string[pyarrow]"), None)
         elif clock := _clock_parts(roles, main):
-            times = times + pd.to_timedelta(np.round(3600 * _hours(columns, clock)), "s")
+            times = times + np.round(3600 * _hours(columns, clock)).astype("m8[s]")
             used += clock.values()
     return times, [*used, *dates, *clocks, *([roles["count"]] if "count" in roles else [])]
 
@@ -117,18 +119,21 @@ def _filled(column: pd.Series) -> pd.Series:
 def _numbers(column: pd.Series) -> np.ndarray:
     # No time is written with a thousands mark, so a comma can only be a decimal one.
     decimal = "," if _share(column, r"-?\d+,\d+") else "."
-    return to_floats(_filled(column), str(column.name), decimal)
+    values = to_floats(_filled(column), str(column.name), decimal)
+    if not (valid := np.abs(values) < 9e18).all():
+        raise DataError(f"Row {column.index[np.argmin(valid)]} has no valid time.")
+    return values
 
 
 def _is_counter(column: pd.Series, position: int) -> bool:
     """Tell a first column that runs one way in even steps from a series named t or n."""
-    if position > 0 or not is_numeric(column) or column.isna().any():
+    if position > 0 or not is_numeric(column):
         return False
-    steps = np.diff(_numbers(column))
+    steps = np.diff(_numbers(column.dropna()))
     if words(column.name) in ("", "step", "index", "unnamed_0"):
         return True
     return bool(
-        steps.any() and np.isclose(steps, np.median(steps)).mean() > 0.7 and np.median(steps)
+        steps.any() and np.isclose(steps, np.median(steps)).mean() > 0.6 and np.median(steps)
     )
 
 
@@ -158,6 +163,9 @@ def _from_parts(columns: list[pd.Series], roles: dict[str, int]) -> pd.DatetimeI
     numbers, year = columns[0].index.to_numpy(), _numbers(columns[roles["year"]])
     if "doy" in roles:
         return to_times(numbers, year, None, _numbers(columns[roles["doy"]]))
+    if "month" not in roles:
+        quarter = _filled(columns[roles["quarter"]]).astype("string[pyarrow]").str.lstrip("Qq")
+        return to_times(numbers, year, 3 * _numbers(quarter) - 2)
     month = columns[roles["month"]]
     if is_numeric(month):
         months = _numbers(month)
@@ -167,11 +175,10 @@ def _from_parts(columns: list[pd.Series], roles: dict[str, int]) -> pd.DatetimeI
 
 
 def _from_column(column: pd.Series, options: Options) -> pd.Index:
-    if _holds_dates(column) or not is_numeric(column):
+    dotted_months = _share(column, r"[01]?\d[.](1[789]|20)\d\d") == 1
+    if _holds_dates(column) or dotted_months or not is_numeric(column):
         return parse_dates(column, options.dayfirst)
     values, role = _numbers(column), _role(column.name)
-    if not (np.abs(values) < 9e18).all():
-        raise DataError(f"Row {column.index[np.argmin(np.abs(values) < 9e18)]} has no valid time.")
     plain = role == "count" and words(column.name) not in ("", "t")
     times = None if plain else _from_number(values, column, words(column.name))
     return _counts(values, column) if times is None else times
