@@ -1,0 +1,1 @@
+"""Numba loops: plain arrays in and out, and no validation."""

@@ -1,0 +1,273 @@
+"""Takagi-Sugeno inference and its derivatives, in the layers of Jang's ANFIS.
+
+``premises`` has a column for each membership function: its centre, log width and log slope.
+``axes[m]`` is the variable that function m reads, and ``uses[m, r]`` says whether rule r has it,
+so a grid's rules share their functions. ``u`` holds the premises' variables and ``z`` the
+consequents'. Rows are worked on in blocks, transposed so that the inner loops vectorise.
+"""
+
+import numpy as np
+
+from sktime_bel.kernels._compile import compiled, vectorised
+
+BLOCK = 128
+
+
+@compiled
+def _gather(data: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray) -> int:
+    """Copy the next block of rows, transposed, and return how many there were."""
+    n = min(BLOCK, len(rows) - first)
+    for b in range(n):
+        row = rows[first + b]
+        for j in range(data.shape[1]):
+            block[j, b] = data[row, j]
+    return n
+
+
+@vectorised
+def _fire(
+    u: np.ndarray,
+    n: int,
+    premises: np.ndarray,
+    axes: np.ndarray,
+    uses: np.ndarray,
+    bell: bool,
+    strengths: np.ndarray,
+) -> None:
+    """Layers 1 to 3, in the log domain: far from every rule, plain products give 0/0."""
+    n_rules = uses.shape[1]
+    work = np.empty(BLOCK)
+    strengths.fill(0.0)
+    for m in range(len(axes)):
+        k, centre, scale = axes[m], premises[0, m], np.exp(-premises[1, m])
+        if bell:
+            slope = np.exp(premises[2, m])
+            for b in range(n):
+                power = slope * np.log(((u[k, b] - centre) * scale) ** 2 + 1e-300)
+                work[b] = -max(power, 0.0) - np.log1p(np.exp(-abs(power)))  # Eq. 4
+        else:
+            for b in range(n):
+                work[b] = -0.5 * ((u[k, b] - centre) * scale) ** 2  # Eq. 3
+        for r in range(n_rules):
+            if uses[m, r]:
+                for b in range(n):
+                    strengths[r, b] += work[b]  # Eq. 5 and 6
+
+    work.fill(-np.inf)
+    for r in range(n_rules):
+        for b in range(n):
+            work[b] = max(work[b], strengths[r, b])
+    total = np.zeros(BLOCK)
+    for r in range(n_rules):
+        for b in range(n):
+            # exp(x) as a Taylor series of x / 256, squared 8 times: libm's does not vectorise.
+            x = max(strengths[r, b] - work[b], -40.0) / 256.0
+            e = 1.0 + x * (1 / 8 + x * (1 / 72 + x / 720))
+            e = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x / 5040 * e))
+            e = 1.0 + x * (1.0 + x * (0.5 + x * (1 / 6 + x * e)))
+            for _ in range(8):
+                e *= e
+            strengths[r, b] = e
+            total[b] += e
+    for b in range(n):
+        total[b] = 1.0 / total[b]
+    for r in range(n_rules):
+        for b in range(n):
+            strengths[r, b] *= total[b]  # Eq. 7 and 8
+
+
+@compiled
+def firing_strengths(
+    u: np.ndarray,
+    rows: np.ndarray,
+    premises: np.ndarray,
+    axes: np.ndarray,
+    uses: np.ndarray,
+    bell: bool,
+) -> np.ndarray:
+    """Return the normalised firing strengths, a column for each rule."""
+    result = np.empty((len(rows), uses.shape[1]))
+    u_block = np.empty((u.shape[1], BLOCK))
+    strengths = np.empty((uses.shape[1], BLOCK))
+    for first in range(0, len(rows), BLOCK):
+        n = _gather(u, rows, first, u_block)
+        _fire(u_block, n, premises, axes, uses, bell, strengths)
+        for b in range(n):
+            for r in range(uses.shape[1]):
+                result[first + b, r] = strengths[r, b]
+    return result
+
+
+@vectorised
+def _add_products(left: np.ndarray, right: np.ndarray, total: np.ndarray) -> None:
+    """Add ``left @ right.T`` to ``total``, in tiles of 4 by 3 that stay in registers."""
+    for j in range(0, len(right), 3):
+        p, q, r = right[j], right[j + 1], right[j + 2]
+        for i in range(0, len(left), 4):
+            a, b, c, d = left[i], left[i + 1], left[i + 2], left[i + 3]
+            ap = aq = ar = bp = bq = br = cp = cq = cr = dp = dq = dr = 0.0
+            for k in range(left.shape[1]):
+                ap, aq, ar = ap + a[k] * p[k], aq + a[k] * q[k], ar + a[k] * r[k]
+                bp, bq, br = bp + b[k] * p[k], bq + b[k] * q[k], br + b[k] * r[k]
+                cp, cq, cr = cp + c[k] * p[k], cq + c[k] * q[k], cr + c[k] * r[k]
+                dp, dq, dr = dp + d[k] * p[k], dq + d[k] * q[k], dr + d[k] * r[k]
+            for k, (x, y, z) in enumerate(((ap, aq, ar), (bp, bq, br), (cp, cq, cr), (dp, dq, dr))):
+                total[i + k, j] += x
+                total[i + k, j + 1] += y
+                total[i + k, j + 2] += z
+
+
+@vectorised
+def _pair(block: np.ndarray, n: int, weight: np.ndarray, pairs: np.ndarray) -> None:
+    """Multiply each row with itself and each later row, in the order of ``triu_indices``."""
+    at = 0
+    for i in range(len(block)):
+        for j in range(i, len(block)):
+            for b in range(n):
+                pairs[at, b] = weight[b] * block[i, b] * block[j, b]
+            for b in range(n, BLOCK):
+                pairs[at, b] = 0.0
+            at += 1
+
+
+@compiled
+def moments(
+    u: np.ndarray,
+    z: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    rows: np.ndarray,
+    premises: np.ndarray,
+    axes: np.ndarray,
+    uses: np.ndarray,
+    bell: bool,
+) -> np.ndarray:
+    """Sum, over the rows, each pair of firing strengths times each pair of (z, target).
+
+    These are all the distinct entries of the normal equations: about half as many products
+    as the design matrix's Gram matrix has, and the design matrix is never formed.
+    """
+    n_rules, width = uses.shape[1], z.shape[1] + 1
+    u_block = np.empty((u.shape[1], BLOCK))
+    z_block = np.empty((width, BLOCK))
+    strengths = np.empty((n_rules, BLOCK))
+    weights, ones = np.empty(BLOCK), np.empty(BLOCK)
+    ones.fill(1.0)
+    rule_pairs = np.zeros(((n_rules * (n_rules + 1) // 2 + 3) // 4 * 4, BLOCK))
+    z_pairs = np.zeros(((width * (width + 1) // 2 + 2) // 3 * 3, BLOCK))
+    total = np.zeros((len(rule_pairs), len(z_pairs)))
+    for first in range(0, len(rows), BLOCK):
+        n = _gather(u, rows, first, u_block)
+        _gather(z, rows, first, z_block)
+        for b in range(n):
+            z_block[width - 1, b] = target[rows[first + b]]
+            weights[b] = weight[rows[first + b]]
+        _fire(u_block, n, premises, axes, uses, bell, strengths)
+        _pair(strengths, n, ones, rule_pairs)
+        _pair(z_block, n, weights, z_pairs)
+        _add_products(rule_pairs, z_pairs, total)
+    return total
+
+
+@vectorised
+def gradient(
+    u: np.ndarray,
+    z: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    rows: np.ndarray,
+    premises: np.ndarray,
+    axes: np.ndarray,
+    uses: np.ndarray,
+    bell: bool,
+    consequents: np.ndarray,
+    delta: float,
+) -> np.ndarray:
+    """Return the gradient, by the premises, of the rows' weighted Huber loss at ``delta``."""
+    n_rules, width = consequents.shape
+    d_premises = np.zeros(premises.shape)
+    u_block, z_block = np.empty((u.shape[1], BLOCK)), np.empty((width, BLOCK))
+    strengths, outputs = np.empty((n_rules, BLOCK)), np.empty((n_rules, BLOCK))
+    forecast, error, work = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    for first in range(0, len(rows), BLOCK):
+        n = _gather(u, rows, first, u_block)
+        _gather(z, rows, first, z_block)
+        _fire(u_block, n, premises, axes, uses, bell, strengths)
+        outputs.fill(0.0)
+        forecast.fill(0.0)
+        for r in range(n_rules):
+            for j in range(width):
+                slope = consequents[r, j]
+                for b in range(n):
+                    outputs[r, b] += slope * z_block[j, b]  # Eq. 9 and 10
+            for b in range(n):
+                forecast[b] += strengths[r, b] * outputs[r, b]  # Eq. 11
+        for b in range(n):
+            row = rows[first + b]
+            error[b] = weight[row] * min(max(forecast[b] - target[row], -delta), delta)
+        for r in range(n_rules):
+            for b in range(n):
+                # From here on: the derivative by the rule's log firing strength.
+                outputs[r, b] = error[b] * strengths[r, b] * (outputs[r, b] - forecast[b])
+
+        for m in range(len(axes)):
+            work.fill(0.0)
+            for r in range(n_rules):
+                if uses[m, r]:
+                    for b in range(n):
+                        work[b] += outputs[r, b]
+            k, centre, scale = axes[m], premises[0, m], np.exp(-premises[1, m])
+            d_centre = d_width = d_slope = 0.0
+            if bell:
+                slope = np.exp(premises[2, m])
+                for b in range(n):
+                    x = (u_block[k, b] - centre) * scale
+                    square = x * x + 1e-300
+                    power = slope * np.log(square)
+                    outside = work[b] / (1.0 + np.exp(-power))
+                    d_centre += 2.0 * slope * outside * x / square
+                    d_width += 2.0 * slope * outside
+                    d_slope -= outside * power
+            else:
+                for b in range(n):
+                    x = (u_block[k, b] - centre) * scale
+                    d_centre += work[b] * x
+                    d_width += work[b] * x * x
+            d_premises[0, m] += d_centre * scale
+            d_premises[1, m] += d_width
+            d_premises[2, m] += d_slope
+    return d_premises
+
+
+@compiled
+def descend(
+    u: np.ndarray,
+    z: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray,
+    rows: np.ndarray,
+    premises: np.ndarray,
+    axes: np.ndarray,
+    uses: np.ndarray,
+    bell: bool,
+    consequents: np.ndarray,
+    delta: float,
+    batch_size: int,
+    rates: np.ndarray,
+    adam: np.ndarray,
+) -> None:
+    """Move the premises in place: an Adam step on each batch of rows, at that batch's rate.
+
+    ``adam`` carries the running means of the gradient and of its square between epochs.
+    """
+    for step in range(len(rates)):
+        batch = rows[step * batch_size : (step + 1) * batch_size]
+        slope = gradient(
+            u, z, target, weight, batch, premises, axes, uses, bell, consequents, delta
+        )
+        for i in range(3):
+            for m in range(len(axes)):
+                g = slope[i, m] / batch_size
+                adam[0, i, m] = 0.9 * adam[0, i, m] + 0.1 * g
+                adam[1, i, m] = 0.99 * adam[1, i, m] + 0.01 * g * g
+                premises[i, m] -= rates[step] * adam[0, i, m] / (np.sqrt(adam[1, i, m]) + 1e-8)

@@ -1,0 +1,76 @@
+"""ANFIS, the neuro-fuzzy baseline."""
+
+from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
+
+
+class ANFISRegressor(SingleSystemRegressor):
+    """Jang's adaptive neuro-fuzzy inference system, with hybrid learning.
+
+    It departs from the textbook where that one breaks: the consequents are shrunk toward one
+    linear model, and only that model extrapolates far beyond the training data.
+
+    Parameters
+    ----------
+    n_memberships : int
+        Membership functions for each input of a grid.
+    partition : {"auto", "grid", "cluster"}
+        A rule for every combination of memberships (128 at most), or for each k-means cluster.
+        ``"auto"`` takes a grid if it has at most 16 rules and ``n_rules`` is None.
+    n_rules : int or None
+        Clusters. None takes 12, or one for every 10 rows if that is fewer.
+    membership : {"gaussian", "bell"}
+        Shape of the membership functions.
+    max_iter : int
+        Epochs: minibatch steps for the premises, then least squares for the consequents.
+        The epoch with the least cross-validated error is kept.
+    learning_rate : float
+        Adam's first step size for the premises. It decays to 0.
+    ridge : float or None
+        Pull of the consequents toward the linear model. None chooses it by cross-validation.
+    forgetting : float
+        In ``partial_fit``, what is left of a row's weight after each later row.
+    n_lags : int or None
+        How many leading columns are the target's lags. None means all.
+    random_state : int, RandomState or None
+        Seed of the clustering and the minibatches.
+
+    Attributes
+    ----------
+    n_rules_ : int
+    ridge_ : float
+    loss_curve_ : list of float
+        Cross-validated squared error over the linear model's: at the start, then at each epoch.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-2, 2, size=(500, 2))
+    >>> anfis = ANFISRegressor().fit(X, X[:, 0] * X[:, 1])
+    >>> anfis.n_rules_, anfis.predict([[1.0, 1.5]]).round(1)
+    (4, array([1.5]))
+    """
+
+    def __init__(
+        self,
+        *,
+        n_memberships: int = 2,
+        partition: str = "auto",
+        n_rules: int | None = None,
+        membership: str = "gaussian",
+        max_iter: int = 5,
+        learning_rate: float = 0.03,
+        ridge: float | None = None,
+        forgetting: float = 1.0,
+        n_lags: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_memberships = n_memberships
+        self.partition = partition
+        self.n_rules = n_rules
+        self.membership = membership
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.ridge = ridge
+        self.forgetting = forgetting
+        self.n_lags = n_lags
+        self.random_state = random_state

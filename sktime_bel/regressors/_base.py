@@ -1,0 +1,89 @@
+"""What all our regressors share: validation, and learning online."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+# Squares of larger values overflow.
+_LARGEST = 1e150
+
+
+class OnlineRegressor(RegressorMixin, BaseEstimator):
+    """A regressor on lag windows that can go on learning row by row."""
+
+    n_lags: int | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the model to rows in time order."""
+        raise NotImplementedError
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn further rows in order, with the scaling as it is. An unfitted model fits."""
+        if not hasattr(self, "n_lags_"):
+            return self.fit(X, y)
+        self.partial_fit_path(X, y)
+        return self
+
+    def partial_fit_path(self, X: ArrayLike, y: ArrayLike, stops: ArrayLike = ()) -> Self:
+        """Learn like ``partial_fit``, and return the model as it was along the way.
+
+        The result predicts exactly ``len(stops)`` rows: row k with the weights as they were
+        after ``stops[k]`` rows. That is how ``backtest`` learns online without a Python loop.
+        """
+        raise NotImplementedError
+
+    def _check_rows(
+        self, X: ArrayLike, y: ArrayLike, *, reset: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if reset:
+            self._validate_params()
+        else:
+            check_is_fitted(self)
+        rows, target = validate_data(
+            self, X, y, reset=reset, dtype=np.float64, order="C", y_numeric=True
+        )
+        target = np.array(target, dtype=np.float64)
+        if max(rows.max(), -rows.min(), target.max(), -target.min()) > _LARGEST:
+            raise ValueError(f"Values beyond {_LARGEST:g} overflow: rescale the data.")
+        if reset:
+            if self.n_lags is not None and self.n_lags > rows.shape[1]:
+                raise ValueError(f"n_lags is {self.n_lags}, but X has {rows.shape[1]} columns.")
+            self.n_lags_ = self.n_lags or rows.shape[1]
+        return rows, target
+
+    def _check_windows(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64, order="C")
+
+    def _with(self, **attributes: Any) -> Self:
+        """Return a shallow copy with some fitted attributes replaced."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **attributes)
+        return twin
+
+
+def check_stops(stops: ArrayLike, n_rows: int) -> np.ndarray:
+    """Return the stops with a last one at ``n_rows``; the kernels check no bounds themselves."""
+    ends = np.append(np.asarray(stops, dtype=np.int64), n_rows)
+    if ends[0] < 0 or (ends[1:] < ends[:-1]).any():
+        raise ValueError(f"stops must not decrease, and must lie between 0 and {n_rows}.")
+    return ends
+
+
+def check_signal(signal: ArrayLike, n_rows: int, name: str) -> np.ndarray:
+    """Return what a user's function gave, if that is one finite number for each row."""
+    values = np.asarray(signal, dtype=np.float64)
+    if values.shape != (n_rows,) or not np.isfinite(values).all():
+        raise ValueError(f"{name}(X, y) must return one finite number for each row.")
+    return values
+
+
+def extreme(pick: np.ufunc, lags: np.ndarray) -> np.ndarray:
+    """Return each row's maximum or minimum, by columns: ``max(axis=1)`` is slow on narrow rows."""
+    result = lags[:, 0].copy()
+    for column in lags.T[1:]:
+        pick(result, column, out=result)
+    return result

@@ -1,0 +1,219 @@
+"""BELFIS: three fuzzy systems, wired as the fear circuit. Equation numbers are Parsapoor's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import StrOptions
+
+from sktime_bel.regressors._base import check_stops, extreme
+from sktime_bel.regressors._fuzzy.least_squares import N_FOLDS, fold_of
+from sktime_bel.regressors._fuzzy.premises import Premises
+from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
+from sktime_bel.regressors._fuzzy.text import format_rules
+from sktime_bel.regressors._neurofuzzy import FuzzyRegressor, weighted_rows
+from sktime_bel.regressors._scaling import Affine, spread
+
+_THALAMUS = {"max": np.maximum, "min": np.minimum}
+
+
+class BELFISRegressor(FuzzyRegressor):
+    """Brain emotional learning based fuzzy inference system (Parsapoor, 2018).
+
+    The thalamus adds the extremes of the lags to the window. The amygdala's basolateral part (BL)
+    gives a first response r_a. The medial orbitofrontal cortex (MO) learns the amygdala's error
+    and answers r_o. The amygdala's centromedial part (CM) makes the forecast r_f of the two.
+
+    The paper gives no training procedure. Here BL and MO learn from four fifths of the rows and
+    CM from their responses to the rest, after which they take in those rows too.
+
+    Parameters
+    ----------
+    thalamus : {"max_min", "max"}
+        The extremes that BL is given. With ``"max"``, ``partition="grid"`` and a window of 2, the
+        model has the paper's 16 rules.
+    partition : {"cluster", "grid", "auto"}
+        Rules of BL and MO. CM always has a grid of two memberships an input.
+    n_memberships, n_rules, membership, max_iter, learning_rate, ridge, forgetting, n_lags, \
+random_state
+        As for `ANFISRegressor`, and for each of the three systems.
+
+    Attributes
+    ----------
+    basolateral_, medial_orbitofrontal_, centromedial_ : FuzzySystem
+    n_rules_ : int
+        Rules of all three.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **FuzzyRegressor._parameter_constraints,
+        "thalamus": [StrOptions({"max_min", "max"})],
+    }
+    _CM_INPUTS: ClassVar[tuple[str, ...]] = ("r_a", "r_o")
+
+    def __init__(
+        self,
+        *,
+        thalamus: str = "max_min",
+        n_memberships: int = 2,
+        partition: str = "cluster",
+        n_rules: int | None = None,
+        membership: str = "gaussian",
+        max_iter: int = 4,
+        learning_rate: float = 0.03,
+        ridge: float | None = None,
+        forgetting: float = 1.0,
+        n_lags: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.thalamus = thalamus
+        self.n_memberships = n_memberships
+        self.partition = partition
+        self.n_rules = n_rules
+        self.membership = membership
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.ridge = ridge
+        self.forgetting = forgetting
+        self.n_lags = n_lags
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the three systems to rows in time order. Only the ratios of the weights count."""
+        X, y = self._check_rows(X, y, reset=True)
+        X, y, weight = weighted_rows(sample_weight, X, y)
+        training = self._training()
+        held = self._fit_responses(X, y, weight, training)
+        self._fit_centromedial(self._respond(X[held]), y[held], weight[held], training)
+        self._absorb(X[held], y[held], weight[held])
+        return self
+
+    def _fit_responses(
+        self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, training: Training
+    ) -> np.ndarray:
+        """Fit BL and MO, and return which rows they have not seen."""
+        if len(y) < 2:
+            raise ValueError("n_samples=1 is too few: CM needs a row that BL and MO have not seen.")
+        held = fold_of(len(y)) == min(N_FOLDS, len(y)) // 2
+        s, y, weight = X[~held], y[~held], weight[~held]
+        relayed = self._thalamus(s)
+        cortex = Affine.whitening(relayed, self.n_lags_)
+        premises = self._premises(relayed, training.rng)
+        self.basolateral_ = _hedged(FuzzySystem.fit(relayed, y, weight, cortex, premises, training))
+
+        p_a = y - self.basolateral_.predict(relayed)
+        cortex = Affine.whitening(s, self.n_lags_)
+        premises = self._premises(s, training.rng, cluster_in=cortex)
+        self.medial_orbitofrontal_ = _hedged(
+            FuzzySystem.fit(s, p_a, weight, cortex, premises, training)
+        )
+        return held
+
+    def _fit_centromedial(
+        self, responses: np.ndarray, y: np.ndarray, weight: np.ndarray, training: Training
+    ) -> None:
+        """Fit CM as a correction to r_a + r_o, which is all it says unless the data ask for more."""
+        p_o = self._lateral_orbitofrontal(responses, y)
+        # An r_o that is nearly 0 now may grow online, and must not then be magnified.
+        floor = np.zeros(responses.shape[1])
+        floor[:2] = 0.1 * spread(p_o)
+        scaling = Affine.standardising(responses, floor)
+        premises = Premises.grid(responses, scaling, 2, self.membership == "bell")
+        # CM has few rows and little to find, too little for cross-validation to choose a ridge by.
+        training = replace(training, ridge=50 + 0.3 * len(y))
+        cortex = Affine(scaling.origin, scaling.matrix.copy())
+        cortex.matrix[0] /= 5  # A slope on r_a would be set by the few storms among these rows.
+        self.centromedial_ = FuzzySystem.fit(
+            responses, p_o, weight, cortex, premises, training, linear_model=False
+        )
+        systems = (self.basolateral_, self.medial_orbitofrontal_, self.centromedial_)
+        self.n_rules_ = sum(system.premises.n_rules for system in systems)
+        self.n_iter_ = self.max_iter
+
+    def _absorb(self, s: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
+        relayed = self._thalamus(s)
+        self.basolateral_ = self.basolateral_.absorb(relayed, y, weight)
+        p_a = y - self.basolateral_.predict(relayed)
+        self.medial_orbitofrontal_ = self.medial_orbitofrontal_.absorb(s, p_a, weight)
+
+    def _thalamus(self, s: np.ndarray) -> np.ndarray:
+        """Return the window with the extremes of its lags (Eq. 14)."""
+        lags = s[:, : self.n_lags_]
+        return np.column_stack(
+            [s, *(extreme(_THALAMUS[k], lags) for k in self.thalamus.split("_"))]
+        )
+
+    def _respond(self, s: np.ndarray) -> np.ndarray:
+        """Return r_a and r_o. The sensory cortex passes the window on as it is (Eq. 17)."""
+        r_a = self.basolateral_.predict(self._thalamus(s))  # Eq. 18
+        r_o = self.medial_orbitofrontal_.predict(s)  # Eq. 20
+        return np.column_stack([r_a, r_o])
+
+    @staticmethod
+    def _lateral_orbitofrontal(responses: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return p_o: what r_o leaves of the amygdala's punishment p_a = y - r_a."""
+        return y - responses[:, 0] - responses[:, 1]
+
+    def _components(self, responses: np.ndarray) -> dict[str, np.ndarray]:
+        r_f = responses[:, 0] + responses[:, 1] + self.centromedial_.predict(responses)  # Eq. 19
+        return {**dict(zip(self._CM_INPUTS, responses.T, strict=True)), "r_f": r_f}
+
+    def predict_components(self, X: ArrayLike) -> dict[str, np.ndarray]:
+        """Return BL's response ``r_a``, MO's correction ``r_o`` and the prediction ``r_f``."""
+        X = self._check_windows(X)
+        return self._components(self._respond(X))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the target of each row."""
+        return self.predict_components(X)["r_f"]
+
+    def partial_fit_path(self, X: ArrayLike, y: ArrayLike, stops: ArrayLike = ()) -> Self:
+        X, y = self._check_rows(X, y, reset=False)
+        ends = check_stops(stops, len(y))
+        responses, paths = self._adapt_responses(X, y, ends)
+        return self._with(**paths, centromedial_=self._adapt_centromedial(responses, y, ends))
+
+    def _adapt_responses(
+        self, s: np.ndarray, y: np.ndarray, stops: np.ndarray
+    ) -> tuple[np.ndarray, dict[str, FuzzySystem]]:
+        """Adapt BL and MO; return their responses from before each row, and their paths."""
+        online = (np.ones(len(y)), self.forgetting, stops)
+        self.basolateral_, bl, r_a = self.basolateral_.adapt(self._thalamus(s), y, *online)
+        self.medial_orbitofrontal_, mo, r_o = self.medial_orbitofrontal_.adapt(s, y - r_a, *online)
+        return np.column_stack([r_a, r_o]), {"basolateral_": bl, "medial_orbitofrontal_": mo}
+
+    def _adapt_centromedial(
+        self, responses: np.ndarray, y: np.ndarray, stops: np.ndarray
+    ) -> FuzzySystem:
+        p_o = self._lateral_orbitofrontal(responses, y)
+        self.centromedial_, path, _ = self.centromedial_.adapt(
+            responses, p_o, np.ones(len(y)), self.forgetting, stops
+        )
+        return path
+
+    def format_rules(self, feature_names: Sequence[str] | None = None, target: str = "y") -> str:
+        """Return the rules of BL, MO and CM as if-then text, in the units of the data."""
+        names = self._names(feature_names)
+        extremes = [f"{pick}(lags)" for pick in self.thalamus.split("_")]
+        return "\n".join(
+            [
+                "Basolateral amygdala (BL)",
+                format_rules(self.basolateral_, names + extremes, "r_a"),
+                "\nMedial orbitofrontal cortex (MO)",
+                format_rules(self.medial_orbitofrontal_, names, "r_o"),
+                f"\nCentromedial amygdala (CM): {target} = r_a + r_o + correction",
+                format_rules(self.centromedial_, self._CM_INPUTS, "correction"),
+            ]
+        )
+
+
+def _hedged(system: FuzzySystem) -> FuzzySystem:
+    """Commit to all that the rules say on clean data, and to half of it on noise.
+
+    What BL holds back is left for MO. Two partitions then share the work, and their errors
+    average out.
+    """
+    unexplained = float(np.clip(min(system.loss_curve), 0, 1))
+    return replace(system, share=1 - unexplained**2 / 2)

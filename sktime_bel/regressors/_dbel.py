@@ -1,0 +1,209 @@
+"""DBEL: supervised brain emotional learning with a decaying amygdala."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from sktime_bel.regressors._base import extreme
+from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
+from sktime_bel.regressors._scaling import Affine, spread
+
+PUBLISHED: dict[str, Any] = {
+    "alpha": 0.8,
+    "beta": 0.2,
+    "gamma": 0.01,
+    "scaling": "minmax",
+    "thalamus": "amygdala",
+    "max_step": None,
+    "average": False,
+    "init": "random",
+    "max_iter": 1000,
+    "validation_fraction": 15 / 85,  # The paper's 70% and 15%, without its test rows.
+}
+
+# Is the thalamic term in E_a, and is it in E'_a and shown to the orbitofrontal cortex?
+_WIRING = {"shared": (1.0, 1.0), "amygdala": (1.0, 0.0), "output": (0.0, 0.0)}
+_PATIENCE = 3
+
+
+class DBELRegressor(EmotionalRegressor):
+    """Brain emotional decayed learning (Lotfi and Akbarzadeh-T, 2012).
+
+    The defaults keep the paper's two update rules, and depart from it in all that surrounds
+    them: whitened inputs, small capped steps, a thalamic signal that the orbitofrontal cortex can
+    cancel, and averaged weights. `published` gives the paper's model.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        Learning rates of the amygdala and of the orbitofrontal cortex.
+    gamma : float
+        Decay of the amygdala's weights at each step.
+    scaling : {"whiten", "minmax"}
+        ``"whiten"`` decorrelates the inputs, adds a constant, and learns the change from the
+        last lag where that varies less than the target. ``"minmax"`` maps the data onto 0 to 1.
+    thalamus : {"shared", "amygdala", "output"}
+        Where the thalamic term enters: in both sums and the orbitofrontal cortex; in E_a alone,
+        as the paper's text has it; or in the output alone, as Eq. 4 and 6 are printed.
+    max_step : float or None
+        The largest share of an error that one step may correct.
+    average : bool
+        Predict with a running mean of the weights, about one epoch long (1,000 to 50,000 steps).
+    init : {"zeros", "random"}
+        Starting weights.
+    max_iter : int or None
+        Epochs. None takes as many as make 20,000 steps.
+    validation_fraction : float or None
+        Hold out this last share of the rows, stop after three epochs that do not improve on
+        it, and keep the best epoch.
+    n_lags : int or None
+        How many leading columns are the target's lags. None means all.
+    random_state : int, RandomState or None
+        Seed of the random start.
+
+    Attributes
+    ----------
+    weights_, averaged_weights_ : ndarray of shape (2, n_stimuli)
+        The amygdala's v and the orbitofrontal w, thalamic weight last. Predictions use the second.
+    n_iter_ : int
+        Epochs run.
+    validation_curve_ : list of float
+        RMSE on the held-out rows after each epoch.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(500, 2))
+    >>> DBELRegressor().fit(X, X @ [1.0, 2.0]).predict([[1.0, 1.0]]).round(1)
+    array([3.])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "alpha": [Interval(Real, 0, None, closed="left")],
+        "beta": [Interval(Real, 0, None, closed="left")],
+        "gamma": [Interval(Real, 0, 1, closed="left")],
+        "scaling": [StrOptions({"whiten", "minmax"})],
+        "thalamus": [StrOptions(set(_WIRING))],
+        "max_step": [Interval(Real, 0, None, closed="neither"), None],
+        "average": ["boolean"],
+        "init": [StrOptions({"zeros", "random"})],
+        "max_iter": [Interval(Integral, 1, None, closed="left"), None],
+        "validation_fraction": [Interval(Real, 0, 1, closed="neither"), None],
+        "n_lags": [Interval(Integral, 1, None, closed="left"), None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.002,
+        beta: float = 0.002,
+        gamma: float = 1e-6,
+        scaling: str = "whiten",
+        thalamus: str = "shared",
+        max_step: float | None = 0.1,
+        average: bool = True,
+        init: str = "zeros",
+        max_iter: int | None = None,
+        validation_fraction: float | None = None,
+        n_lags: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.beta = beta
+        self.gamma = gamma
+        self.scaling = scaling
+        self.thalamus = thalamus
+        self.max_step = max_step
+        self.average = average
+        self.init = init
+        self.max_iter = max_iter
+        self.validation_fraction = validation_fraction
+        self.n_lags = n_lags
+        self.random_state = random_state
+
+    @classmethod
+    def published(cls, **params: Any) -> Self:
+        """Return the paper's model: its rates, min-max scaling, random start and stopping rule."""
+        return cls(**PUBLISHED | params)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the scaling and the weights to rows in time order."""
+        X, y = self._check_rows(X, y, reset=True)
+        self._fit_scaling(X, y)
+        stimuli, rewards = self._stimuli(X), self._rewards(X, y)
+        n_train = len(y) - round(len(y) * (self.validation_fraction or 0.0))
+        if self.validation_fraction and not 0 < n_train < len(y):
+            raise ValueError(f"n_samples={len(y)} is too few to hold out a validation set.")
+        self.averaging_ = float(np.clip(n_train, 1000, 50_000)) if self.average else 1.0
+
+        weights = np.zeros((2, stimuli.shape[1]))
+        if self.init == "random":
+            weights = check_random_state(self.random_state).uniform(size=weights.shape)
+            weights[1, -1] *= _WIRING[self.thalamus][1]
+        self._start(weights)
+
+        self.validation_curve_: list[float] = []
+        epochs = []
+        for _ in range(self._n_epochs(n_train)):
+            self._learn(stimuli[:n_train], rewards[:n_train], np.array([n_train]))
+            epochs.append((self.weights_, self.averaged_weights_, self.n_seen_))
+            if n_train < len(y):
+                v, w = self.averaged_weights_
+                error = stimuli[n_train:] @ (v - w) - rewards[n_train:]
+                self.validation_curve_.append(self.target_scale_ * float(np.mean(error**2)) ** 0.5)
+                if len(epochs) - 1 - self._best_epoch() >= _PATIENCE:
+                    break
+        self.n_iter_ = len(epochs)
+        kept = self._best_epoch() if self.validation_curve_ else -1
+        self.weights_, self.averaged_weights_, self.n_seen_ = epochs[kept]
+        return self
+
+    def _best_epoch(self) -> int:
+        """Return the first epoch that no later one beats by more than rounding."""
+        curve = np.array(self.validation_curve_)
+        return int(np.argmax(curve <= curve.min() * (1 + 1e-9)))
+
+    def _fit_scaling(self, X: np.ndarray, y: np.ndarray) -> None:
+        if self.scaling == "minmax":
+            self.learns_change_ = False
+            self.cortex_, self.target_offset_, self.target_scale_ = unit_range(
+                X, y, self.n_lags_, keep_zero=False
+            )
+            return
+        change = y - X[:, self.n_lags_ - 1]
+        self.learns_change_ = bool(change.var() <= y.var())
+        target = change if self.learns_change_ else y
+        self.target_offset_, self.target_scale_ = float(target.mean()), spread(target)
+
+        # The thalamic signal is whitened with the window. One matrix then gives all stimuli:
+        # the window's, an empty column for the constant, and the thalamic one, which may be empty.
+        cortex = Affine.whitening(self._with_thalamus(X), self.n_lags_)
+        matrix = cortex.matrix
+        if not matrix[-1].any():
+            matrix = np.column_stack([matrix, np.zeros(len(matrix))])
+        self.cortex_ = Affine(cortex.origin, np.insert(matrix, -1, 0.0, axis=1))
+
+    def _with_thalamus(self, X: np.ndarray) -> np.ndarray:
+        return np.column_stack([X, extreme(np.maximum, X[:, : self.n_lags_])])
+
+    def _stimuli(self, X: np.ndarray) -> np.ndarray:
+        if self.scaling == "minmax":
+            return self._with_thalamus(self.cortex_(X))
+        stimuli = self.cortex_(self._with_thalamus(X))
+        stimuli[:, -2] = 1.0
+        return stimuli
+
+    def _baseline(self, X: np.ndarray) -> np.ndarray:
+        if self.learns_change_:
+            return X[:, self.n_lags_ - 1] + self.target_offset_
+        return np.full(len(X), self.target_offset_)
+
+    def _rule(self) -> tuple[tuple[float, float, float], tuple[float, float, bool], float, float]:
+        # A centred target of exactly 0 is a value like any other, not a missing reward.
+        wiring = (*_WIRING[self.thalamus], self.scaling == "minmax")
+        rates = (float(self.alpha), float(self.beta), float(self.gamma))
+        return rates, wiring, float(self.max_step or 0.0), self.averaging_

@@ -1,0 +1,102 @@
+"""ELFIS: ANFIS with an emotional loss."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from sktime_bel.regressors._base import check_signal
+from sktime_bel.regressors._fuzzy.system import FuzzySystem
+from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
+from sktime_bel.regressors._scaling import spread
+
+# The built-in signal stops growing here, so that no single storm becomes the whole loss.
+_SATURATION = 3.0
+
+
+class ELFISRegressor(SingleSystemRegressor):
+    """Emotional learning fuzzy inference system (Lucas et al., 2003).
+
+    Each squared error is weighted by ``1 + intensity * signal``. That buys a lower error where
+    the signal is strong with a higher one overall.
+
+    Parameters
+    ----------
+    emotion : {"auto", "peaks", "troughs"} or callable
+        The built-in signal is how many deviations the target lies beyond one deviation from its
+        mean, up to 3: above it for peaks, below for troughs. ``"auto"`` takes the side of the
+        longer tail. ``emotion(X, y)`` gives a signal of your own, not negative, for each row.
+    intensity : float
+        Weight of the signal. At 0 the model is ANFIS.
+    n_memberships, partition, n_rules, membership, max_iter, learning_rate, ridge, forgetting, \
+n_lags, random_state
+        As for `ANFISRegressor`.
+
+    Attributes
+    ----------
+    emotion_ : {"peaks", "troughs"} or callable
+        The signal in use.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **SingleSystemRegressor._parameter_constraints,
+        "emotion": [StrOptions({"auto", "peaks", "troughs"}), callable],
+        "intensity": [Interval(Real, 0, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        emotion: str | Callable[[np.ndarray, np.ndarray], ArrayLike] = "auto",
+        intensity: float = 2.0,
+        n_memberships: int = 2,
+        partition: str = "auto",
+        n_rules: int | None = None,
+        membership: str = "gaussian",
+        max_iter: int = 5,
+        learning_rate: float = 0.03,
+        ridge: float | None = None,
+        forgetting: float = 1.0,
+        n_lags: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.emotion = emotion
+        self.intensity = intensity
+        self.n_memberships = n_memberships
+        self.partition = partition
+        self.n_rules = n_rules
+        self.membership = membership
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.ridge = ridge
+        self.forgetting = forgetting
+        self.n_lags = n_lags
+        self.random_state = random_state
+
+    def _fit_system(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> FuzzySystem:
+        self.target_mean_, self.target_scale_ = float(y.mean()), spread(y)
+        self.emotion_ = self.emotion
+        if self.emotion == "auto":
+            skewness = np.mean(((y - self.target_mean_) / self.target_scale_) ** 3)
+            self.emotion_ = "troughs" if skewness < -1e-6 else "peaks"
+        weight = weight * self._emotional_weight(X, y)
+        self.mean_weight_ = float(weight.mean())
+        return super()._fit_system(X, y, weight / self.mean_weight_)
+
+    def _online_weight(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self._emotional_weight(X, y) / self.mean_weight_
+
+    def _emotional_weight(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if callable(self.emotion_):
+            signal = check_signal(self.emotion_(X, y), len(y), "emotion")
+            if signal.min() < 0:
+                raise ValueError("emotion(X, y) must not be negative.")
+        else:
+            sign = 1.0 if self.emotion_ == "peaks" else -1.0
+            signal = np.clip(
+                sign * (y - self.target_mean_) / self.target_scale_ - 1, 0, _SATURATION
+            )
+        return 1 + self.intensity * signal

@@ -1,0 +1,1 @@
+"""The one Takagi-Sugeno engine, of which every neuro-fuzzy model here is composed."""

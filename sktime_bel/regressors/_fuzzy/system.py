@@ -1,0 +1,198 @@
+"""A Takagi-Sugeno system: hybrid learning, prediction and online adaptation."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_solve, lapack
+
+from sktime_bel.kernels import fuzzy, rls
+from sktime_bel.regressors._fuzzy.least_squares import MAX_CONSEQUENTS, Equations, Rows, solve
+from sktime_bel.regressors._fuzzy.premises import Premises
+from sktime_bel.regressors._scaling import Affine, spread
+
+# In deviations of the linear model's error. Beyond it one storm hour would steer a whole batch.
+_HUBER = 2.0
+# Rules see an input's direction, but no more of its size than this many deviations an axis.
+_RADIUS = 3.0
+_CHUNK = 32_768
+
+
+@dataclass
+class Training:
+    """Settings of hybrid learning."""
+
+    max_iter: int
+    learning_rate: float
+    ridge: float | None
+    rng: np.random.RandomState
+
+
+@dataclass
+class FuzzySystem:
+    """One global linear model, plus rules that correct it locally.
+
+    The rules work on inputs drawn in to a ball around the training data, so their correction is
+    bounded, and only the linear model extrapolates.
+    """
+
+    cortex: Affine
+    premises: Premises
+    #: The linear model: a constant, then a slope for each of the cortex's variables.
+    linear: np.ndarray
+    #: The deviation of its error: the unit in which the consequents are held.
+    scale: float
+    #: A row for each rule. After `adapt`, a path of these has one more axis in front.
+    consequents: np.ndarray
+    #: The consequents that forgetting falls back on.
+    anchor: np.ndarray
+    #: A square root of the consequents' covariance.
+    root: np.ndarray
+    ceiling: float
+    ridge: float
+    #: Cross-validated error before and after each epoch, over that of the linear model.
+    loss_curve: list[float]
+    #: How much of the rules' correction is added to the linear model.
+    share: float = 1.0
+
+    @classmethod
+    def fit(
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        weight: np.ndarray,
+        cortex: Affine,
+        premises: Premises,
+        training: Training,
+        *,
+        linear_model: bool = True,
+    ) -> Self:
+        """Alternate least squares for the consequents with gradient steps for the premises.
+
+        Without ``linear_model`` the rules are shrunk toward an output of 0.
+        """
+        z = _features(cortex, X)
+        if premises.n_rules * z.shape[1] > MAX_CONSEQUENTS:
+            raise ValueError(
+                f"{premises.n_rules} rules on {z.shape[1] - 1} inputs have more than "
+                f"{MAX_CONSEQUENTS} consequents. Use fewer rules, inputs or lags."
+            )
+        linear = _linear_model(z, y, weight) if linear_model else np.zeros(z.shape[1])
+        residual = y - z @ linear
+        scale = spread(residual)
+        rows = Rows(premises.variables(X), _draw_in(z), residual / scale, weight)
+
+        best = solution = solve(rows, premises, training.ridge, None, linear_model)
+        moving = replace(premises, params=premises.params.copy())
+        errors = [solution.error]
+        adam = np.zeros((2, *moving.params.shape))
+        batch = int(np.clip(len(y) // 8, 16, 256))
+        for rates in _schedule(training, -(-len(y) // batch)):
+            order = training.rng.permutation(len(y))
+            theta = solution.theta.reshape(premises.n_rules, -1)
+            fuzzy.descend(*rows.arrays, order, *moving.layout, theta, _HUBER, batch, rates, adam)
+            solution = solve(rows, moving, training.ridge, solution.ridge, linear_model)
+            errors.append(solution.error)
+            if solution.error < best.error * (1 - 1e-7):
+                best, premises = solution, replace(moving, params=moving.params.copy())
+
+        theta = best.theta.reshape(premises.n_rules, -1)
+        root = _inverse_root(best.factor)
+        ceiling = max(1.0, 2 * float((root**2).sum(axis=1).max()))
+        return cls(cortex, premises, linear, scale, theta, theta, root, ceiling, best.ridge, errors)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        if self.consequents.ndim == 2 and len(X) > _CHUNK:
+            return np.concatenate(
+                [self.predict(X[i : i + _CHUNK]) for i in range(0, len(X), _CHUNK)]
+            )
+        z = _features(self.cortex, X)
+        linear = z @ self.linear
+        strengths = self.premises.fire(X)
+        if self.consequents.ndim == 2:
+            blend = strengths @ self.consequents
+        else:
+            blend = np.einsum("nr,nrj->nj", strengths, self.consequents)
+        return linear + self.share * self.scale * np.einsum("nj,nj->n", blend, _draw_in(z))
+
+    def absorb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
+        """Return the system with these rows added to its least squares, all at once."""
+        z = _features(self.cortex, X)
+        target = (y - z @ self.linear) / self.scale
+        rows = Rows(self.premises.variables(X), _draw_in(z), target, weight)
+        new = Equations.of(rows, np.arange(len(y)), self.premises)
+        # In the coordinates of the root, the information so far is the identity.
+        theta = self.consequents.ravel()
+        factor = np.linalg.cholesky(np.eye(len(theta)) + self.root.T @ new.gram @ self.root)
+        step = cho_solve((factor, True), self.root.T @ (new.moment - new.gram @ theta))
+        theta = (theta + self.root @ step).reshape(self.consequents.shape)
+        root = self.root @ _inverse_root(factor)
+        return replace(self, consequents=theta, anchor=theta, root=root)
+
+    def adapt(
+        self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, forgetting: float, stops: np.ndarray
+    ) -> tuple[Self, Self, np.ndarray]:
+        """Learn rows one by one, by recursive least squares.
+
+        Return the system afterwards, its path over all stops but the last, and its prediction
+        of each row from just before it learned that row.
+        """
+        z = _features(self.cortex, X)
+        linear = z @ self.linear
+        theta, root = self.consequents.flatten(), self.root.copy()
+        path = np.empty((len(stops), len(theta)))
+        before = rls.learn(
+            self.premises.fire(X),
+            _draw_in(z),
+            (y - linear) / self.scale,
+            weight,
+            theta,
+            root,
+            float(forgetting),
+            self.anchor.flatten(),
+            self.ceiling,
+            stops,
+            path,
+        )
+        shape = self.consequents.shape
+        return (
+            replace(self, consequents=theta.reshape(shape), root=root),
+            replace(self, consequents=path[:-1].reshape(-1, *shape)),
+            linear + self.share * self.scale * before,
+        )
+
+
+def _features(cortex: Affine, X: np.ndarray) -> np.ndarray:
+    z = (X - cortex.origin) @ np.insert(cortex.matrix, 0, 0.0, axis=1)
+    z[:, 0] = 1.0
+    return z
+
+
+def _draw_in(z: np.ndarray) -> np.ndarray:
+    """Shorten, in place, the rows that reach outside the ball."""
+    inputs = z[:, 1:]
+    squares = np.einsum("nj,nj->n", inputs, inputs)
+    limit = _RADIUS**2 * inputs.shape[1]
+    outside = np.flatnonzero(squares > limit)
+    inputs[outside] *= np.sqrt(limit / squares[outside])[:, None]
+    return z
+
+
+def _linear_model(z: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    weighted = z.T * weight
+    linear = np.linalg.lstsq(weighted @ z, weighted @ (y - y[0]))[0]
+    linear[0] += y[0]
+    return linear
+
+
+def _inverse_root(factor: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(lapack.dtrtri(factor, lower=True)[0].T)
+
+
+def _schedule(training: Training, n_batches: int) -> np.ndarray:
+    """Return a rate for each epoch and batch: a linear decay, with Adam's bias correction."""
+    n_steps = training.max_iter * n_batches
+    step = np.arange(1, n_steps + 1)
+    correction = np.sqrt(1 - 0.99**step) / (1 - 0.9**step)
+    decay = np.linspace(1, 0, n_steps, endpoint=False)
+    return (training.learning_rate * decay * correction).reshape(training.max_iter, n_batches)

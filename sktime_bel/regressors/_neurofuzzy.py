@@ -1,0 +1,120 @@
+"""The scikit-learn side of the neuro-fuzzy models."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+
+from sktime_bel.regressors._base import OnlineRegressor, check_stops
+from sktime_bel.regressors._fuzzy.premises import MAX_RULES, Premises, default_n_rules, uses_grid
+from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
+from sktime_bel.regressors._fuzzy.text import format_rules
+from sktime_bel.regressors._scaling import Affine
+
+
+class FuzzyRegressor(OnlineRegressor):
+    """A model made of fuzzy systems, with the settings that all of them take."""
+
+    n_rules: int | None
+    partition: str
+    n_memberships: int
+    membership: str
+    max_iter: int
+    learning_rate: float
+    ridge: float | None
+    forgetting: float
+    random_state: int | None
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_rules": [Interval(Integral, 1, MAX_RULES, closed="both"), None],
+        "partition": [StrOptions({"auto", "grid", "cluster"})],
+        "n_memberships": [Interval(Integral, 1, MAX_RULES, closed="both")],
+        "membership": [StrOptions({"gaussian", "bell"})],
+        "max_iter": [Interval(Integral, 0, None, closed="left")],
+        "learning_rate": [Interval(Real, 0, 1, closed="right")],
+        "ridge": [Interval(Real, 0, None, closed="left"), None],
+        "forgetting": [Interval(Real, 0.5, 1, closed="both")],
+        "n_lags": [Interval(Integral, 1, None, closed="left"), None],
+        "random_state": ["random_state"],
+    }
+
+    def _training(self) -> Training:
+        rng = check_random_state(self.random_state)
+        return Training(self.max_iter, self.learning_rate, self.ridge, rng)
+
+    def _premises(
+        self, X: np.ndarray, rng: np.random.RandomState, cluster_in: Affine | None = None
+    ) -> Premises:
+        """Place the rules, on the standardised inputs unless ``cluster_in`` is another space."""
+        bell = self.membership == "bell"
+        if uses_grid(self.partition, self.n_memberships, X.shape[1], self.n_rules):
+            return Premises.grid(X, Affine.standardising(X), self.n_memberships, bell)
+        scaling = cluster_in or Affine.standardising(X)
+        return Premises.clustered(X, scaling, self.n_rules or default_n_rules(len(X)), bell, rng)
+
+    def _names(self, feature_names: Sequence[str] | None) -> list[str]:
+        check_is_fitted(self)
+        if feature_names is None:
+            numbered = [f"x{j}" for j in range(self.n_features_in_)]
+            return list(getattr(self, "feature_names_in_", numbered))
+        if len(feature_names) != self.n_features_in_:
+            raise ValueError(f"Give {self.n_features_in_} feature names, not {len(feature_names)}.")
+        return list(feature_names)
+
+
+class SingleSystemRegressor(FuzzyRegressor):
+    """A model that is one fuzzy system."""
+
+    system_: FuzzySystem
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the rules to rows in time order. Only the ratios of the weights count."""
+        X, y = self._check_rows(X, y, reset=True)
+        X, y, weight = weighted_rows(sample_weight, X, y)
+        self.system_ = self._fit_system(X, y, weight)
+        self.n_rules_ = self.system_.premises.n_rules
+        self.ridge_ = self.system_.ridge
+        self.loss_curve_ = self.system_.loss_curve
+        self.n_iter_ = len(self.loss_curve_) - 1
+        return self
+
+    def _fit_system(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> FuzzySystem:
+        training = self._training()
+        premises = self._premises(X, training.rng)
+        return FuzzySystem.fit(X, y, weight, Affine.whitening(X, self.n_lags_), premises, training)
+
+    def _online_weight(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.ones(len(y))
+
+    def partial_fit_path(self, X: ArrayLike, y: ArrayLike, stops: ArrayLike = ()) -> Self:
+        X, y = self._check_rows(X, y, reset=False)
+        self.system_, path, _ = self.system_.adapt(
+            X, y, self._online_weight(X, y), self.forgetting, check_stops(stops, len(y))
+        )
+        return self._with(system_=path)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the target of each row."""
+        X = self._check_windows(X)
+        return self.system_.predict(X)
+
+    def format_rules(self, feature_names: Sequence[str] | None = None, target: str = "y") -> str:
+        """Return the rules as if-then text, in the units of the data."""
+        names = self._names(feature_names)
+        return format_rules(self.system_, names, target)
+
+
+def weighted_rows(sample_weight: ArrayLike | None, *columns: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Leave out the rows of weight 0, and append the weights of the rest, scaled to mean 1."""
+    if sample_weight is None:
+        return (*columns, np.ones(len(columns[0])))
+    weight = _check_sample_weight(sample_weight, columns[0], np.float64, ensure_non_negative=True)
+    kept = weight > 0
+    if not kept.any():
+        raise ValueError("Every sample weight is zero.")
+    return (*(column[kept] for column in columns), weight[kept] / weight[kept].mean())

@@ -1,0 +1,69 @@
+"""BELRFS's reward signal REW: from observed errors, or else from similar windows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sktime_bel.regressors._scaling import Affine
+
+# Eq. 13's sums would grow without bound. Here an error's weight halves at each step, for 8 steps.
+MEMORY = 8
+_DECAY = 0.5 ** np.arange(1, MEMORY)
+
+
+@dataclass
+class ErrorLog:
+    """Scaled errors, under the increasing times at which their targets were observed."""
+
+    times: np.ndarray
+    errors: np.ndarray
+
+    def including(self, times: np.ndarray, errors: np.ndarray) -> Self:
+        """Return the log with these errors, which replace any that it has for their times."""
+        merged, first = np.unique(np.concatenate([times, self.times]), return_index=True)
+        return type(self)(merged, np.concatenate([errors, self.errors])[first])
+
+    def latest(self, n: int) -> Self:
+        return type(self)(self.times[-n:].copy(), self.errors[-n:].copy())
+
+    def reward(self, origins: np.ndarray) -> np.ndarray:
+        """Return REW (Eq. 13) from the errors up to each origin; NaN if its own is unknown."""
+        wanted = origins[:, None] - np.arange(MEMORY)
+        at = np.minimum(np.searchsorted(self.times, wanted), len(self.times) - 1)
+        known = self.times[at] == wanted
+        errors = np.where(known, self.errors[at], 0.0)
+        squares = errors**2
+        reward = 1 - errors[:, 0] + squares[:, :-1] @ _DECAY + squares[:, 1:] @ _DECAY
+        return np.where(known[:, 0], reward, np.nan)
+
+
+@dataclass
+class RewardStore:
+    """A bounded sample of training windows with their REW."""
+
+    scaling: Affine
+    windows: np.ndarray
+    rewards: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray, rewards: np.ndarray, size: int) -> Self:
+        known = np.flatnonzero(np.isfinite(rewards))
+        if len(known) == 0:  # No two rows follow each other: all there is is REW without errors.
+            return cls(Affine.standardising(X), np.zeros((1, X.shape[1])), np.ones(1))
+        known = known[:: -(-len(known) // size)]
+        # Equal windows are merged, so that no tie decides which of them is a neighbour.
+        windows, group = np.unique(X[known], axis=0, return_inverse=True)
+        means = np.bincount(group.ravel(), rewards[known]) / np.bincount(group.ravel())
+        scaling = Affine.standardising(X)
+        return cls(scaling, scaling(windows), means)
+
+    def estimate(self, X: np.ndarray, n_neighbors: int) -> np.ndarray:
+        """Average the nearest windows' REW, with weights that reach 0 at the next nearest."""
+        k = min(n_neighbors + 1, len(self.rewards))
+        distances, nearest = KDTree(self.windows).query(self.scaling(X), list(range(1, k + 1)))
+        weights = distances[:, -1:] - distances
+        # The sliver of the overall mean decides where all neighbours are equally far.
+        total = (weights * self.rewards[nearest]).sum(axis=1) + 1e-4 * self.rewards.mean()
+        return total / (weights.sum(axis=1) + 1e-4)

@@ -1,0 +1,62 @@
+"""Affine maps of the inputs, fixed by ``fit``."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+# A column is left out when less than this share of its variance is its own.
+_DEPENDENT = 1e-11
+
+
+def spread(values: np.ndarray) -> float:
+    """Return the standard deviation, or 1 where the values differ by rounding at most."""
+    deviation = float(values.std())
+    return deviation if deviation > 1e-14 * abs(values[0]) else 1.0
+
+
+def _covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centred = X - X[0]  # Exact for a constant column, whatever its size.
+    offset = np.ones(len(X)) @ centred / len(X)
+    covariance = centred.T @ centred / len(X) - np.outer(offset, offset)
+    mean = X[0] + offset
+    varies = np.diag(covariance) > (1e-14 * mean) ** 2
+    return mean, covariance * np.outer(varies, varies)
+
+
+@dataclass
+class Affine:
+    """The map ``(X - origin) @ matrix``."""
+
+    origin: np.ndarray
+    matrix: np.ndarray
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.origin) @ self.matrix
+
+    @classmethod
+    def standardising(cls, X: np.ndarray, floor: np.ndarray | float = 0.0) -> Self:
+        """Centre each column and divide it by its deviation, or by ``floor`` if that is more."""
+        mean, covariance = _covariance(X)
+        deviation = np.maximum(np.sqrt(np.diag(covariance)), floor)
+        return cls(mean, np.diag(1 / np.where(deviation > 0, deviation, np.inf)))
+
+    @classmethod
+    def whitening(cls, X: np.ndarray, n_lags: int) -> Self:
+        """Decorrelate the columns, leaving out the constant and the dependent ones.
+
+        Gram-Schmidt from the newest lag back, then through the other columns. Unlike principal
+        components it has no arbitrary signs, so a change of unit changes nothing, and its first
+        variables can be read: the level, then roughly the latest change.
+        """
+        mean, covariance = _covariance(X)
+        width = X.shape[1]
+        basis = np.empty((width, 0))
+        for column in [*range(n_lags - 1, -1, -1), *range(n_lags, width)]:
+            direction = np.eye(width)[column]
+            for _ in range(2):  # The second pass removes what rounding left of the first.
+                direction = direction - basis @ (basis.T @ (covariance @ direction))
+            variance = direction @ covariance @ direction
+            if variance > _DEPENDENT * covariance[column, column]:
+                basis = np.column_stack([basis, direction / np.sqrt(variance)])
+        return cls(mean, basis)
