@@ -39,7 +39,9 @@ def infer_step(index: pd.Index) -> pd.DateOffset | None:
     wall = index.tz_localize(None)
     clock = wall - wall.normalize()
     if (clock != clock[0]).any():
-        return to_offset(pd.Timedelta(_commonest(np.diff(index.values))))
+        return to_offset(
+            pd.Timedelta(_commonest(np.diff(index.tz_convert(None) if index.tz else index)))
+        )
     months = np.diff(wall.year * 12 + wall.month)
     if wall.is_month_end.all():
         return offsets.MonthEnd(_commonest(months))
@@ -49,7 +51,7 @@ def infer_step(index: pd.Index) -> pd.DateOffset | None:
     if (wall.day == wall[0].day).all():
         return pd.DateOffset(months=int(_commonest(months)))
     days = _commonest(np.diff(wall.values) // np.timedelta64(1, "D"))
-    if days == 1 and (wall.dayofweek < 5).all() and (wall[-1] - wall[0]).days > 14:
+    if days == 1 and (wall.day_of_week < 5).all() and (wall[-1] - wall[0]).days > 14:
         return offsets.BusinessDay()
     return offsets.Day(days)
 
@@ -82,6 +84,15 @@ def _count_steps(first: Any, last: Any, step: Any) -> int:
             (last.timestamp() - first.timestamp()) / ((first + step) - first).total_seconds()
         )
     return int(last - first)
+
+
+def extend(grid: pd.Index, last: Any) -> pd.Index:
+    """Return a regular index carried on to ``last``, unless it reaches that already."""
+    if last <= grid[-1]:
+        return grid
+    if getattr(grid, "tz", None) is not None:
+        last = last.tz_convert(grid.tz)
+    return span(grid[0], last, getattr(grid, "freq", None)).rename(grid.name)
 
 
 def steps_after(index: pd.Index, n: int) -> pd.Index:
@@ -140,3 +151,17 @@ def regularize(data: Data, name: str = "y") -> Data:
     """Return the data on a regular index, with NaN in the rows that were absent."""
     grid = regular_index(data.index, name)
     return data.set_axis(grid) if len(grid) == len(data) else data.reindex(grid)
+
+
+def check_covers(inputs: pd.Index, target: pd.Index) -> None:
+    """Tell misdated inputs from an outage: the first spill over one end and miss the other."""
+    if len(inputs) == 0:
+        return
+    early = inputs[0] < target[0] and inputs[-1] < target[-1]
+    late = inputs[0] > target[0] and inputs[-1] > target[-1]
+    if early or late:
+        raise ValueError(
+            f"The dates of X, {inputs[0]} to {inputs[-1]}, are not aligned with those of y, "
+            f"{target[0]} to {target[-1]}. If the missing rows are an outage, pass "
+            "X.reindex(y.index)."
+        )

@@ -1,6 +1,5 @@
 """The original amygdala-orbitofrontal model, whose amygdala never unlearns."""
 
-from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
-from sktime_bel.regressors._base import check_signal, extreme
+from sktime_bel.regressors._base import Signal, check_signal, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
 
 
@@ -46,6 +45,8 @@ class AmygdalaRegressor(EmotionalRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sktime_bel.regressors import AmygdalaRegressor
     >>> bell, food = np.ones((100, 1)), np.ones(100)
     >>> dog = AmygdalaRegressor(thalamus=False).partial_fit(bell, food)
     >>> dog.predict([[1.0]]).round(2), dog.partial_fit(bell, 0 * food).predict([[1.0]]).round(2)
@@ -68,7 +69,7 @@ class AmygdalaRegressor(EmotionalRegressor):
         alpha: float = 0.1,
         beta: float = 0.1,
         thalamus: bool = True,
-        reward: Callable[[np.ndarray, np.ndarray], ArrayLike] | None = None,
+        reward: Signal | None = None,
         max_step: float | None = 0.5,
         max_iter: int | None = None,
         n_lags: int | None = None,
@@ -90,8 +91,7 @@ class AmygdalaRegressor(EmotionalRegressor):
         self._start(np.zeros((2, X.shape[1] + 1)))
         stimuli, rewards = self._stimuli(X), self._rewards(X, y)
         self.n_iter_ = self._n_epochs(len(y))
-        for _ in range(self.n_iter_):
-            self._learn(stimuli, rewards, np.array([len(y)]))
+        self._learn(stimuli, rewards, np.array([len(y)]), self.n_iter_)
         return self
 
     def _rewards(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:

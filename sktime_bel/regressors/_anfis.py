@@ -44,6 +44,7 @@ class ANFISRegressor(SingleSystemRegressor):
     Examples
     --------
     >>> import numpy as np
+    >>> from sktime_bel.regressors import ANFISRegressor
     >>> X = np.random.default_rng(0).uniform(-2, 2, size=(500, 2))
     >>> anfis = ANFISRegressor().fit(X, X[:, 0] * X[:, 1])
     >>> anfis.n_rules_, anfis.predict([[1.0, 1.5]]).round(1)

@@ -1,11 +1,15 @@
 """What all our regressors share: validation, and learning online."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+#: A user's function of the rows and their targets, with one number for each row.
+Signal = Callable[[np.ndarray, np.ndarray], ArrayLike]
 
 # Squares of larger values overflow.
 _LARGEST = 1e150

@@ -114,7 +114,7 @@ random_state
     def _fit_centromedial(
         self, responses: np.ndarray, y: np.ndarray, weight: np.ndarray, training: Training
     ) -> None:
-        """Fit CM as a correction to r_a + r_o, which is all it says unless the data ask for more."""
+        """Fit CM as a correction to r_a + r_o, shrunk toward none."""
         p_o = self._lateral_orbitofrontal(responses, y)
         # An r_o that is nearly 0 now may grow online, and must not then be magnified.
         floor = np.zeros(responses.shape[1])

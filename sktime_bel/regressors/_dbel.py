@@ -76,6 +76,8 @@ class DBELRegressor(EmotionalRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from sktime_bel.regressors import DBELRegressor
     >>> X = np.random.default_rng(0).normal(size=(500, 2))
     >>> DBELRegressor().fit(X, X @ [1.0, 2.0]).predict([[1.0, 1.0]]).round(1)
     array([3.])
@@ -147,25 +149,27 @@ class DBELRegressor(EmotionalRegressor):
         self._start(weights)
 
         self.validation_curve_: list[float] = []
-        epochs = []
-        for _ in range(self._n_epochs(n_train)):
-            self._learn(stimuli[:n_train], rewards[:n_train], np.array([n_train]))
-            epochs.append((self.weights_, self.averaged_weights_, self.n_seen_))
-            if n_train < len(y):
-                v, w = self.averaged_weights_
-                error = stimuli[n_train:] @ (v - w) - rewards[n_train:]
-                self.validation_curve_.append(self.target_scale_ * float(np.mean(error**2)) ** 0.5)
-                if len(epochs) - 1 - self._best_epoch() >= _PATIENCE:
-                    break
-        self.n_iter_ = len(epochs)
-        kept = self._best_epoch() if self.validation_curve_ else -1
-        self.weights_, self.averaged_weights_, self.n_seen_ = epochs[kept]
+        self.n_iter_ = self._n_epochs(n_train)
+        if n_train < len(y):
+            self._learn_until_stale(stimuli, rewards, n_train)
+        else:
+            self._learn(stimuli, rewards, np.array([n_train]), self.n_iter_)
         return self
 
-    def _best_epoch(self) -> int:
-        """Return the first epoch that no later one beats by more than rounding."""
-        curve = np.array(self.validation_curve_)
-        return int(np.argmax(curve <= curve.min() * (1 + 1e-9)))
+    def _learn_until_stale(self, stimuli: np.ndarray, rewards: np.ndarray, n_train: int) -> None:
+        """Apply the paper's stopping rule. An epoch must improve by more than rounding."""
+        curve, best = self.validation_curve_, 0
+        for epoch in range(self.n_iter_):
+            self._learn(stimuli[:n_train], rewards[:n_train], np.array([n_train]))
+            v, w = self.averaged_weights_
+            error = stimuli[n_train:] @ (v - w) - rewards[n_train:]
+            curve.append(self.target_scale_ * float(np.mean(error**2)) ** 0.5)
+            if epoch == 0 or curve[-1] < curve[best] * (1 - 1e-9):
+                best, kept = epoch, (self.weights_, self.averaged_weights_, self.n_seen_)
+            elif epoch - best == _PATIENCE:
+                break
+        self.n_iter_ = len(curve)
+        self.weights_, self.averaged_weights_, self.n_seen_ = kept
 
     def _fit_scaling(self, X: np.ndarray, y: np.ndarray) -> None:
         if self.scaling == "minmax":

@@ -1,14 +1,12 @@
 """ELFIS: ANFIS with an emotional loss."""
 
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from sktime_bel.regressors._base import check_signal
+from sktime_bel.regressors._base import Signal, check_signal
 from sktime_bel.regressors._fuzzy.system import FuzzySystem
 from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
 from sktime_bel.regressors._scaling import spread
@@ -50,7 +48,7 @@ n_lags, random_state
     def __init__(
         self,
         *,
-        emotion: str | Callable[[np.ndarray, np.ndarray], ArrayLike] = "auto",
+        emotion: str | Signal = "auto",
         intensity: float = 2.0,
         n_memberships: int = 2,
         partition: str = "auto",

@@ -47,19 +47,22 @@ class EmotionalRegressor(OnlineRegressor):
         # Small rates need about 20,000 steps, whether from one long pass or many short ones.
         return self.max_iter or min(-(-20_000 // n_rows), 1000)
 
-    def _learn(self, stimuli: np.ndarray, rewards: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    def _learn(
+        self, stimuli: np.ndarray, rewards: np.ndarray, stops: np.ndarray, n_epochs: int = 1
+    ) -> np.ndarray:
         weights, averaged = self.weights_.copy(), self.averaged_weights_.copy()
         path = np.empty((len(stops), *weights.shape))
-        emotional.learn(
-            stimuli, rewards, weights, averaged, self.n_seen_, *self._rule(), stops, path
-        )
+        rule = self._rule()
+        for epoch in range(n_epochs):
+            n_seen = self.n_seen_ + epoch * len(rewards)
+            emotional.learn(stimuli, rewards, weights, averaged, n_seen, *rule, stops, path)
         if not np.abs(weights).max() < _DIVERGED * max(1.0, rewards.max(), -rewards.min()):
             raise ValueError(
                 f"{type(self).__name__} diverged: its rates are too large for these inputs. "
                 "Lower alpha and beta, or set max_step."
             )
         self.weights_, self.averaged_weights_ = weights, averaged
-        self.n_seen_ += len(rewards)
+        self.n_seen_ += n_epochs * len(rewards)
         return path
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -37,8 +37,9 @@ def _clause(system: FuzzySystem, membership: int, names: Sequence[str]) -> str:
 
 
 def _terms(slopes: np.ndarray, names: Sequence[str], digits: int) -> str:
-    return " ".join(
-        f"{'-' if slope < 0 else '+'} {'' if abs(slope) == 1 else f'{abs(slope):.{digits}g} '}{name}"
-        for slope, name in zip(slopes, names, strict=True)
-        if slope
-    )
+    terms = []
+    for slope, name in zip(slopes, names, strict=True):
+        if slope:
+            size = "" if abs(slope) == 1 else f"{abs(slope):.{digits}g} "
+            terms.append(f"{'-' if slope < 0 else '+'} {size}{name}")
+    return " ".join(terms)

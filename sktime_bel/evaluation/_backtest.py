@@ -1,0 +1,240 @@
+"""The forecasts of sktime's ``evaluate``, without its cost for each fold."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster
+from sktime.split import CutoffSplitter, ExpandingWindowSplitter, SlidingWindowSplitter
+from sktime.split.base import BaseSplitter
+
+from sktime_bel import timegrid
+from sktime_bel.metrics import exceedance
+from sktime_bel.quantities import check_side, parse_threshold
+
+_STRATEGIES = ("no-update_params", "update", "refit")
+
+
+@dataclass
+class _Folds:
+    """A splitter's folds, as positions."""
+
+    #: The first and the last training row of each fold.
+    starts: np.ndarray
+    cutoffs: np.ndarray
+    leads: np.ndarray
+
+
+def backtest(
+    forecaster: BaseForecaster,
+    cv: BaseSplitter,
+    y: pd.Series,
+    X: pd.DataFrame | None = None,
+    strategy: str = "no-update_params",
+    coverage: float | None = None,
+    threshold: float | str | None = None,
+    side: str = "above",
+) -> pd.DataFrame:
+    """Forecast from every origin of a splitter.
+
+    The forecasts are those of sktime's ``evaluate`` with the same arguments. Absent rows are
+    first made NaN. A forecaster with ``forecast_origins`` does all origins at once, unless it
+    is refitted at each; any other runs at sktime's speed.
+
+    Parameters
+    ----------
+    forecaster, cv, y, X
+        As in ``evaluate``, for one series. The forecaster is cloned.
+    strategy : {"no-update_params", "update", "refit"}
+        After the first fit: only see new rows, also learn from them, or fit anew at each origin.
+    coverage : float or None
+        Add the central interval that has this probability.
+    threshold, side
+        Add the probability of reaching the threshold, from ``"above"`` or ``"below"``.
+
+    Returns
+    -------
+    DataFrame
+        A row for each origin and lead: ``cutoff``, ``time``, ``lead``, ``y_true``, ``y_pred``,
+        and if asked ``lower``, ``upper`` and ``probability``. An origin that cannot be forecast
+        has NaN.
+
+    Examples
+    --------
+    >>> from sktime.split import ExpandingWindowSplitter
+    >>> from sktime_bel import DBELForecaster
+    >>> from sktime_bel.datasets import load_kp
+    >>> kp = load_kp()
+    >>> cv = ExpandingWindowSplitter(fh=1, initial_window=len(kp) - 20_000)
+    >>> table = backtest(DBELForecaster(), cv, kp)
+    >>> round(float((table.y_true - table.y_pred).std()), 1)
+    0.8
+    """
+    if strategy not in _STRATEGIES:
+        raise ValueError(f"strategy must be one of {_STRATEGIES}, got {strategy!r}.")
+    if coverage is not None and not 0 < coverage < 1:
+        raise ValueError(f"coverage must lie between 0 and 1, got {coverage!r}.")
+    check_side(side)
+    y, X = _regular(y, X)
+    level = None if threshold is None else parse_threshold(threshold, y.name)
+    asked = {"coverage": coverage, "threshold": level, "side": side}
+    forecaster = forecaster.clone()
+    if "calibrate" in forecaster.get_params(deep=False):
+        forecaster.set_params(calibrate=coverage is not None or level is not None)
+
+    folds = _folds(cv, y)
+    if strategy != "refit" and (np.diff(folds.cutoffs) < 0).any():
+        raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
+    if strategy != "refit" and hasattr(forecaster, "forecast_origins"):
+        columns = _all_at_once(forecaster, folds, y, X, strategy, asked)
+    else:
+        columns = _one_by_one(forecaster, folds, y, X, strategy, asked)
+    cutoffs = np.repeat(folds.cutoffs, len(folds.leads))
+    leads = np.tile(folds.leads, len(folds.cutoffs))
+    return pd.DataFrame(
+        {
+            "cutoff": y.index[cutoffs],
+            "time": y.index[cutoffs + leads],
+            "lead": leads,
+            "y_true": y.to_numpy()[cutoffs + leads],
+            **{name: values.ravel() for name, values in columns.items()},
+        }
+    )
+
+
+def _regular(y: Any, X: Any) -> tuple[pd.Series, pd.DataFrame | None]:
+    if isinstance(y, np.ndarray):
+        y, X = pd.DataFrame(y), None if X is None else pd.DataFrame(X)
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    if not isinstance(y, pd.Series) or y.index.nlevels > 1:
+        raise TypeError("backtest takes one series as y. For a panel, use sktime's evaluate.")
+    y = timegrid.regularize(y).astype(np.float64)
+    if X is not None:
+        X = pd.DataFrame(X)
+        timegrid.check_order(X.index, "X")
+        timegrid.check_kind(X.index, y.index, "X")
+        timegrid.check_covers(X.index, y.index)
+        timegrid.locate(X.loc[y.index[0] : y.index[-1]].index, y.index, "X")
+        X = X.reindex(y.index)
+    return y, X
+
+
+def _folds(cv: BaseSplitter, y: pd.Series) -> _Folds:
+    """Read the folds. Iterating over a splitter is slow, so the usual ones are asked directly."""
+    splits = cv.split(y)
+    train, test = next(splits, (np.empty(0), np.empty(0)))
+    if len(train) == 0 or len(test) == 0:
+        raise ValueError("The splitter's first fold has no training rows or no test rows.")
+    leads = test - train[-1]
+    if leads.min() < 1:
+        raise ValueError("backtest forecasts the future only: each lead of fh must be 1 or more.")
+    window = getattr(cv, "window_length", None)
+    if type(cv) in (ExpandingWindowSplitter, SlidingWindowSplitter, CutoffSplitter) and isinstance(
+        window, int
+    ):
+        cutoffs = np.asarray(cv.get_cutoffs(y))
+        capped = getattr(cv, "max_expanding_window_length", np.inf) < np.inf
+        if cutoffs.dtype.kind == "i" and cutoffs[0] == train[-1] and not capped:
+            expanding = isinstance(cv, ExpandingWindowSplitter)
+            starts = np.zeros_like(cutoffs) if expanding else np.maximum(cutoffs - window + 1, 0)
+            starts[0] = train[0]
+            return _Folds(starts, cutoffs, leads)
+    edges = [(train[0], train[-1])]
+    for train, test in splits:
+        if not np.array_equal(test - train[-1], leads) or train[-1] - train[0] >= len(train):
+            raise ValueError(
+                "backtest needs unbroken training rows and the same leads in all folds."
+            )
+        edges.append((train[0], train[-1]))
+    starts, cutoffs = np.array(edges).T
+    return _Folds(starts, cutoffs, leads)
+
+
+def _all_at_once(
+    forecaster: Any,
+    folds: _Folds,
+    y: pd.Series,
+    X: pd.DataFrame | None,
+    strategy: str,
+    asked: dict[str, Any],
+) -> dict[str, np.ndarray]:
+    first = slice(folds.starts[0], folds.cutoffs[0] + 1)
+    forecaster.fit(y.iloc[first], None if X is None else X.iloc[first], fh=folds.leads)
+    # Rows between two sliding windows are never handed over by `evaluate`, so they are gaps.
+    seen = np.ones(len(y), dtype=bool)
+    for fold in np.flatnonzero(folds.starts[1:] > folds.cutoffs[:-1] + 1):
+        seen[folds.cutoffs[fold] + 1 : folds.starts[fold + 1]] = False
+    if not seen.all():
+        known = pd.Index(np.atleast_1d(forecaster.get_params().get("known_ahead") or []))
+        y = y.where(seen)
+        X = None if X is None else X.where(seen[:, None] | X.columns.isin(known))
+    later = slice(folds.cutoffs[0], None)
+    return forecaster.forecast_origins(
+        y.iloc[later],
+        None if X is None else X.iloc[later],
+        y.index[folds.cutoffs],
+        folds.leads,
+        update_params=strategy == "update",
+        **asked,
+    )
+
+
+def _one_by_one(
+    forecaster: BaseForecaster,
+    folds: _Folds,
+    y: pd.Series,
+    X: pd.DataFrame | None,
+    strategy: str,
+    asked: dict[str, Any],
+) -> dict[str, np.ndarray]:
+    columns: dict[str, np.ndarray] = {}
+    failures: list[Exception] = []
+    for fold, (start, cutoff) in enumerate(zip(folds.starts, folds.cutoffs, strict=True)):
+        train = np.arange(start, cutoff + 1)
+        y_train = y.iloc[start : cutoff + 1]
+        X_train = None if X is None else X.iloc[start : cutoff + 1]
+        X_test = None if X is None else X.iloc[np.append(train, cutoff + folds.leads)]
+        try:
+            if strategy == "refit" or not forecaster.is_fitted:
+                forecaster = forecaster.clone().fit(y_train, X_train, fh=folds.leads)
+            else:
+                forecaster.update(y_train, X_train, update_params=strategy == "update")
+            row = _predict(forecaster, folds.leads, X_test, **asked)
+        except Exception as error:  # Whatever a foreign forecaster raises costs one origin only.
+            failures.append(error)
+            continue
+        for name, values in row.items():
+            if name not in columns:
+                columns[name] = np.full((len(folds.cutoffs), len(folds.leads)), np.nan)
+            columns[name][fold] = np.ravel(values)
+    if not columns:
+        raise failures[0]
+    if failures:
+        warnings.warn(
+            f"{len(failures)} of {len(folds.cutoffs)} origins have no forecast. "
+            f"The first failed with: {failures[0]}",
+            stacklevel=3,
+        )
+    return columns
+
+
+def _predict(
+    forecaster: Any,
+    leads: np.ndarray,
+    X: pd.DataFrame | None,
+    coverage: float | None,
+    threshold: float | None,
+    side: str,
+) -> dict[str, Any]:
+    row = {"y_pred": forecaster.predict(leads, X)}
+    if coverage is not None:
+        row["lower"], row["upper"] = forecaster.predict_interval(leads, X, coverage).to_numpy().T
+    if threshold is None:
+        return row
+    if hasattr(forecaster, "predict_exceedance"):
+        return row | {"probability": forecaster.predict_exceedance(threshold, side, leads, X)}
+    distribution = forecaster.predict_proba(leads, X)
+    return row | {"probability": exceedance(distribution, threshold, side)}

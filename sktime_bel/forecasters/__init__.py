@@ -1,0 +1,34 @@
+"""The sktime adapter: one reduction, and the named forecasters as thin layers on it."""
+
+from sktime_bel._public import publish
+from sktime_bel.forecasters._base import BaseWindowForecaster
+from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors
+from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
+from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
+from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._leads import LeadModels
+from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
+from sktime_bel.forecasters._outages import OutageFiller
+from sktime_bel.forecasters._reduction import Reduction
+from sktime_bel.forecasters._stream import FORMAT_VERSION, StreamForecaster
+from sktime_bel.forecasters._window import WindowForecaster
+from sktime_bel.forecasters._windows import GapError, Windows
+
+__all__ = [
+    "FORMAT_VERSION",
+    "ANFISForecaster",
+    "AmygdalaForecaster",
+    "BELFISForecaster",
+    "BELRFSForecaster",
+    "BaseWindowForecaster",
+    "DBELForecaster",
+    "ELFISForecaster",
+    "GapError",
+    "LOLIMOTForecaster",
+    "StreamForecaster",
+    "WindowForecaster",
+]
+
+publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Forecaster")))
+publish(__name__, Calibrator, History, Lattice, LeadErrors, LeadModels, OutageFiller)
+publish(__name__, Reduction, Windows)

@@ -1,0 +1,100 @@
+"""The observed rows as one array on a regular index: where pandas ends."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from sktime_bel import timegrid
+
+
+@dataclass
+class History:
+    """The target in column 0 and then the inputs, with NaN in the gaps."""
+
+    index: pd.Index
+    values: np.ndarray
+    name: Hashable
+    inputs: list[Hashable]
+    #: Steps from the first row that was ever seen to the first row here.
+    start: int = 0
+
+    @classmethod
+    def of(cls, y: pd.Series, X: pd.DataFrame | None) -> Self:
+        index = timegrid.regular_index(y.index)
+        inputs = [] if X is None else list(X.columns)
+        if len(set(inputs)) < len(inputs):
+            raise ValueError(f"X has duplicate column names: {inputs}.")
+        history = cls(index, np.full((len(index), 1 + len(inputs)), np.nan), y.name, inputs)
+        history._enter(y, X)
+        return history
+
+    def extended(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
+        """Return the history with these rows: a value replaces the old one, a NaN does not."""
+        timegrid.check_kind(y.index, self.index)
+        index = timegrid.extend(self.index, y.index[-1])
+        values = np.full((len(index), self.values.shape[1]), np.nan)
+        values[: len(self.values)] = self.values
+        history = replace(self, index=index, values=values)
+        history._enter(y, X)
+        return history
+
+    def tail(self, n: int) -> Self:
+        dropped = max(len(self.index) - n, 0)
+        index = self.index[dropped:].copy(deep=True)
+        values = self.values[dropped:].copy()
+        return replace(self, index=index, values=values, start=self.start + dropped)
+
+    def ahead(self, X: pd.DataFrame | None, columns: list[int], times: pd.Index) -> np.ndarray:
+        """Return the values at ``times`` of the columns that are known in advance."""
+        names = [self.inputs[column - 1] for column in columns]
+        X = self._select(X, names)
+        positions = X.index.get_indexer(times)
+        if (positions < 0).any():
+            raise ValueError(
+                f"X lacks {times[np.argmax(positions < 0)]}: the columns in known_ahead, {names}, "
+                "need a row at each time that is forecast."
+            )
+        return _numbers(X.iloc[positions], "X")
+
+    def _enter(self, y: pd.Series, X: pd.DataFrame | None) -> None:
+        self._write(y, self.values[:, :1], "y")
+        if self.inputs:
+            X = self._select(X, self.inputs)
+            timegrid.check_covers(
+                X.index, y.index[min(y.index.searchsorted(self.index[0]), len(y) - 1) :]
+            )
+            self._write(
+                X.iloc[: X.index.searchsorted(self.index[-1], "right")], self.values[:, 1:], "X"
+            )
+
+    def _write(self, data: pd.Series | pd.DataFrame, values: np.ndarray, name: str) -> None:
+        if len(data) and data.index[0] < self.index[0]:
+            data = data.iloc[data.index.searchsorted(self.index[0]) :]
+        positions = timegrid.locate(data.index, self.index, name)
+        new = _numbers(data, name).reshape(len(data), values.shape[1])
+        values[positions] = np.where(np.isnan(new), values[positions], new)
+
+    def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
+        missing = [name for name in names if X is None or name not in X.columns]
+        if X is None or missing:
+            raise ValueError(
+                f"X lacks {missing}, which the forecaster was fitted with. "
+                "Where an input is out, pass its column with NaN."
+            )
+        if len(X):
+            timegrid.check_kind(X.index, self.index, "X")
+        return X if list(X.columns) == names else X[names]
+
+
+def _numbers(data: pd.Series | pd.DataFrame, name: str) -> np.ndarray:
+    values = data.to_numpy(dtype=np.float64, na_value=np.nan)
+    if np.isinf(values).any():
+        row, *column = np.argwhere(np.isinf(values))[0]
+        where = f" in column {data.columns[column[0]]!r}" if column else ""
+        raise ValueError(
+            f"{name} has an infinite value{where} at {data.index[row]}. Use NaN for a missing one."
+        )
+    return values

@@ -1,0 +1,145 @@
+"""What a forecaster that runs for years needs from sktime's interface, and sktime leaves open."""
+
+import os
+import pickle
+from copy import copy
+from pathlib import Path
+from typing import Any, Self
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster
+from sktime.split import ExpandingWindowSplitter
+from sktime.split.base import BaseSplitter
+
+from sktime_bel import timegrid
+from sktime_bel._files import replacing
+from sktime_bel.forecasters._windows import GapError
+
+#: Stored in every pickle. Raise it, with a migration in ``__setstate__``, when the state changes.
+FORMAT_VERSION = 1
+
+
+class StreamForecaster(BaseForecaster):
+    """A forecaster whose updates are atomic and only move forward, and whose files are versioned.
+
+    A subclass's ``_update`` must replace its attributes, never write into them.
+    """
+
+    def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
+        """Take in new, revised or late rows, and with ``update_params`` learn from each once.
+
+        The cutoff never moves back, and an update that fails changes nothing.
+        """
+        before = vars(self).copy()
+        try:
+            self._detach()
+            return super().update(y, X, update_params)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _detach(self) -> None:
+        """Stop sharing the containers that sktime's own ``update`` writes into."""
+        self._converter_store_y: dict[str, Any] = dict(self._converter_store_y)
+        if hasattr(self, "forecasters_"):
+            self.forecasters_: pd.DataFrame = self.forecasters_.map(copy)
+
+    def _check_X_y(self, X: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        for name, data in (("y", y), ("X", X)):
+            if isinstance(data, pd.Series | pd.DataFrame) and data.index.nlevels == 1:
+                timegrid.check_order(data.index, name)
+        return super()._check_X_y(X, y, *args, **kwargs)
+
+    def _set_cutoff_from_y(self, y: Any) -> None:
+        if not isinstance(y, pd.Series):
+            old = self.cutoff
+            super()._set_cutoff_from_y(y)
+            if self.is_fitted and old[0] >= self.cutoff[0]:
+                self._set_cutoff(old)
+        elif not self.is_fitted:
+            # With its step, which sktime cannot infer where rows are absent. Once the forecaster
+            # is fitted, `_update` moves the cutoff.
+            self._set_cutoff(timegrid.regular_index(y.index)[-1:].copy(deep=True))
+
+    def _predict_moving_cutoff(
+        self,
+        y: Any,
+        cv: BaseSplitter | None,
+        X: Any = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> pd.Series | pd.DataFrame:
+        """Run ``update_predict`` in linear time, without sktime's rewinding of the cutoff."""
+        cv = cv or ExpandingWindowSplitter(initial_window=1)
+        if isinstance(y, pd.Series):
+            y = y.reindex(timegrid.extend(self.cutoff, y.index[-1])[1:].union(y.index)).loc[
+                y.index[0] :
+            ]
+        fh, runner, forecasts = cv.get_fh(), copy(self), {}
+        for train, _ in cv.split(y):
+            if len(train):
+                window = y.iloc[train]
+                last = window.index.get_level_values(-1).max()
+                if last < self.cutoff[0]:
+                    raise ValueError(
+                        f"update_predict would forecast from {last}, before the cutoff "
+                        f"{self.cutoff[0]}, with a model that has seen what follows. "
+                        "Pass only later rows, or use backtest."
+                    )
+                runner.update(window, X, update_params)
+            try:
+                forecasts[runner.cutoff[0]] = runner.predict(fh, X)
+            except GapError:
+                if self._is_vectorized:
+                    raise
+                times = fh.to_absolute_index(runner.cutoff)
+                forecasts[runner.cutoff[0]] = pd.Series(np.nan, index=times, name=y.name)
+        if not reset_forecaster:
+            self.__dict__ = vars(runner)
+        if len(fh) == 1:
+            return pd.concat(forecasts.values()).sort_index()
+        return pd.concat(forecasts, axis=1).sort_index()
+
+    def _each(self, method: str, fh: Any, X: Any, **kwargs: Any) -> Any:
+        """Call a method that sktime does not know on each series of a panel; join the results."""
+        is_panel = self._y_metadata["scitype"] != "Series"
+        columns = {}
+        for column, forecasters in self.forecasters_.items():
+            results = {
+                row: getattr(forecaster, method)(
+                    fh=fh, X=X.loc[row] if is_panel and X is not None else X, **kwargs
+                )
+                for row, forecaster in forecasters.items()
+            }
+            columns[column] = (
+                pd.concat(results, names=forecasters.index.names)
+                if is_panel
+                else results.popitem()[1]
+            )
+        return pd.concat(columns, axis=1) if len(columns) > 1 else columns.popitem()[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (version := state.pop("format_version")) > FORMAT_VERSION:
+            raise ValueError(
+                f"This forecaster was saved in format {version}, and this release reads up to "
+                f"format {FORMAT_VERSION}. Upgrade sktime-bel."
+            )
+        vars(self).update(state)
+
+    def save(self, path: str | Path | None = None, serialization_format: str = "pickle") -> Any:
+        """Save as sktime does, to ``path`` plus ``.zip``, but atomically and under any name."""
+        saved_class, payload = super().save(None, serialization_format)
+        if path is None:
+            return saved_class, payload
+        target = Path(f"{os.fspath(path)}.zip")
+        with replacing(target) as draft, ZipFile(draft, "w") as archive:
+            archive.writestr("_metadata", pickle.dumps(saved_class))
+            archive.writestr("_obj", payload)
+        with ZipFile(target) as archive:
+            return archive

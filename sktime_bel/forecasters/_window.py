@@ -1,0 +1,68 @@
+"""The reduction around any regressor."""
+
+from typing import Any
+
+from sklearn.linear_model import LinearRegression
+
+from sktime_bel.forecasters._base import BaseWindowForecaster, KnownAhead, OptionalBounds
+
+
+class WindowForecaster(BaseWindowForecaster):
+    """Forecast with any scikit-learn regressor on lag windows.
+
+    On data without gaps its forecasts are those of sktime's ``make_reduction``. Unlike that, it
+    skips gaps, learns in ``update``, keeps no history, aligns ``X`` by time, reads it only up to
+    the origin, and gives calibrated intervals and probabilities.
+
+    Parameters
+    ----------
+    regressor : scikit-learn regressor or None
+        None is least squares. With ``partial_fit`` it learns in ``update``. A parameter called
+        ``n_lags`` is set to the window's length, and one called ``lead`` to the lead.
+    window_length : int
+        Lags of the target, and of each input.
+    strategy : {"recursive", "direct"}
+        One model that is fed its own forecasts, with the inputs held, or one for each lead of the
+        ``fh`` given to ``fit``. With inputs, direct is the better one.
+    known_ahead : list of column names or None
+        Columns of ``X`` that really are known in advance, such as a calendar. ``predict`` needs
+        their values at the times it forecasts.
+    bounds : (low, high) or None
+        The target's physical range, with None for an open end. Forecasts and intervals stay in it.
+    calibrate : bool
+        Prepare intervals and probabilities in ``fit``, which then takes two to five times as
+        long. The point forecasts are the same either way.
+    max_lead : int or None
+        With the recursive strategy, calibrate up to this lead if ``fh`` does not reach it.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from sktime_bel import WindowForecaster
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = WindowForecaster(Ridge(), window_length=9).fit(load_sunspots())
+    >>> f.predict(fh=[1, 2, 3]).round().tolist()
+    [31.0, 63.0, 85.0]
+    """
+
+    def __init__(
+        self,
+        regressor: Any = None,
+        window_length: int = 4,
+        strategy: str = "recursive",
+        *,
+        known_ahead: KnownAhead = None,
+        bounds: OptionalBounds = None,
+        calibrate: bool = True,
+        max_lead: int | None = None,
+    ) -> None:
+        self.regressor = regressor
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+
+    def _regressor(self) -> Any:
+        if self.regressor is None:
+            return LinearRegression()
+        methods = ("fit", "predict", "get_params")
+        if isinstance(self.regressor, type) or not all(hasattr(self.regressor, m) for m in methods):
+            raise TypeError(f"regressor must be a scikit-learn regressor, got {self.regressor!r}.")
+        return self.regressor
