@@ -99,7 +99,9 @@ random_state
         held = fold_of(len(y)) == min(N_FOLDS, len(y)) // 2
         s, y, weight = X[~held], y[~held], weight[~held]
         relayed = self._thalamus(s)
-        cortex = Affine.whitening(relayed, self.n_lags_)
+        # On a smooth series the extremes differ from the window's ends at turning points only.
+        # Whitened, those would be spikes, so they then enter the premises alone.
+        cortex = Affine.whitening(relayed, self.n_lags_, relayed.shape[1] - s.shape[1])
         premises = self._premises(relayed, training.rng)
         self.basolateral_ = _hedged(FuzzySystem.fit(relayed, y, weight, cortex, premises, training))
 
@@ -116,6 +118,9 @@ random_state
     ) -> None:
         """Fit CM as a correction to r_a + r_o, shrunk toward none."""
         p_o = self._lateral_orbitofrontal(responses, y)
+        # One wild error among so few rows would shift every forecast.
+        self.largest_punishment_ = 4 * float(np.quantile(np.abs(p_o), 0.9))
+        p_o = np.clip(p_o, -self.largest_punishment_, self.largest_punishment_)
         # An r_o that is nearly 0 now may grow online, and must not then be magnified.
         floor = np.zeros(responses.shape[1])
         floor[:2] = 0.1 * spread(p_o)
@@ -188,6 +193,7 @@ random_state
         self, responses: np.ndarray, y: np.ndarray, stops: np.ndarray
     ) -> FuzzySystem:
         p_o = self._lateral_orbitofrontal(responses, y)
+        p_o = np.clip(p_o, -self.largest_punishment_, self.largest_punishment_)
         self.centromedial_, path, _ = self.centromedial_.adapt(
             responses, p_o, np.ones(len(y)), self.forgetting, stops
         )

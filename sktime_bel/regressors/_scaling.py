@@ -7,6 +7,7 @@ import numpy as np
 
 # A column is left out when less than this share of its variance is its own.
 _DEPENDENT = 1e-11
+_SUBSTANTIAL = 3e-3
 
 
 def spread(values: np.ndarray) -> float:
@@ -42,12 +43,13 @@ class Affine:
         return cls(mean, np.diag(1 / np.where(deviation > 0, deviation, np.inf)))
 
     @classmethod
-    def whitening(cls, X: np.ndarray, n_lags: int) -> Self:
+    def whitening(cls, X: np.ndarray, n_lags: int, n_optional: int = 0) -> Self:
         """Decorrelate the columns, leaving out the constant and the dependent ones.
 
         Gram-Schmidt from the newest lag back, then through the other columns. Unlike principal
         components it has no arbitrary signs, so a change of unit changes nothing, and its first
-        variables can be read: the level, then roughly the latest change.
+        variables can be read: the level, then roughly the latest change. The last
+        ``n_optional`` columns are left out unless they add something substantial.
         """
         mean, covariance = _covariance(X)
         width = X.shape[1]
@@ -57,6 +59,7 @@ class Affine:
             for _ in range(2):  # The second pass removes what rounding left of the first.
                 direction = direction - basis @ (basis.T @ (covariance @ direction))
             variance = direction @ covariance @ direction
-            if variance > _DEPENDENT * covariance[column, column]:
+            least = _DEPENDENT if column < width - n_optional else _SUBSTANTIAL
+            if variance > least * covariance[column, column]:
                 basis = np.column_stack([basis, direction / np.sqrt(variance)])
         return cls(mean, basis)

@@ -14,7 +14,10 @@ from sktime_bel.regressors._scaling import Affine, spread
 # In deviations of the linear model's error. Beyond it one storm hour would steer a whole batch.
 _HUBER = 2.0
 # Rules see an input's direction, but no more of its size than this many deviations an axis.
-_RADIUS = 3.0
+_RADIUS = 3.5
+# Where the rules leave less than this share of the linear model's error, the data are clean enough
+# for them to be trusted further out, and the ball's edge would itself be the largest error.
+_CLEAN, _CLEAN_RADIUS = 0.2, 8.0
 _CHUNK = 32_768
 
 
@@ -49,6 +52,7 @@ class FuzzySystem:
     #: A square root of the consequents' covariance.
     root: np.ndarray
     ceiling: float
+    radius: float
     ridge: float
     #: Cross-validated error before and after each epoch, over that of the linear model.
     loss_curve: list[float]
@@ -80,9 +84,15 @@ class FuzzySystem:
         linear = _linear_model(z, y, weight) if linear_model else np.zeros(z.shape[1])
         residual = y - z @ linear
         scale = spread(residual)
-        rows = Rows(premises.variables(X), _draw_in(z), residual / scale, weight)
+        radius = _RADIUS
+        rows = Rows(premises.variables(X), _draw_in(z, radius), residual / scale, weight)
+        solution = solve(rows, premises, training.ridge, None, linear_model)
+        if solution.error < _CLEAN:
+            radius = _CLEAN_RADIUS
+            rows.z = _draw_in(_features(cortex, X), radius)
+            solution = solve(rows, premises, training.ridge, None, linear_model)
 
-        best = solution = solve(rows, premises, training.ridge, None, linear_model)
+        best = solution
         moving = replace(premises, params=premises.params.copy())
         errors = [solution.error]
         adam = np.zeros((2, *moving.params.shape))
@@ -99,7 +109,9 @@ class FuzzySystem:
         theta = best.theta.reshape(premises.n_rules, -1)
         root = _inverse_root(best.factor)
         ceiling = max(1.0, 2 * float((root**2).sum(axis=1).max()))
-        return cls(cortex, premises, linear, scale, theta, theta, root, ceiling, best.ridge, errors)
+        return cls(
+            cortex, premises, linear, scale, theta, theta, root, ceiling, radius, best.ridge, errors
+        )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         if self.consequents.ndim == 2 and len(X) > _CHUNK:
@@ -113,13 +125,15 @@ class FuzzySystem:
             blend = strengths @ self.consequents
         else:
             blend = np.einsum("nr,nrj->nj", strengths, self.consequents)
-        return linear + self.share * self.scale * np.einsum("nj,nj->n", blend, _draw_in(z))
+        return linear + self.share * self.scale * np.einsum(
+            "nj,nj->n", blend, _draw_in(z, self.radius)
+        )
 
     def absorb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the system with these rows added to its least squares, all at once."""
         z = _features(self.cortex, X)
         target = (y - z @ self.linear) / self.scale
-        rows = Rows(self.premises.variables(X), _draw_in(z), target, weight)
+        rows = Rows(self.premises.variables(X), _draw_in(z, self.radius), target, weight)
         new = Equations.of(rows, np.arange(len(y)), self.premises)
         # In the coordinates of the root, the information so far is the identity.
         theta = self.consequents.ravel()
@@ -143,7 +157,7 @@ class FuzzySystem:
         path = np.empty((len(stops), len(theta)))
         before = rls.learn(
             self.premises.fire(X),
-            _draw_in(z),
+            _draw_in(z, self.radius),
             (y - linear) / self.scale,
             weight,
             theta,
@@ -168,11 +182,11 @@ def _features(cortex: Affine, X: np.ndarray) -> np.ndarray:
     return z
 
 
-def _draw_in(z: np.ndarray) -> np.ndarray:
+def _draw_in(z: np.ndarray, radius: float) -> np.ndarray:
     """Shorten, in place, the rows that reach outside the ball."""
     inputs = z[:, 1:]
     squares = np.einsum("nj,nj->n", inputs, inputs)
-    limit = _RADIUS**2 * inputs.shape[1]
+    limit = radius**2 * inputs.shape[1]
     outside = np.flatnonzero(squares > limit)
     inputs[outside] *= np.sqrt(limit / squares[outside])[:, None]
     return z
