@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,3 +20,12 @@ def replacing(target: Path) -> Iterator[Path]:
         if target.is_file():
             shutil.copymode(target, draft)
         os.replace(draft, target)
+
+
+def write_all(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write all the files first, and only then move them over their older versions."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for name, content in files.items():
+            draft = stack.enter_context(replacing(folder / name))
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -165,3 +165,22 @@ def check_covers(inputs: pd.Index, target: pd.Index) -> None:
             f"{target[0]} to {target[-1]}. If the missing rows are an outage, pass "
             "X.reindex(y.index)."
         )
+
+
+def numbers(data: pd.Series | pd.DataFrame, name: str) -> np.ndarray:
+    """Return the values as floats, or raise with the time of an infinite one."""
+    values = data.to_numpy(dtype=np.float64, na_value=np.nan)
+    if np.isinf(values).any():
+        row, *column = np.argwhere(np.isinf(values))[0]
+        where = f" in column {data.columns[column[0]]!r}" if column else ""
+        raise ValueError(
+            f"{name} has an infinite value{where} at {data.index[row]}. Use NaN for a missing one."
+        )
+    return values
+
+
+def format_time(time: Any) -> str:
+    """Write a time as briefly as it allows, without its zone."""
+    if not isinstance(time, pd.Timestamp):
+        return str(time)
+    return time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")

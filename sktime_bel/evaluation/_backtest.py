@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sktime.split import CutoffSplitter, ExpandingWindowSplitter, SlidingWindowS
 from sktime.split.base import BaseSplitter
 
 from sktime_bel import timegrid
-from sktime_bel.metrics import exceedance
+from sktime_bel.evaluation._columns import predict_columns
 from sktime_bel.quantities import check_side, parse_threshold
 
 _STRATEGIES = ("no-update_params", "update", "refit")
@@ -59,7 +60,7 @@ def backtest(
     DataFrame
         A row for each origin and lead: ``cutoff``, ``time``, ``lead``, ``y_true``, ``y_pred``,
         and if asked ``lower``, ``upper`` and ``probability``. An origin that cannot be forecast
-        has NaN.
+        has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time``, in seconds.
 
     Examples
     --------
@@ -88,12 +89,15 @@ def backtest(
     if strategy != "refit" and (np.diff(folds.cutoffs) < 0).any():
         raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
     if strategy != "refit" and hasattr(forecaster, "forecast_origins"):
-        columns = _all_at_once(forecaster, folds, y, X, strategy, asked)
+        run = _all_at_once
     else:
-        columns = _one_by_one(forecaster, folds, y, X, strategy, asked)
+        run = _one_by_one
+    began = perf_counter()
+    columns, fit_time = run(forecaster, folds, y, X, strategy, asked)
+    forecast_time = perf_counter() - began - fit_time
     cutoffs = np.repeat(folds.cutoffs, len(folds.leads))
     leads = np.tile(folds.leads, len(folds.cutoffs))
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "cutoff": y.index[cutoffs],
             "time": y.index[cutoffs + leads],
@@ -102,6 +106,8 @@ def backtest(
             **{name: values.ravel() for name, values in columns.items()},
         }
     )
+    table.attrs = {"fit_time": fit_time, "forecast_time": forecast_time}
+    return table
 
 
 def _regular(y: Any, X: Any) -> tuple[pd.Series, pd.DataFrame | None]:
@@ -160,9 +166,11 @@ def _all_at_once(
     X: pd.DataFrame | None,
     strategy: str,
     asked: dict[str, Any],
-) -> dict[str, np.ndarray]:
+) -> tuple[dict[str, np.ndarray], float]:
     first = slice(folds.starts[0], folds.cutoffs[0] + 1)
+    began = perf_counter()
     forecaster.fit(y.iloc[first], None if X is None else X.iloc[first], fh=folds.leads)
+    fit_time = perf_counter() - began
     # Rows between two sliding windows are never handed over by `evaluate`, so they are gaps.
     seen = np.ones(len(y), dtype=bool)
     for fold in np.flatnonzero(folds.starts[1:] > folds.cutoffs[:-1] + 1):
@@ -172,7 +180,7 @@ def _all_at_once(
         y = y.where(seen)
         X = None if X is None else X.where(seen[:, None] | X.columns.isin(known))
     later = slice(folds.cutoffs[0], None)
-    return forecaster.forecast_origins(
+    columns = forecaster.forecast_origins(
         y.iloc[later],
         None if X is None else X.iloc[later],
         y.index[folds.cutoffs],
@@ -180,6 +188,7 @@ def _all_at_once(
         update_params=strategy == "update",
         **asked,
     )
+    return columns, fit_time
 
 
 def _one_by_one(
@@ -189,9 +198,10 @@ def _one_by_one(
     X: pd.DataFrame | None,
     strategy: str,
     asked: dict[str, Any],
-) -> dict[str, np.ndarray]:
+) -> tuple[dict[str, np.ndarray], float]:
     columns: dict[str, np.ndarray] = {}
     failures: list[Exception] = []
+    fit_time = 0.0
     for fold, (start, cutoff) in enumerate(zip(folds.starts, folds.cutoffs, strict=True)):
         train = np.arange(start, cutoff + 1)
         y_train = y.iloc[start : cutoff + 1]
@@ -199,17 +209,21 @@ def _one_by_one(
         X_test = None if X is None else X.iloc[np.append(train, cutoff + folds.leads)]
         try:
             if strategy == "refit" or not forecaster.is_fitted:
+                began = perf_counter()
                 forecaster = forecaster.clone().fit(y_train, X_train, fh=folds.leads)
+                fit_time += perf_counter() - began
             else:
                 forecaster.update(y_train, X_train, update_params=strategy == "update")
-            row = _predict(forecaster, folds.leads, X_test, **asked)
+            row = predict_columns(forecaster, folds.leads, X_test, **asked)
         except Exception as error:  # Whatever a foreign forecaster raises costs one origin only.
+            if strategy != "refit" and not forecaster.is_fitted:
+                raise
             failures.append(error)
             continue
         for name, values in row.items():
             if name not in columns:
                 columns[name] = np.full((len(folds.cutoffs), len(folds.leads)), np.nan)
-            columns[name][fold] = np.ravel(values)
+            columns[name][fold] = values
     if not columns:
         raise failures[0]
     if failures:
@@ -218,23 +232,4 @@ def _one_by_one(
             f"The first failed with: {failures[0]}",
             stacklevel=3,
         )
-    return columns
-
-
-def _predict(
-    forecaster: Any,
-    leads: np.ndarray,
-    X: pd.DataFrame | None,
-    coverage: float | None,
-    threshold: float | None,
-    side: str,
-) -> dict[str, Any]:
-    row = {"y_pred": forecaster.predict(leads, X)}
-    if coverage is not None:
-        row["lower"], row["upper"] = forecaster.predict_interval(leads, X, coverage).to_numpy().T
-    if threshold is None:
-        return row
-    if hasattr(forecaster, "predict_exceedance"):
-        return row | {"probability": forecaster.predict_exceedance(threshold, side, leads, X)}
-    distribution = forecaster.predict_proba(leads, X)
-    return row | {"probability": exceedance(distribution, threshold, side)}
+    return columns, fit_time

@@ -2,7 +2,7 @@
 
 from sktime_bel._public import publish
 from sktime_bel.forecasters._base import BaseWindowForecaster
-from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors
+from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors, NotCalibratedError
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
 from sktime_bel.forecasters._history import History
@@ -10,6 +10,7 @@ from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
 from sktime_bel.forecasters._outages import OutageFiller
 from sktime_bel.forecasters._reduction import Reduction
+from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import FORMAT_VERSION, StreamForecaster
 from sktime_bel.forecasters._window import WindowForecaster
 from sktime_bel.forecasters._windows import GapError, Windows
@@ -25,8 +26,12 @@ __all__ = [
     "ELFISForecaster",
     "GapError",
     "LOLIMOTForecaster",
+    "NotCalibratedError",
     "StreamForecaster",
     "WindowForecaster",
+    "Windows",
+    "check_bounds",
+    "leads_of",
 ]
 
 publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Forecaster")))

@@ -52,12 +52,12 @@ class BaseWindowForecaster(StreamForecaster):
 
     def __init__(
         self,
-        window_length: int,
-        strategy: str,
-        known_ahead: KnownAhead,
-        bounds: OptionalBounds,
-        calibrate: bool,
-        max_lead: int | None,
+        window_length: int = 4,
+        strategy: str = "recursive",
+        known_ahead: KnownAhead = None,
+        bounds: OptionalBounds = None,
+        calibrate: bool = True,
+        max_lead: int | None = None,
     ) -> None:
         self.window_length = window_length
         self.strategy = strategy
@@ -112,6 +112,11 @@ class BaseWindowForecaster(StreamForecaster):
     def regressors_(self) -> dict[int, Any]:
         """The fitted regressors by lead; the recursive strategy has lead 1 only."""
         return dict(self._reduction.tiers[0].models)
+
+    @property
+    def target_(self) -> Hashable:
+        """The name of the fitted series."""
+        return self._reduction.history.name
 
     @property
     def inputs_(self) -> list[Hashable]:

@@ -16,6 +16,10 @@ _RIDGE = 40.0
 _PASSES = 10
 
 
+class NotCalibratedError(ValueError):
+    """An interval or a probability was asked for at a lead that has no held-out errors."""
+
+
 @dataclass
 class LeadErrors:
     """The held-out errors of one lead."""

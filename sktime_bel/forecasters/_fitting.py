@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
 
+from sktime_bel._threads import one_thread
 from sktime_bel.forecasters._calibration import Calibrator, Lattice
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import Bounds, LeadModels, Queries, fit_lead
@@ -167,11 +166,6 @@ def _calibrate(
     return Calibrator.fit(queries.windows, plan.leads, forecasts, observed - forecasts)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 @contextmanager
 def _mapper(plan: Plan, n_rows: int) -> Iterator[Any]:
     """Yield a ``map`` for the leads: threaded for our regressors, whose kernels free the GIL."""
@@ -179,5 +173,5 @@ def _mapper(plan: Plan, n_rows: int) -> Iterator[Any]:
     if n_threads == 1 or n_rows < _LONG or not hasattr(plan.regressor, "partial_fit_path"):
         yield map
         return
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+    with one_thread(), ThreadPoolExecutor(n_threads) as pool:
         yield pool.map

@@ -57,7 +57,7 @@ class History:
                 f"X lacks {times[np.argmax(positions < 0)]}: the columns in known_ahead, {names}, "
                 "need a row at each time that is forecast."
             )
-        return _numbers(X.iloc[positions], "X")
+        return timegrid.numbers(X.iloc[positions], "X")
 
     def _enter(self, y: pd.Series, X: pd.DataFrame | None) -> None:
         self._write(y, self.values[:, :1], "y")
@@ -74,7 +74,7 @@ class History:
         if len(data) and data.index[0] < self.index[0]:
             data = data.iloc[data.index.searchsorted(self.index[0]) :]
         positions = timegrid.locate(data.index, self.index, name)
-        new = _numbers(data, name).reshape(len(data), values.shape[1])
+        new = timegrid.numbers(data, name).reshape(len(data), values.shape[1])
         values[positions] = np.where(np.isnan(new), values[positions], new)
 
     def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
@@ -87,14 +87,3 @@ class History:
         if len(X):
             timegrid.check_kind(X.index, self.index, "X")
         return X if list(X.columns) == names else X[names]
-
-
-def _numbers(data: pd.Series | pd.DataFrame, name: str) -> np.ndarray:
-    values = data.to_numpy(dtype=np.float64, na_value=np.nan)
-    if np.isinf(values).any():
-        row, *column = np.argwhere(np.isinf(values))[0]
-        where = f" in column {data.columns[column[0]]!r}" if column else ""
-        raise ValueError(
-            f"{name} has an infinite value{where} at {data.index[row]}. Use NaN for a missing one."
-        )
-    return values

@@ -5,7 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.forecasters._calibration import Calibrator, Distribution, Lattice
+from sktime_bel.forecasters._calibration import (
+    Calibrator,
+    Distribution,
+    Lattice,
+    NotCalibratedError,
+)
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import LeadModels, Queries
 from sktime_bel.forecasters._outages import OutageFiller
@@ -160,12 +165,12 @@ class Reduction:
 
     def _check_calibrated(self, leads: np.ndarray) -> None:
         if not self.calibrators:
-            raise ValueError("Intervals and probabilities need a fit with calibrate=True.")
+            raise NotCalibratedError("Intervals and probabilities need a fit with calibrate=True.")
         calibrated = set.intersection(*(set(c.leads) for c in self.calibrators))
         lacking = sorted(set(leads.tolist()) - calibrated)
         if lacking:
             reach = f"up to lead {max(calibrated)}" if calibrated else "for no lead"
-            raise ValueError(
+            raise NotCalibratedError(
                 f"The forecaster is calibrated {reach}, so lead {lacking[0]} has no interval. "
                 f"Fit again with max_lead={leads.max()} or with that fh, on a series long enough "
                 "to have errors at that lead."

@@ -97,7 +97,7 @@ class StreamForecaster(BaseForecaster):
                 times = fh.to_absolute_index(runner.cutoff)
                 forecasts[runner.cutoff[0]] = pd.Series(np.nan, index=times, name=y.name)
         if not reset_forecaster:
-            self.__dict__ = vars(runner)
+            self.__dict__ = runner.__dict__
         if len(fh) == 1:
             return pd.concat(forecasts.values()).sort_index()
         return pd.concat(forecasts, axis=1).sort_index()
@@ -130,7 +130,7 @@ class StreamForecaster(BaseForecaster):
                 f"This forecaster was saved in format {version}, and this release reads up to "
                 f"format {FORMAT_VERSION}. Upgrade sktime-bel."
             )
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def save(self, path: str | Path | None = None, serialization_format: str = "pickle") -> Any:
         """Save as sktime does, to ``path`` plus ``.zip``, but atomically and under any name."""

@@ -65,7 +65,7 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
     def _with(self, **attributes: Any) -> Self:
         """Return a shallow copy with some fitted attributes replaced."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), **attributes)
+        twin.__dict__ = self.__dict__ | attributes
         return twin
 
 

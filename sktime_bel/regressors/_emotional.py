@@ -69,7 +69,7 @@ class EmotionalRegressor(OnlineRegressor):
         """Learn each row once, in order. On an unfitted model they also set the scaling."""
         if hasattr(self, "n_lags_"):
             return super().partial_fit(X, y)
-        vars(self).update(vars(self._with(max_iter=1).fit(X, y)), max_iter=self.max_iter)
+        self.__dict__.update(vars(self._with(max_iter=1).fit(X, y)), max_iter=self.max_iter)
         return self
 
     def partial_fit_path(self, X: ArrayLike, y: ArrayLike, stops: ArrayLike = ()) -> Self:

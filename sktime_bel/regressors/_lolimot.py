@@ -88,7 +88,7 @@ class _Tree:
                 return True
         return False
 
-    def _halve(self, box: int, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _halve(self, box: int, axis: np.intp) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         boxes = np.concatenate([self.boxes, self.boxes[[box]]])
         boxes[box, 1, axis] = boxes[-1, 0, axis] = self.boxes[box, :, axis].mean()
         rows = np.arange(len(self.y))

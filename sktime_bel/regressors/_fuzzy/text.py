@@ -21,7 +21,7 @@ def format_rules(system: FuzzySystem, names: Sequence[str], output: str) -> str:
     return "\n".join(lines)
 
 
-def _clause(system: FuzzySystem, membership: int, names: Sequence[str]) -> str:
+def _clause(system: FuzzySystem, membership: np.intp, names: Sequence[str]) -> str:
     premises = system.premises
     column = premises.scaling.matrix[:, premises.axes[membership]]
     if not column.any():  # A constant input says nothing.

@@ -1,0 +1,108 @@
+"""The baselines' regressors, each scaled and trained as well as it can be by rule."""
+
+import warnings
+from contextlib import nullcontext
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.cluster import KMeans
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+
+from sktime_bel._threads import one_thread
+
+# With fewer rows than this, early stopping is too noisy, and settings are cross-validated.
+_FEW_ROWS = 5000
+
+
+class RBFNetwork(RegressorMixin, BaseEstimator):
+    """Ridged Gaussian units at k-means centres, beside a linear part without a ridge.
+
+    With no units it is least squares, at full precision: ``LinearRegression`` drops the small
+    singular values, which a smooth series needs.
+    """
+
+    def __init__(self, n_units: int = 0, width: float = 1.0, ridge: float = 1.0) -> None:
+        self.n_units = n_units
+        self.width = width
+        self.ridge = ridge
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.centres_ = X[:0].copy()
+        if n_units := min(self.n_units, len(X) // 4):
+            some = X[:: 1 + len(X) // 10_000]
+            self.centres_ = KMeans(n_units, n_init=1, random_state=0).fit(some).cluster_centers_
+        design = self._design(X)
+        penalty = np.sqrt(self.ridge) * np.eye(design.shape[1])[: len(self.centres_)]
+        self.coef_ = np.linalg.lstsq(np.vstack([design, penalty]), np.pad(y, (0, len(penalty))))[0]
+        return self
+
+    def _design(self, X: np.ndarray) -> np.ndarray:
+        units = X[:, :0]
+        if len(self.centres_):
+            units = rbf_kernel(X, self.centres_, gamma=1 / (self.width**2 * X.shape[1]))
+        return np.column_stack([units, np.ones(len(X)), X])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self._design(X) @ self.coef_
+
+
+def _learner(kind: str, n_rows: int) -> tuple[Any, dict[str, list[Any]]]:
+    """Return a learner, and the settings to choose among on the fitting rows."""
+    few = n_rows < _FEW_ROWS
+    if kind == "mlp" and few:
+        mlp = MLPRegressor(hidden_layer_sizes=(32,), activation="tanh", solver="lbfgs", tol=1e-8)
+        return mlp.set_params(max_iter=500, random_state=0), {"alpha": [1e-5, 0.3, 1.0, 3.0, 10.0]}
+    if kind == "mlp":
+        mlp = MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=10)
+        return mlp.set_params(random_state=0), {}
+    if kind == "boosting" and few:
+        trees = HistGradientBoostingRegressor(max_iter=150, min_samples_leaf=5, random_state=0)
+        return trees, {"max_leaf_nodes": [4, 16], "learning_rate": [0.03, 0.15]}
+    if kind == "boosting":
+        trees = HistGradientBoostingRegressor(max_iter=1000, learning_rate=0.05, random_state=0)
+        return trees.set_params(early_stopping=True, n_iter_no_change=20), {}
+    if kind == "rbf":
+        ridges = [1e-9, 1e-4, 0.01, 1.0] if few else [1e-3, 1.0]
+        return RBFNetwork(50), {"width": [1.0, 2.0, 4.0] if few else [1.0, 2.0], "ridge": ridges}
+    return {"ar": RBFNetwork(), "persistence": DummyRegressor(strategy="constant", constant=0)}[
+        kind
+    ], {}
+
+
+class BaselineRegressor(RegressorMixin, BaseEstimator):
+    """A standard learner on standardised windows, fitted to the standardised change.
+
+    Trees and networks are much weaker when they must learn the level itself.
+    """
+
+    def __init__(self, kind: str = "ar", n_lags: int | None = None) -> None:
+        self.kind = kind
+        self.n_lags = n_lags
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        change = y - self._last(X)
+        self.scaler_, self.scale_ = StandardScaler().fit(X), float(change.std()) or 1.0
+        learner, grid = _learner(self.kind, len(y))
+        if grid:
+            folds = list(KFold(min(4, len(y))).split(X))
+            # Where rows are plenty, the latest quarter alone decides.
+            folds = folds if len(y) < 1000 else folds[-1:]
+            learner = GridSearchCV(learner, grid, scoring="neg_mean_squared_error", cv=folds)
+        threads = one_thread() if len(y) < _FEW_ROWS else nullcontext()
+        with threads, warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            learner.fit(self.scaler_.transform(X), change / self.scale_)
+        self.learner_ = learner.best_estimator_ if grid else learner
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self._last(X) + self.scale_ * self.learner_.predict(self.scaler_.transform(X))
+
+    def _last(self, X: np.ndarray) -> np.ndarray:
+        return X[:, (self.n_lags or 0) - 1]

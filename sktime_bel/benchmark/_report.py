@@ -1,0 +1,125 @@
+"""The benchmark's report: the verdict first, then what it rests on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from sktime_bel.benchmark._document import Document, Section, cell
+from sktime_bel.benchmark._figures import task_figures
+from sktime_bel.benchmark._scores import COVERAGE, SIGNIFICANCE
+from sktime_bel.benchmark._tasks import Task
+from sktime_bel.quantities import quantity
+
+_BEL_MODELS = ("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala")
+_FIT = {
+    "rmse": "RMSE",
+    "correlation": "correlation",
+    "nmse": "NMSE",
+    "skill": "skill",
+    "verdict": "verdict",
+    "fit_time": "fit (s)",
+    "forecast_time": "forecast (s)",
+    "coverage": f"{COVERAGE:.0%} covers",
+}
+_EVENTS = {"pod": "POD", "far": "FAR", "heidke": "Heidke", "brier_skill": "Brier skill"}
+_METHOD = (
+    "Each model is fitted before the test starts, then forecasts from every origin. All are "
+    "scored on the same origins: those whose window has no gap and which every model could "
+    "forecast. Errors are pooled. Skill is 1 minus the mean squared error over persistence's.",
+    f"A tie is a Diebold-Mariano p-value of at least {SIGNIFICANCE} against the lowest RMSE, or too "
+    "few origins for the test. It is called unclear if a more accurate model is worse: then a few "
+    "large errors have blunted the test. Event scores are those of the point forecast. Fit times "
+    "include the calibration of the intervals.",
+)
+
+
+def report(
+    tasks: Sequence[Task],
+    scores: pd.DataFrame,
+    forecasts: dict[str, dict[str, pd.DataFrame]],
+    ranks: pd.Series,
+    settings: dict[str, Any],
+    figures: bool,
+) -> Document:
+    verdict, boards, pictures = Section("Verdict"), [], []
+    for task in tasks:
+        own = scores[(scores["task"] == task.name) & scores["rmse"].notna()]
+        if own.empty:
+            verdict.text.append(f"{_title(task)}: no model could be scored.")
+            continue
+        for lead in sorted({own["lead"].min(), own["lead"].max()}):
+            rows = own[own["lead"] == lead]
+            verdict.text.append(_verdict(task, lead, rows))
+            boards += _leaderboards(task, lead, rows)
+        if own["lead"].nunique() > 1:
+            boards.append(_by_lead(task, own))
+        if figures:
+            drawn = task_figures(task, own, forecasts[task.name])
+            pictures.append(Section(f"{_title(task)}: figures", figures=drawn))
+
+    failures = scores[scores["verdict"] == "failed"]
+    if len(failures):
+        verdict.text.append(f"{len(failures)} of the backtests failed; see Failures.")
+        reasons = [f"{row.model} on {row.task}: {row.error}" for row in failures.itertuples()]
+        boards.append(Section("Failures", reasons))
+    if len(tasks) > 1 and len(ranks) > 1:
+        boards.append(Section("Ranks across tasks", table=ranks.reset_index()))
+    versions = ", ".join(f"{name} {number}" for name, number in settings["versions"].items())
+    method = Section("Method", [*_METHOD, f"Strategy: {settings['strategy']}. {versions}."])
+    if sources := settings["call"].get("sources"):
+        method.text.append(f"Sources: {', '.join(map(str, sources))}")
+    return Document("sktime-bel benchmark", [verdict, *boards, *pictures, method])
+
+
+def _title(task: Task) -> str:
+    return quantity(task.name).label
+
+
+def _verdict(task: Task, lead: int, rows: pd.DataFrame) -> str:
+    best, ties = rows.iloc[0], rows.loc[rows["verdict"] == "tie", "model"]
+    text = f"{_title(task)}, lead {lead}: {best['model']} has the lowest RMSE, {cell(best['rmse'])}"
+    if len(ties):
+        text += f", in a tie with {', '.join(ties)}"
+    elif len(rows) > 1 and (rows["verdict"].iloc[1:] == "worse").all():
+        text += ", significantly below all others"
+    is_bel = rows["model"].str.extract(r"^(\w*)")[0].isin(_BEL_MODELS)
+    if is_bel.all() or not is_bel.any():
+        return f"{text}."
+    kind = "baseline" if is_bel.iloc[0] else "BEL model"
+    rival = rows[is_bel != is_bel.iloc[0]].iloc[0]
+    return f"{text}. The best {kind} is {rival['model']}, with {cell(rival['rmse'])}."
+
+
+def _leaderboards(task: Task, lead: int, rows: pd.DataFrame) -> list[Section]:
+    facts = task.describe()
+    inputs = f" Inputs: {', '.join(facts['inputs'])}." if facts["inputs"] else ""
+    text = (
+        f"{rows['n'].iloc[0]:,} origins, {facts['test_start']} to {facts['test_end']}. "
+        f"Window of {task.window_length}.{inputs}"
+    )
+    title = f"{_title(task)}, lead {lead}"
+    sections = [Section(title, [text], _columns(rows, _FIT))]
+    if task.threshold is not None:
+        event = f"{title}: {'≥' if task.side == 'above' else '≤'} {task.threshold:.3g}"
+        sections.append(Section(event, table=_columns(rows, _EVENTS)))
+    return sections
+
+
+def _columns(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    table = rows[["model", *names]].dropna(axis=1, how="all")
+    for name in table.columns.intersection(["fit_time", "forecast_time"]):
+        table = table.assign(**{name: table[name].map("{:.3f}".format)})
+    return table.rename(columns=names)
+
+
+def _by_lead(task: Task, scores: pd.DataFrame) -> Section:
+    marks = scores["verdict"].map({"best": " *", "tie": " ~", "unclear": "", "worse": ""})
+    shown = scores.assign(shown=scores["rmse"].map(cell) + marks)
+    table = shown.pivot(index="model", columns="lead", values="shown")
+    order = scores.groupby("model")["rmse"].mean().sort_values().index
+    return Section(
+        f"{_title(task)}: RMSE by lead",
+        ["* marks the lowest, and ~ a tie with it."],
+        table.loc[order].reset_index(),
+    )

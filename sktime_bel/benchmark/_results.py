@@ -1,0 +1,77 @@
+"""What a benchmark found, and its files."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from sktime.benchmarking.analysis import AverageRank
+
+from sktime_bel._files import write_all
+from sktime_bel.benchmark._document import Document, to_csv
+from sktime_bel.benchmark._report import report
+from sktime_bel.benchmark._scores import COLUMNS, Run, score_task
+from sktime_bel.benchmark._tasks import Task
+
+
+@dataclass
+class Results:
+    """The scores of a benchmark, with the forecasts and settings behind them."""
+
+    #: A row for each task, lead and model, and one for each model that failed on a task.
+    scores: pd.DataFrame
+    #: The tables of `backtest`, by task and then by model.
+    forecasts: dict[str, dict[str, pd.DataFrame]]
+    tasks: list[Task]
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, tasks: Sequence[Task], runs: Sequence[Run], settings: dict[str, Any]) -> Self:
+        rows, forecasts = [], {}
+        for task in tasks:
+            own = [run for run in runs if run.task == task.name]
+            rows += score_task(task, own)
+            forecasts[task.name] = {run.model: run.table for run in own if run.table is not None}
+        scores = pd.DataFrame(rows, columns=COLUMNS).astype({"lead": "Int64", "n": "Int64"})
+        return cls(scores, forecasts, list(tasks), settings)
+
+    def ranks(self) -> pd.Series:
+        """Return each model's mean rank by RMSE, over tasks and within them over leads.
+
+        A model that failed on any task that others could do is left out.
+        """
+        scored = self.scores.dropna(subset="rmse")
+        scored = scored[
+            scored.groupby("model")["task"].transform("nunique") == scored["task"].nunique()
+        ]
+        names = {"lead": "validation_id", "model": "model_id", "rmse": "rmse_mean"}
+        by_task = [
+            AverageRank(metric="rmse")
+            .evaluate(rows.rename(columns=names))
+            .set_index("model_id")["rank"]
+            for _, rows in scored.groupby("task")
+        ]
+        ranks = pd.concat(by_task, axis=1).mean(axis=1) if by_task else pd.Series(dtype=float)
+        return ranks.sort_values().rename_axis("model").rename("mean rank")
+
+    def report(self, figures: bool = True) -> Document:
+        """Return the verdict, the leaderboards and, unless turned off, the figures."""
+        return report(self.tasks, self.scores, self.forecasts, self.ranks(), self.settings, figures)
+
+    def write(self, folder: str | Path) -> None:
+        """Write ``scores.csv``, ``forecasts.csv``, ``settings.json`` and ``report.html``."""
+        tables = [
+            table.assign(task=task, model=model).astype({"cutoff": object, "time": object})
+            for task, models in self.forecasts.items()
+            for model, table in models.items()
+        ]
+        forecasts = pd.concat(tables).set_index(["task", "model"]).reset_index()
+        files = {
+            "scores.csv": to_csv(self.scores),
+            "forecasts.csv": to_csv(forecasts),
+            "settings.json": json.dumps(self.settings, indent=2, default=str) + "\n",
+            "report.html": self.report().to_html(),
+        }
+        write_all(Path(folder), files)

@@ -1,0 +1,218 @@
+"""Running every model on every task."""
+
+import hashlib
+import json
+import shutil
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster
+from sktime.utils.parallel import parallelize
+
+from sktime_bel import registry
+from sktime_bel._files import replacing
+from sktime_bel.benchmark._results import Results
+from sktime_bel.benchmark._scores import COVERAGE, Run
+from sktime_bel.benchmark._tasks import Task, make_tasks
+from sktime_bel.evaluation import backtest
+from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.outlook import settings_for
+from sktime_bel.regressors import BELFISRegressor, DBELRegressor
+
+DEFAULT_MODELS = (
+    *("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala", "ANFIS", "LOLIMOT"),
+    *("Persistence", "AR", "AR(window_length=9)", "ARIMA", "MLP", "RBF", "Boosting"),
+)
+_BACKENDS = ("loky", "multiprocessing", "threading", "dask", "ray")
+_PACKAGES = (
+    "sktime-bel",
+    "sktime",
+    "scikit-learn",
+    "statsmodels",
+    "numpy",
+    "pandas",
+    "scipy",
+    "numba",
+)
+
+Models = Sequence[str] | Mapping[str, str | BaseForecaster]
+Progress = Callable[[int, int, str], None]
+
+
+@dataclass
+class _Job:
+    task: Task
+    name: str
+    model: str | BaseForecaster
+    strategy: str
+    #: Where the result waits until the whole run is written.
+    checkpoint: Path | None = None
+
+
+def benchmark(
+    sources: Sequence[str | Path] = (),
+    *,
+    models: Models = DEFAULT_MODELS,
+    strategy: str = "no-update_params",
+    output: str | Path | None = None,
+    backend: str | None = None,
+    progress: Progress | None = None,
+    **task_options: Any,
+) -> Results:
+    """Compare models on files, downloads or bundled series, as ``sktime-bel benchmark`` does.
+
+    ``sources`` and ``task_options`` go to `make_tasks`, and all else to `run`.
+    """
+    tasks = make_tasks(sources, **task_options)
+    call = {"sources": sources, **task_options}
+    return run(
+        tasks,
+        models,
+        strategy=strategy,
+        output=output,
+        backend=backend,
+        progress=progress,
+        call=call,
+    )
+
+
+def run(
+    tasks: Sequence[Task],
+    models: Models = DEFAULT_MODELS,
+    *,
+    strategy: str = "no-update_params",
+    output: str | Path | None = None,
+    backend: str | None = None,
+    progress: Progress | None = None,
+    call: Mapping[str, Any] | None = None,
+) -> Results:
+    """Backtest each model on each task, and score them on the origins that they share.
+
+    Parameters
+    ----------
+    tasks : list of Task
+    models : list of specs, or dict of name to spec or forecaster
+        A spec of a registered forecaster gets the task's window, strategy and bounds, unless it
+        sets them. A model that fails becomes a row that says why.
+    strategy : str
+        As in `backtest`.
+    output : folder or None
+        Write the results there. An interrupted run leaves its finished backtests in the folder,
+        and the same call takes them up.
+    backend : str or None
+        One of sktime's parallel backends, or the address of a dask scheduler.
+    progress : callable or None
+        Called with the number of finished backtests, their total, and what runs next.
+    call : dict or None
+        How the tasks were made, to be recorded with the settings.
+    """
+    if not isinstance(models, Mapping):
+        specs = registry.split_specs(models) if isinstance(models, str) else models
+        models = {registry.short_name(spec): spec for spec in specs}
+    if not models or len({task.name for task in tasks}) < max(len(tasks), 1):
+        raise ValueError("A benchmark needs at least one model, and tasks with distinct names.")
+    if backend is not None and backend not in _BACKENDS and ":" not in backend:
+        raise ValueError(f"backend must be a dask scheduler's address or one of {_BACKENDS}.")
+    settings = {
+        "call": dict(call or {}),
+        "tasks": [task.describe() for task in tasks],
+        "models": {name: str(model) for name, model in models.items()},
+        "strategy": strategy,
+        "versions": {name: version(name) for name in _PACKAGES},
+    }
+    jobs = [_Job(task, name, model, strategy) for task in tasks for name, model in models.items()]
+    if output is not None:
+        unfinished = Path(output, ".unfinished").absolute()
+        unfinished.mkdir(parents=True, exist_ok=True)
+        for job in jobs:
+            job.checkpoint = unfinished / f"{_key(job, settings['versions'])}.parquet"
+
+    results = Results.of(tasks, _run_all(jobs, backend, progress or (lambda *_: None)), settings)
+    if output is not None:
+        if results.scores["rmse"].notna().any():  # Nothing but failures replaces no report.
+            results.write(output)
+        shutil.rmtree(unfinished)
+    return results
+
+
+def _key(job: _Job, versions: Any) -> str:
+    model = job.model if isinstance(job.model, str) else joblib.hash(job.model)
+    identity = json.dumps([job.task.describe(), model, job.strategy, versions])
+    return hashlib.sha256(identity.encode()).hexdigest()[:24]
+
+
+def _run_all(jobs: list[_Job], backend: str | None, progress: Progress) -> list[Run]:
+    if backend is None:
+        runs: list[Run] = []
+        for job in jobs:
+            progress(len(runs), len(jobs), f"{job.name} on {job.task.name}")
+            runs.append(_run_one(job))
+        return runs
+    progress(0, len(jobs), f"{len(jobs)} backtests on {backend}")
+    with _connected(backend) as (name, params):
+        return list(parallelize(_run_one, jobs, backend=name, backend_params=params))
+
+
+@contextmanager
+def _connected(backend: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    if backend in _BACKENDS:
+        yield backend, {}
+        return
+    from distributed import Client
+
+    with Client(backend, timeout=10, set_as_default=False) as client:
+        yield "dask", {"scheduler": client}
+
+
+def _run_one(job: _Job, meta: Any = None) -> Run:
+    if job.checkpoint is not None and job.checkpoint.exists():
+        return Run(job.task.name, job.name, pd.read_parquet(job.checkpoint))
+    try:
+        table = _backtest(job)
+    except Exception as error:  # One failing model must not cost the others their results.
+        return Run(job.task.name, job.name, error=f"{type(error).__name__}: {error}")
+    # A worker on another machine may not have the folder.
+    if job.checkpoint is not None and job.checkpoint.parent.is_dir():
+        with replacing(job.checkpoint) as draft:
+            table.to_parquet(draft)
+    return Run(job.task.name, job.name, table)
+
+
+def _backtest(job: _Job) -> pd.DataFrame:
+    task, model = job.task, job.model
+    if isinstance(model, str):
+        model = registry.build(model, **settings_for(task.y, task.X, task.window_length))
+    asked: dict[str, Any] = {}
+    if model.get_tag("capability:pred_int"):
+        asked["coverage"] = COVERAGE
+        if hasattr(model, "forecast_origins") or find_spec("skpro"):
+            asked |= {"threshold": task.threshold, "side": task.side}
+    _warm_up()
+    arguments = (model, task.splitter, task.y, task.X, job.strategy)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*has no partial_fit")
+        try:
+            table = backtest(*arguments, **asked)
+        except NotCalibratedError:
+            table = backtest(*arguments)
+    if not np.isfinite(table["y_pred"]).any():
+        raise ValueError("it gave no finite forecast")
+    return table
+
+
+@cache
+def _warm_up() -> None:
+    """Load the compiled kernels, so that this is not charged to the first model's fit time."""
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    for regressor in (DBELRegressor(), BELFISRegressor()):
+        regressor.fit(X, X[:, 0] ** 2)

@@ -1,0 +1,134 @@
+"""What a benchmark forecasts, and from which origins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sktime.split import ExpandingWindowSplitter
+
+from sktime_bel import timegrid
+from sktime_bel.datasets import align, load
+from sktime_bel.forecasters import Windows
+from sktime_bel.outlook import choose_target, storm_event
+
+#: The bundled series, each with the first and last time that its paper scores.
+BUNDLED: dict[str, tuple[str | None, str | None]] = {
+    "kp": (None, None),
+    "sunspots": ("1921", "1955"),
+    "lorenz": ("1500", None),
+}
+_TEST_SHARE = 0.15
+
+
+@dataclass
+class Task:
+    """Fit on the first ``n_fit`` rows of a regular series, then forecast from each later one."""
+
+    name: str
+    y: pd.Series
+    n_fit: int
+    X: pd.DataFrame | None = None
+    leads: Sequence[int] = (1,)
+    window_length: int = 4
+    threshold: float | None = None
+    side: str = "above"
+
+    def __post_init__(self) -> None:
+        if not timegrid.regular_index(self.y.index).equals(self.y.index):
+            raise ValueError(f"{self.name} lacks rows: pass it through timegrid.regularize.")
+        if self.n_fit <= self.window_length + 1:
+            raise ValueError(f"{self.name} has only {self.n_fit} rows before the test starts.")
+        if len(self.y) - self.n_fit < max(self.leads):
+            raise ValueError(
+                f"{self.name} has {len(self.y) - self.n_fit} rows from the test's start on, too "
+                f"few for a lead of {max(self.leads)}. The series ends at {self.y.index[-1]}."
+            )
+
+    @property
+    def splitter(self) -> ExpandingWindowSplitter:
+        return ExpandingWindowSplitter(fh=list(self.leads), initial_window=self.n_fit)
+
+    def whole_origins(self) -> pd.Index:
+        """Return the origins whose window has no gap, in the target or in an input."""
+        values = pd.concat([self.y, self.X], axis=1).to_numpy(dtype=np.float64)
+        windows = Windows(self.window_length, list(range(values.shape[1])), [])
+        return self.y.index[windows.complete(values, 0)]
+
+    def describe(self) -> dict[str, Any]:
+        """Return the settings as plain values, with a fingerprint of the data."""
+        rows = pd.util.hash_pandas_object(pd.concat([self.y, self.X], axis=1))
+        return {
+            "name": self.name,
+            "inputs": [] if self.X is None else list(map(str, self.X)),
+            "start": timegrid.format_time(self.y.index[0]),
+            "test_start": timegrid.format_time(self.y.index[self.n_fit]),
+            "test_end": timegrid.format_time(self.y.index[-1]),
+            "leads": [int(lead) for lead in self.leads],
+            "window_length": self.window_length,
+            "threshold": self.threshold,
+            "side": self.side,
+            "data_fingerprint": f"{rows.to_numpy().sum():016x}",
+        }
+
+
+def make_tasks(
+    sources: Sequence[str | Path] = (),
+    *,
+    target: str | Sequence[str] | None = None,
+    inputs: Sequence[str] = (),
+    horizon: int = 1,
+    test_start: str | None = None,
+    test_end: str | None = None,
+    window_length: int = 4,
+    threshold: float | str | None = None,
+    side: str | None = None,
+    **read_options: Any,
+) -> list[Task]:
+    """Make a task of each target in the sources, or of each bundled series that is named.
+
+    Without sources these are all three bundled series. The last 15% are scored, unless
+    ``test_start`` or, for bundled sunspots and Lorenz, the paper says otherwise.
+    """
+    if horizon < 1:
+        raise ValueError(f"The horizon must be at least 1, got {horizon}.")
+    names = [str(s) for s in ([sources] if isinstance(sources, str | Path) else sources)]
+    targets = [target] if isinstance(target, str) else list(target or [])
+    if not names:
+        names = [t.lower() for t in targets if t.lower() in BUNDLED] or list(BUNDLED)
+    apart = set(names) <= BUNDLED.keys() and not inputs
+    tasks = []
+    for group in [[name] for name in names] if apart else [names]:
+        data = load(group, **read_options)
+        start, end = BUNDLED[group[0]] if apart and not test_start else (test_start, None)
+        own = [t for t in targets if t.lower() in data] if apart and len(names) > 1 else targets
+        for name in own or [choose_target(data, targets[0] if targets else None)]:
+            y, X = align(data, name, list(inputs) or None)
+            last = _rows_before(y, test_end or end, "right", len(y))
+            y, X = y.iloc[:last], None if X is None else X.iloc[:last]
+            n_fit = _rows_before(y, start, "left", len(y) - int(_TEST_SHARE * len(y)))
+            event = storm_event(y.name, threshold, side)
+            tasks.append(
+                Task(str(y.name), y, n_fit, X, range(1, horizon + 1), window_length, *event)
+            )
+    return tasks
+
+
+def _rows_before(y: pd.Series, time: str | None, edge: str, default: int) -> int:
+    """Count the rows before a time's left or right edge: "2011" ends with its last hour."""
+    if time is None:
+        return default
+    try:
+        label = int(time) if y.index.dtype.kind == "i" else _year_first(str(time))
+        return int(y.index.get_slice_bound(label, edge))
+    except (ValueError, TypeError, KeyError) as error:
+        example = timegrid.format_time(y.index[len(y) // 2])
+        raise ValueError(f"Cannot read {time!r} as a time. Write it like {example}.") from error
+
+
+def _year_first(time: str) -> str:
+    if not time[:4].isdigit():  # 01/02/2012 could be either month.
+        raise ValueError(time)
+    return time

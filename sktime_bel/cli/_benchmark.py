@@ -1,0 +1,85 @@
+"""``sktime-bel benchmark``"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from sktime_bel import registry
+from sktime_bel.cli import _options
+from sktime_bel.cli._console import print_document, progress, say
+
+
+def benchmark(
+    sources: Annotated[
+        list[str] | None, Argument(metavar="[SOURCE]...", help=_options.SOURCES_HELP)
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="NAMES", help="What to forecast. Each name is a task.")
+    ] = None,
+    inputs: _options.Inputs = None,
+    horizon: Annotated[int, Option(min=1, help="Score the leads from 1 to this.")] = 1,
+    models: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPECS",
+            help="As in 'belfis,mlp,DBEL(window_length=8)'. Default: all ours and the baselines.",
+        ),
+    ] = None,
+    test_start: Annotated[
+        str | None, Option(metavar="TIME", help="The first time scored. Default: the last 15%.")
+    ] = None,
+    test_end: Annotated[str | None, Option(metavar="TIME", help="The last time scored.")] = None,
+    window: Annotated[int, Option(min=1, help="Lags that every model is given.")] = 4,
+    threshold: _options.Threshold = None,
+    side: _options.Side = None,
+    strategy: Annotated[
+        Literal["no-update_params", "update", "refit"],
+        Option(help="In the test, models only see new rows, also learn them, or are fitted anew."),
+    ] = "no-update_params",
+    output: Annotated[
+        Path | None, Option(metavar="DIR", help="Folder for report.html, scores and forecasts.")
+    ] = None,
+    backend: Annotated[
+        str | None,
+        Option(help="Run in parallel: loky, threading, dask, or a dask scheduler's address."),
+    ] = None,
+    format: _options.Format = None,
+    columns: _options.Columns = None,
+    dayfirst: _options.DayFirst = None,
+    duplicates: _options.Duplicates = None,
+    step: _options.Step = None,
+    time_column: _options.TimeColumn = None,
+    decimal: _options.Decimal = None,
+) -> None:
+    """Compare models on the same origins.
+
+    Without a source it uses the bundled Kp, sunspots and Lorenz series, and needs no network.
+    """
+    reading = _options.read_options(locals())
+    from sktime_bel import benchmark as library
+
+    specs = [spec for text in models or [] for spec in registry.split_specs(text)]
+    with progress() as show:
+        results = library.benchmark(
+            sources or [],
+            models=specs or library.DEFAULT_MODELS,
+            strategy=strategy,
+            output=output,
+            backend=backend,
+            progress=lambda done, total, text: show(text, done, total),
+            target=_options.names(target),
+            inputs=_options.names(inputs),
+            horizon=horizon,
+            test_start=test_start,
+            test_end=test_end,
+            window_length=window,
+            threshold=threshold,
+            side=side,
+            **reading,
+        )
+    if results.scores["rmse"].isna().all():
+        raise ValueError(f"No model could be scored. {results.scores['error'].iloc[0]}")
+    print_document(results.report(figures=False), verdict_last=True)
+    if output is not None:
+        say(f"\nWrote {output / 'report.html'}, with the scores and forecasts beside it.")

@@ -1,0 +1,191 @@
+"""``sktime-bel forecast``"""
+
+import json
+import sys
+from glob import glob
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from sktime_bel._files import replacing
+from sktime_bel.cli import _options
+from sktime_bel.cli._console import print_table, say
+from sktime_bel.quantities import quantity
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from sktime_bel.outlook import Outlook
+
+_HORIZON = 6
+_ENDINGS = {"--output": (".csv", ".json"), "--plot": (".png", ".svg", ".pdf", ".jpg")}
+
+
+def forecast(
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_options.SOURCES_HELP)],
+    target: Annotated[str | None, Option(metavar="NAME", help="What to forecast.")] = None,
+    inputs: _options.Inputs = None,
+    horizon: Annotated[
+        int | None, Option(min=1, max=100_000, help=f"Steps ahead. Default: {_HORIZON}.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="As in dbel or 'ANFIS(window_length=8)'. Default: BELFIS."),
+    ] = None,
+    coverage: Annotated[
+        float, Option(min=0.01, max=0.999, help="The interval's probability.")
+    ] = 0.9,
+    threshold: _options.Threshold = None,
+    side: _options.Side = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a .csv or .json file.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fan chart.")] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the fitted model. The file is a pickle.")
+    ] = None,
+    load: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Update a saved model instead of fitting. The file is a pickle and can run "
+            "code, so load only your own.",
+        ),
+    ] = None,
+    format: _options.Format = None,
+    columns: _options.Columns = None,
+    dayfirst: _options.DayFirst = None,
+    duplicates: _options.Duplicates = None,
+    step: _options.Step = None,
+    time_column: _options.TimeColumn = None,
+    decimal: _options.Decimal = None,
+) -> None:
+    """Forecast from the last observation, with an interval and the storm probability.
+
+    Prints a table on a terminal, and CSV when piped.
+    """
+    reading = _options.read_options(locals())
+    if load is not None and model is not None:
+        raise ValueError("--load brings its own model: leave out --model.")
+    _check_targets({"--output": output, "--plot": plot, "--save": save}, sources, load)
+    from sktime_bel import datasets
+    from sktime_bel.outlook import Outlook, choose_target, storm_event
+
+    data = datasets.load(sources, **reading)
+    if load is not None:
+        outlook = Outlook.resume(load, data, target, _options.names(inputs))
+    else:
+        target = choose_target(data, target)
+        storm_event(target, threshold, side)  # A mistyped threshold should not wait for the fit.
+        outlook = Outlook.fit(
+            data, target, _options.names(inputs), horizon or _HORIZON, model or "BELFIS"
+        )
+    level, storm_side = storm_event(outlook.y.name, threshold, side)
+    table = outlook.table(horizon, coverage, level, storm_side)
+    _say_what_was_read(data, outlook)
+
+    if save is not None:
+        outlook.save(save)
+    if plot is not None:
+        _draw(outlook, table, coverage, plot)
+    event = {"threshold": level, "side": storm_side} if "probability" in table else {}
+    if output is not None:
+        with replacing(output) as draft:
+            facts = {"target": outlook.y.name, "coverage": coverage, **event}
+            as_json = output.suffix.lower() == ".json"
+            draft.write_text(_json(table, facts) if as_json else _csv(table), encoding="utf-8")
+    if sys.stdout.isatty():
+        _print(table, str(outlook.y.name), coverage, event)
+    else:
+        sys.stdout.write(_csv(table))
+
+
+def _check_targets(targets: dict[str, Path | None], sources: list[str], load: Path | None) -> None:
+    """Refuse, before any work, a file that cannot be written or that would destroy another."""
+    taken = {
+        Path(match).resolve(): "a source" for source in sources for match in [source, *glob(source)]
+    }
+    for option, path in targets.items():
+        if path is None:
+            continue
+        if option in _ENDINGS and path.suffix.lower() not in _ENDINGS[option]:
+            raise ValueError(
+                f"{option} must end in {' or '.join(_ENDINGS[option])}, not {path.name}."
+            )
+        if not path.resolve().parent.is_dir() or path.is_dir():
+            raise ValueError(f"{option} {path} must be a file in a folder that exists.")
+        if path.resolve() in taken:
+            raise ValueError(f"{option} {path} would overwrite {taken[path.resolve()]}.")
+        if load is not None and option != "--save" and path.resolve() == load.resolve():
+            raise ValueError(f"{option} {path} would overwrite the saved model.")
+        taken[path.resolve()] = f"the file of {option}"
+
+
+def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
+    from sktime_bel.datasets import align
+    from sktime_bel.timegrid import format_time
+
+    y, X = outlook.y, outlook.X
+    step = getattr(y.index, "freqstr", None) or "1"
+    say(
+        f"Read {', '.join(data.attrs['formats'])}: {format_time(y.index[0])} to "
+        f"{format_time(y.index[-1])}{' UTC' if hasattr(y.index, 'tz') else ''}, "
+        f"{len(y):,} steps of {'1' * step[0].isalpha()}{step}."
+    )
+    for name, aligned in [(y.name, y), *([] if X is None else X.items())]:
+        last = "no observation"
+        if aligned.notna().any():
+            own = align(data, name)[0]
+            last = f"last {own.iloc[-1]:.4g} at {format_time(own.index[-1])}"
+        say(f"  {name}: {aligned.isna().mean():.1%} gaps, {last}")
+
+
+def _draw(outlook: "Outlook", table: "pd.DataFrame", coverage: float, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from sktime_bel.plotting import plot_fan
+
+    figure = Figure((9, 4.5), layout="constrained")
+    coverages = sorted({min(0.5, coverage), coverage}) if "lower" in table else []
+    plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=figure.subplots())
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=130)
+
+
+def _with_iso_times(table: "pd.DataFrame") -> "pd.DataFrame":
+    if table["time"].dtype.kind != "M":
+        return table
+    return table.assign(time=table["time"].dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+
+def _csv(table: "pd.DataFrame") -> str:
+    return _with_iso_times(table).to_csv(index=False, lineterminator="\n", float_format="%.10g")
+
+
+def _json(table: "pd.DataFrame", facts: dict[str, Any]) -> str:
+    rows = _with_iso_times(table).to_dict("records")
+    return json.dumps({**facts, "forecasts": rows}, indent=2, allow_nan=False) + "\n"
+
+
+def _print(table: "pd.DataFrame", name: str, coverage: float, event: dict[str, Any]) -> None:
+    import numpy as np
+
+    from sktime_bel.timegrid import format_time
+
+    # Enough decimals to show the interval's width, or else the forecast, to three digits.
+    size = (table["upper"] - table["lower"]).min() if "lower" in table else 0
+    size = size or table["forecast"].abs().max() or 1
+    number = f"{{:.{int(np.clip(2 - np.floor(np.log10(size)), 0, 15))}f}}".format
+    shown = {
+        "time": table["time"].map(format_time),
+        "lead": table["lead"].map(str),
+        quantity(name).title: table["forecast"].map(number),
+    }
+    if "lower" in table:
+        limits = table["lower"].map(number) + " to " + table["upper"].map(number)
+        shown[f"{100 * coverage:g}% interval"] = limits
+    if event:
+        header = f"P({'≥' if event['side'] == 'above' else '≤'} {event['threshold']:.4g})"
+        shown[header] = table["probability"].map(lambda p: f"{p:.1%}" if p >= 0.001 else "<0.1%")
+    print_table([list(shown), *zip(*shown.values(), strict=True)])

@@ -1,0 +1,137 @@
+"""From a table of observations to a table of forecasts: what ``sktime-bel forecast`` does."""
+
+import pickle
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster
+
+from sktime_bel import registry, timegrid
+from sktime_bel._files import replacing
+from sktime_bel.datasets import align
+from sktime_bel.evaluation import predict_columns
+from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.quantities import parse_threshold, quantity
+
+
+def choose_target(data: pd.DataFrame, target: str | None) -> str:
+    """Return the target, which may be left out where the data have one quantity, or Kp and ap."""
+    if target is not None:
+        return target
+    columns = [name for name in data if not (name == "ap" and "kp" in data)]
+    if len(columns) != 1:
+        raise ValueError(f"Choose what to forecast with --target: {', '.join(map(str, data))}.")
+    return columns[0]
+
+
+def settings_for(y: pd.Series, X: pd.DataFrame | None, window_length: int) -> dict[str, Any]:
+    """Return the parameters that suit a series: its physical range, and direct for inputs."""
+    return {
+        "window_length": window_length,
+        "strategy": "recursive" if X is None else "direct",
+        "bounds": quantity(y.name).bounds,
+    }
+
+
+def storm_event(
+    name: Hashable, threshold: float | str | None, side: str | None
+) -> tuple[float | None, str]:
+    """Return the threshold and its side, by default those of the quantity's mildest storm."""
+    known = quantity(name)
+    level = known.threshold if threshold is None else parse_threshold(threshold, name)
+    return level, side or known.side
+
+
+@dataclass
+class Outlook:
+    """A fitted forecaster, with the series that it last saw."""
+
+    forecaster: BaseForecaster
+    y: pd.Series
+    X: pd.DataFrame | None
+
+    @classmethod
+    def fit(
+        cls,
+        data: pd.DataFrame,
+        target: str | None = None,
+        inputs: Sequence[str] = (),
+        horizon: int = 1,
+        model: str = "BELFISForecaster",
+        window_length: int = 4,
+    ) -> Self:
+        """Fit a model, given by name or spec, to the result of ``read``."""
+        y, X = align(data, choose_target(data, target), list(inputs) or None)
+        forecaster = registry.build(model, **settings_for(y, X, window_length))
+        return cls(forecaster.fit(y, X, fh=range(1, horizon + 1)), y, X)
+
+    @classmethod
+    def resume(
+        cls, path: Path, data: pd.DataFrame, target: str | None = None, inputs: Sequence[str] = ()
+    ) -> Self:
+        """Load a saved forecaster, which runs a pickle, and update it with the newer rows."""
+        content = path.read_bytes()
+        try:
+            forecaster = pickle.loads(content)
+        except Exception as error:  # A file that is no pickle can raise nearly anything.
+            raise ValueError(f"Cannot load a forecaster from {path}: {error}") from error
+        if not (isinstance(forecaster, BaseForecaster) and forecaster.is_fitted):
+            raise ValueError(f"{path} does not hold a fitted forecaster.")
+        saved = getattr(forecaster, "target_", None) or choose_target(data, target)
+        names = getattr(forecaster, "inputs_", list(inputs))
+        asked = {name.lower() for name in inputs}
+        if (target or saved).lower() != saved.lower() or (
+            asked and asked != {n.lower() for n in names}
+        ):
+            raise ValueError(f"{path} forecasts {saved} from the inputs {names}. Fit a new model.")
+
+        # An input without a single value in these files is an outage, which the model can bear.
+        present = [name for name in names if name not in data or data[name].notna().any()]
+        y, X = align(data, saved, present or None)
+        if names:
+            X = pd.DataFrame(X, index=y.index).reindex(columns=names).astype(float)
+        step, saved_step = timegrid.infer_step(y.index), getattr(forecaster.cutoff, "freq", None)
+        if step != saved_step:
+            raise ValueError(f"{path} has steps of {saved_step}, but these data of {step}.")
+        if y.index[-1] < forecaster.cutoff[0]:
+            warnings.warn(
+                f"The data end at {y.index[-1]}, but the model has seen up to "
+                f"{forecaster.cutoff[0]}, and forecasts from there.",
+                stacklevel=2,
+            )
+        return cls(forecaster.update(y, X), y, X)
+
+    def save(self, path: Path) -> None:
+        """Pickle the forecaster, without the series."""
+        with replacing(path) as draft:
+            draft.write_bytes(pickle.dumps(self.forecaster))
+
+    def table(
+        self,
+        horizon: int | None = None,
+        coverage: float | None = 0.9,
+        threshold: float | None = None,
+        side: str = "above",
+    ) -> pd.DataFrame:
+        """Return, for each lead, the time, forecast, interval and probability of the threshold."""
+        fh = self.forecaster.fh
+        if horizon is not None and horizon > len(fh):
+            raise ValueError(f"The model was fitted {len(fh)} steps ahead. Fit a new one for more.")
+        if not self.forecaster.get_tag("capability:pred_int"):
+            coverage = threshold = None
+        try:
+            columns = predict_columns(self.forecaster, fh, None, coverage, threshold, side)
+        except NotCalibratedError:
+            warnings.warn(
+                "There are no intervals: the series is too short for this horizon, or the model "
+                "has calibrate=False.",
+                stacklevel=2,
+            )
+            columns = predict_columns(self.forecaster, fh, None, None, None, side)
+        times = timegrid.steps_after(self.forecaster.cutoff, len(fh))
+        table = pd.DataFrame({"time": times, "lead": range(1, len(fh) + 1), **columns})
+        return table.rename(columns={"y_pred": "forecast"}).iloc[:horizon]
