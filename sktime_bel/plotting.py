@@ -85,7 +85,8 @@ def plot_storm(
     _line(ax, observed, color=_OBSERVED, linewidth=1.8, label="observed")
     for k, (label, rows) in enumerate(tables.items()):
         rows = rows.reindex(observed.index)
-        _line(ax, rows["y_pred"], linewidth=1.2, label=label, **_style(k))
+        dashes = "--" if k % 2 else "-"  # Close forecasts would hide each other.
+        _line(ax, rows["y_pred"], lw=1.2, label=label, **_style(k) | {"linestyle": dashes})
         if k == 0 and "lower" in rows:
             band = _times(rows.index), rows["lower"], rows["upper"]
             ax.fill_between(*band, color=COLOURS[0], alpha=0.2, linewidth=0, label="its interval")

@@ -204,7 +204,7 @@ def _readings(pairs: dict[str, _Pairs]) -> Section:
 
 def _end_of_training(pairs: _Pairs) -> Section:
     rows, n_train = [], pairs.sets["Training"].stop
-    models = {_PUBLISHED: DBELRegressor.published(max_iter=1, validation_fraction=None)}
+    models = {_PUBLISHED: DBELRegressor.published(max_iter=3, validation_fraction=None)}
     for label, model in (models | {"DBEL, our default": DBELRegressor()}).items():
         ends = np.linspace(max(n_train - 2000, n_train // 2), n_train, 21).astype(int)
         errors = [pairs.scores(model.fit(pairs.X[:end], pairs.y[:end]))["RMSE"] for end in ends]

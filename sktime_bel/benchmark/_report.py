@@ -27,7 +27,7 @@ _METHOD = (
     "Each model is fitted before the test starts, then forecasts from every origin. All are "
     "scored on the same origins: those whose window has no gap and which every model could "
     "forecast. Errors are pooled. Skill is 1 minus the mean squared error over persistence's.",
-    f"A tie is a Diebold-Mariano p-value of at least {SIGNIFICANCE} against the lowest RMSE, or too "
+    f"A tie is a Diebold-Mariano p-value of {SIGNIFICANCE} or more against the lowest RMSE, or too "
     "few origins for the test. It is called unclear if a more accurate model is worse: then a few "
     "large errors have blunted the test. Event scores are those of the point forecast. Fit times "
     "include the calibration of the intervals.",

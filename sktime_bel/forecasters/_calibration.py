@@ -1,7 +1,7 @@
 """Predictive distributions: a spread that follows the state, times the shape of past errors."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -75,7 +75,12 @@ class Calibrator:
 
     @classmethod
     def fit(
-        cls, windows: np.ndarray, leads: np.ndarray, forecasts: np.ndarray, errors: np.ndarray
+        cls,
+        windows: np.ndarray,
+        leads: np.ndarray,
+        forecasts: np.ndarray,
+        errors: np.ndarray,
+        mapper: Any,
     ) -> Self:
         """Learn from forecasts and errors given as (origin, lead), NaN where there is none."""
         last = windows[:, :, -1]
@@ -83,11 +88,14 @@ class Calibrator:
         scales[1:] = np.where(scales[1:] > 1e-14 * np.abs(scales[0]), scales[1:], 1.0)
         calibrator = cls(scales, {})
         state = calibrator._state(windows)
-        for at, lead in enumerate(leads.tolist()):
+
+        def fit_lead(at: int) -> LeadErrors:
             seen = ~np.isnan(errors[:, at])
-            if seen.sum() >= FEWEST_ERRORS:
-                features = calibrator._features(state[seen], last[seen, 0], forecasts[seen, at])
-                calibrator.leads[lead] = LeadErrors.fit(features, errors[seen, at])
+            features = calibrator._features(state[seen], last[seen, 0], forecasts[seen, at])
+            return LeadErrors.fit(features, errors[seen, at])
+
+        enough = np.flatnonzero((~np.isnan(errors)).sum(axis=0) >= FEWEST_ERRORS)
+        calibrator.leads = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))
         return calibrator
 
     def spreads(self, windows: np.ndarray, leads: np.ndarray, forecasts: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from sktime_bel.forecasters._windows import Windows
 
 _FEWEST_EXAMPLES = 2
 _MOST_CALIBRATION_ORIGINS = 200_000
+_MOST_CALIBRATION_EXAMPLES = 30_000
 _RUNS_PER_FOLD = 6
 # From here on a series is long: half of it fits nearly as well as all, and threads pay.
 _LONG = 5000
@@ -152,26 +154,31 @@ def _calibrate(
     edges = times[np.arange(1, n_runs) * len(times) // n_runs]
     fold_at = np.searchsorted(edges, np.arange(len(padded)), "right") % n_folds
 
-    forecasts = np.full(targets.shape, np.nan)
-    for fold in range(n_folds):
-        kept = {lead: rows[fold_at[rows + lead] != fold] for lead, rows in examples.items()}
+    def forecast_fold(fold: int) -> np.ndarray:
+        forecasts = np.full(targets.shape, np.nan)
+        kept = {h: _thinned(rows[fold_at[rows + h] != fold]) for h, rows in examples.items()}
         held = (fold_at[targets] == fold) & ~np.isnan(observed)
         rows = np.flatnonzero(held.any(axis=1))
-        if len(rows) == 0 or min(map(len, kept.values())) < 2 * _FEWEST_EXAMPLES:
-            continue
-        tier = _fit_tier(windows, values, kept, plan, mapper)
-        _, along = _watching(tier, values, 0)
-        y_pred = along.forecast(queries.take(rows), plan.leads)["y_pred"]
-        forecasts[rows] = np.where(held[rows], y_pred, forecasts[rows])
-    return Calibrator.fit(queries.windows, plan.leads, forecasts, observed - forecasts)
+        if len(rows) and min(map(len, kept.values())) >= 2 * _FEWEST_EXAMPLES:
+            _, tier = _watching(_fit_tier(windows, values, kept, plan, map), values, 0)
+            forecasts[rows] = tier.forecast(queries.take(rows), plan.leads)["y_pred"]
+        return np.where(held, forecasts, np.nan)
+
+    forecasts = reduce(np.fmax, mapper(forecast_fold, range(n_folds)))
+    return Calibrator.fit(queries.windows, plan.leads, forecasts, observed - forecasts, mapper)
+
+
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    """Keep enough runs of rows, from all over, for a model nearly as good as the full one."""
+    share = min(_MOST_CALIBRATION_EXAMPLES / max(len(rows), 1), 1.0)
+    return rows[np.arange(len(rows)) % 1000 < 1000 * share]
 
 
 @contextmanager
 def _mapper(plan: Plan, n_rows: int) -> Iterator[Any]:
-    """Yield a ``map`` for the leads: threaded for our regressors, whose kernels free the GIL."""
-    n_threads = min(len(plan.model_leads), cpu_count(), 4)
-    if n_threads == 1 or n_rows < _LONG or not hasattr(plan.regressor, "partial_fit_path"):
+    """Yield a ``map`` for the fits: threaded for our regressors, whose kernels free the GIL."""
+    if n_rows < _LONG or not hasattr(plan.regressor, "partial_fit_path"):
         yield map
         return
-    with one_thread(), ThreadPoolExecutor(n_threads) as pool:
+    with one_thread(), ThreadPoolExecutor(min(cpu_count(), 4)) as pool:
         yield pool.map

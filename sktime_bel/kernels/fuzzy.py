@@ -10,7 +10,8 @@ import numpy as np
 
 from sktime_bel.kernels._compile import compiled, vectorised
 
-BLOCK = 128
+# A minibatch fits in one block. Not a power of two, or a block's lines would share cache sets.
+BLOCK = 264
 
 
 @compiled
