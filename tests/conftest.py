@@ -1,9 +1,28 @@
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import settings
+from scipy.signal import lfilter
+
+import sktime_bel
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=8, database=None)
+settings.load_profile("seeded")
+
+FORECASTERS = [name for name in sktime_bel.__all__ if name.endswith("Forecaster")]
+
+
+def pytest_configure(config):
+    # Test processes that each take every core only slow one another down.
+    from threadpoolctl import threadpool_limits
+
+    import sktime_bel.benchmark  # noqa: F401  Loads the libraries whose pools are limited.
+
+    threadpool_limits(1)
 
 
 @pytest.fixture(scope="session")
@@ -12,4 +31,26 @@ def data_dir():
     folder = os.environ.get("SKTIME_BEL_TEST_DATA")
     if not folder:
         pytest.skip("SKTIME_BEL_TEST_DATA does not name a folder of publishers' files")
-    return Path(folder)
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", params=FORECASTERS)
+def forecaster_class(request):
+    return getattr(sktime_bel, request.param)
+
+
+@pytest.fixture(scope="session")
+def driven():
+    """Make an hourly autoregression that is driven by its two inputs of the hour before."""
+
+    def make(n=200, seed=0, gaps=0.0):
+        rng = np.random.default_rng(seed)
+        index = pd.date_range("2020", periods=n, freq="h", tz="UTC")
+        X = pd.DataFrame(rng.normal(size=(n, 2)), index, ["a", "b"])
+        push = np.tanh(X["a"].shift(fill_value=0)) + 0.5 * X["b"].shift(fill_value=0)
+        y = pd.Series(
+            lfilter([1], [1, -0.9, 0.2], push + 0.3 * rng.normal(size=n)), index, name="y"
+        )
+        return (y + 10).mask(rng.random(n) < gaps), X.mask(rng.random((n, 2)) < gaps)
+
+    return make

@@ -1,0 +1,136 @@
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sktime.split import ExpandingWindowSplitter
+
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+
+
+class Pupil(LinearRegression):
+    """Keeps the rows that it is taught online, and refuses a target of 13."""
+
+    def partial_fit(self, X, y):
+        self.taught_ = getattr(self, "taught_", []) + np.column_stack([X, y]).tolist()
+        if 13 in y:
+            raise RuntimeError("unlucky")
+        return self
+
+
+COUNT = pd.Series(np.arange(100.0, 140.0))
+
+
+def taught(f, lead=1):
+    return getattr(f.regressors_[lead], "taught_", [])
+
+
+def test_each_row_is_learned_once_when_its_target_arrives():
+    f = WindowForecaster(Pupil(), 2, "direct").fit(COUNT[:20], fh=[1, 3])
+    f.update(COUNT[:21]).update(COUNT[:21]).update(COUNT[15:22])
+    assert taught(f, 1) == [[118, 119, 120], [119, 120, 121]]
+    assert taught(f, 3) == [[116, 117, 120], [117, 118, 121]]
+    assert len(taught(f.update(COUNT[:25], update_params=False).update(COUNT[:25]))) == 2
+
+
+def test_revised_value_replaces_without_being_learned_again():
+    f = WindowForecaster(Pupil(), 2).fit(COUNT[:20]).update(COUNT[20:21])
+    f.update(pd.Series([500.0], [20])).update(pd.Series([np.nan], [20])).update(COUNT[21:22])
+    assert taught(f) == [[118, 119, 120], [119, 500, 121]]
+
+
+def test_late_value_is_learned_once():
+    f = WindowForecaster(Pupil(), 2).fit(COUNT[:20]).update(COUNT[21:23])
+    assert taught(f) == []
+    f.update(COUNT[20:21]).update(COUNT[20:21])
+    assert taught(f) == [[118, 119, 120], [119, 120, 121], [120, 121, 122]]
+    assert f.cutoff[0] == 22
+
+
+def test_old_rows_do_not_rewind(driven):
+    y, X = driven()
+    f = DBELForecaster().fit(y, X, fh=1)
+    expected = f.predict()
+    pd.testing.assert_series_equal(f.update(y[:50], X[:50]).predict(), expected)
+
+
+def test_array_rows_continue_the_series():
+    f = WindowForecaster(Pupil(), 2).fit(COUNT[:20].to_numpy()).update(np.array([120.0]))
+    assert taught(f) == [[118, 119, 120]]
+
+
+def test_rows_in_another_time_zone_are_the_same_instants(driven):
+    y, _ = driven()
+    first = DBELForecaster().fit(y[:150]).update(y[150:]).predict(1)
+    second = DBELForecaster().fit(y[:150]).update(y[150:].tz_convert("Asia/Tokyo")).predict(1)
+    pd.testing.assert_series_equal(first, second)
+    with pytest.raises(ValueError, match="without a time zone"):
+        DBELForecaster().fit(y[:150]).update(y[150:].tz_localize(None))
+
+
+def test_failure_in_one_series_leaves_the_whole_panel():
+    panel = pd.concat({"a": COUNT, "b": COUNT.replace(125, 13)}).to_frame()
+    early = panel.index.get_level_values(1) < 20
+    f = WindowForecaster(Pupil(), 2).fit(panel[early], fh=1)
+    expected = f.predict()
+    with pytest.raises(RuntimeError, match="unlucky"):
+        f.update(panel[~early])
+    pd.testing.assert_frame_equal(f.predict(), expected)
+    assert f.cutoff[0] == 19
+    assert taught(f.forecasters_.iloc[0, 0]) == []
+
+
+def test_fixed_regressor_says_so_once(driven):
+    y, _ = driven()
+    f = WindowForecaster(LinearRegression()).fit(y[:100])
+    with pytest.warns(UserWarning, match="UpdateRefitsEvery"):
+        f.update(y[100:110])
+    with warnings.catch_warnings(action="error"):
+        f.update(y[110:])
+    assert f.predict(1).index[0] == y.index[-1] + y.index.freq
+
+
+@pytest.mark.parametrize("cls", [DBELForecaster, BELFISForecaster])
+def test_updates_learn_a_new_regime(cls):
+    noise = np.random.default_rng(0).normal(size=6000)
+    y = np.zeros(6000)
+    for t in range(1, 6000):
+        y[t] = (0.8 if t < 1000 else -0.8) * y[t - 1] + noise[t]
+    cv = ExpandingWindowSplitter(fh=1, initial_window=1000)
+    fixed, online = (
+        backtest(cls(), cv, pd.Series(y), strategy=s)[-1000:]
+        for s in ("no-update_params", "update")
+    )
+    assert (online.y_true - online.y_pred).std() < 1.2 < 2 < (fixed.y_true - fixed.y_pred).std()
+
+
+@pytest.mark.parametrize("fh", [[1], [1, 3]])
+def test_update_predict_is_the_backtest(driven, fh):
+    y, X = driven(130)
+    y.iloc[110:116] = np.nan
+    f = DBELForecaster().fit(y[:100], X[:100], fh)
+    found = f.update_predict(y[100:].dropna(), ExpandingWindowSplitter(fh, initial_window=1), X)
+    table = backtest(f, ExpandingWindowSplitter(fh, initial_window=100), y, X, "update")[len(fh) :]
+    expected = table.pivot(index="time", columns="cutoff", values="y_pred")
+    np.testing.assert_allclose(found, np.diag(expected) if len(fh) == 1 else expected)
+    assert f.cutoff[0] == y.index[99]
+
+
+def test_update_predict_refuses_the_past_and_can_keep_its_progress(driven):
+    y, _ = driven(120)
+    f = DBELForecaster().fit(y[:100])
+    with pytest.raises(ValueError, match="before the cutoff"):
+        f.update_predict(y[90:])
+    f.update_predict(y[100:], reset_forecaster=False)
+    assert f.cutoff[0] == y.index[-2]
+
+
+def test_size_does_not_grow_with_the_history(driven, forecaster_class):
+    y, X = driven(12_000)
+    short = forecaster_class().fit(y[:3000], X[:3000])
+    size = len(pickle.dumps(short))
+    assert len(pickle.dumps(forecaster_class().fit(y, X))) < 1.05 * size
+    with warnings.catch_warnings(action="ignore"):
+        assert len(pickle.dumps(short.update(y, X))) < 1.05 * size
