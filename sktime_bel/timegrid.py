@@ -179,8 +179,10 @@ def numbers(data: pd.Series | pd.DataFrame, name: str) -> np.ndarray:
     return values
 
 
-def format_time(time: Any) -> str:
-    """Write a time as briefly as it allows, without its zone."""
+def format_time(time: Any, index: pd.Index) -> str:
+    """Write a time of a regular index as briefly as its step allows, without the zone."""
     if not isinstance(time, pd.Timestamp):
         return str(time)
+    if all(t == t.normalize() for t in (time, time + index.freq)):
+        return time.strftime("%Y-%m-%d")
     return time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")

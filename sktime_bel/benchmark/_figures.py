@@ -33,7 +33,9 @@ def task_figures(
         figure, ax = canvas(height=3.3)
         plotting.plot_storm(best, name, last, peak, _STORM, ax=ax)
         kind = "extreme" if task.threshold is None else "storm"
-        figures[f"The {kind} of {timegrid.format_time(peak)}, forecast at lead {last}."] = figure
+        figures[
+            f"The {kind} of {timegrid.format_time(peak, task.y.index)}, forecast at lead {last}."
+        ] = figure
 
     probabilistic = {m: tables[m][shared] for m in order if "probability" in tables[m]}
     if probabilistic and task.threshold is not None:

@@ -89,7 +89,9 @@ class BaselineRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         change = y - self._last(X)
         self.scaler_, self.scale_ = StandardScaler().fit(X), float(change.std()) or 1.0
-        learner, grid = _learner(self.kind, len(y))
+        # A change that never varies needs no learner but least squares, which gets it exactly.
+        kind = self.kind if np.ptp(change) or self.kind == "persistence" else "ar"
+        learner, grid = _learner(kind, len(y))
         if grid:
             folds = list(KFold(min(4, len(y))).split(X))
             # Where rows are plenty, the latest quarter alone decides.

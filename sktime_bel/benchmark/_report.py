@@ -14,13 +14,13 @@ from sktime_bel.quantities import quantity
 _BEL_MODELS = ("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala")
 _FIT = {
     "rmse": "RMSE",
-    "correlation": "correlation",
+    "correlation": "corr.",
     "nmse": "NMSE",
     "skill": "skill",
     "verdict": "verdict",
-    "fit_time": "fit (s)",
-    "forecast_time": "forecast (s)",
-    "coverage": f"{COVERAGE:.0%} covers",
+    "fit_time": "fit s",
+    "forecast_time": "forecast s",
+    "coverage": f"in {COVERAGE:.0%}",
 }
 _EVENTS = {"pod": "POD", "far": "FAR", "heidke": "Heidke", "brier_skill": "Brier skill"}
 _METHOD = (

@@ -63,9 +63,9 @@ class Task:
         return {
             "name": self.name,
             "inputs": [] if self.X is None else list(map(str, self.X)),
-            "start": timegrid.format_time(self.y.index[0]),
-            "test_start": timegrid.format_time(self.y.index[self.n_fit]),
-            "test_end": timegrid.format_time(self.y.index[-1]),
+            "start": timegrid.format_time(self.y.index[0], self.y.index),
+            "test_start": timegrid.format_time(self.y.index[self.n_fit], self.y.index),
+            "test_end": timegrid.format_time(self.y.index[-1], self.y.index),
             "leads": [int(lead) for lead in self.leads],
             "window_length": self.window_length,
             "threshold": self.threshold,
@@ -124,7 +124,7 @@ def _rows_before(y: pd.Series, time: str | None, edge: str, default: int) -> int
         label = int(time) if y.index.dtype.kind == "i" else _year_first(str(time))
         return int(y.index.get_slice_bound(label, edge))
     except (ValueError, TypeError, KeyError) as error:
-        example = timegrid.format_time(y.index[len(y) // 2])
+        example = timegrid.format_time(y.index[len(y) // 2], y.index)
         raise ValueError(f"Cannot read {time!r} as a time. Write it like {example}.") from error
 
 

@@ -36,10 +36,7 @@ def brief(message: object) -> str:
 def print_table(cells: Sequence[Sequence[str]], text_columns: int = 1) -> None:
     """Print a header and rows. Numbers are never cut: a table too wide is printed in parts."""
     console = _console()
-    widths = [
-        max(max(map(len, column[0].split() or [""])), *map(len, column[1:])) + 2
-        for column in zip(*cells, strict=True)
-    ]
+    widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
     widths[0] = min(widths[0], console.width // 3)
     parts = [[0]]
     for k in range(1, len(widths)):

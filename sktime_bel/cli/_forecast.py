@@ -96,7 +96,7 @@ def forecast(
             as_json = output.suffix.lower() == ".json"
             draft.write_text(_json(table, facts) if as_json else _csv(table), encoding="utf-8")
     if sys.stdout.isatty():
-        _print(table, str(outlook.y.name), coverage, event)
+        _print(table, outlook.y, coverage, event)
     else:
         sys.stdout.write(_csv(table))
 
@@ -129,15 +129,15 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
     y, X = outlook.y, outlook.X
     step = getattr(y.index, "freqstr", None) or "1"
     say(
-        f"Read {', '.join(data.attrs['formats'])}: {format_time(y.index[0])} to "
-        f"{format_time(y.index[-1])}{' UTC' if hasattr(y.index, 'tz') else ''}, "
+        f"Read {', '.join(data.attrs['formats'])}: {format_time(y.index[0], y.index)} to "
+        f"{format_time(y.index[-1], y.index)}{' UTC' if hasattr(y.index, 'tz') else ''}, "
         f"{len(y):,} steps of {'1' * step[0].isalpha()}{step}."
     )
     for name, aligned in [(y.name, y), *([] if X is None else X.items())]:
         last = "no observation"
         if aligned.notna().any():
             own = align(data, name)[0]
-            last = f"last {own.iloc[-1]:.4g} at {format_time(own.index[-1])}"
+            last = f"last {own.iloc[-1]:.4g} at {format_time(own.index[-1], own.index)}"
         say(f"  {name}: {aligned.isna().mean():.1%} gaps, {last}")
 
 
@@ -168,7 +168,7 @@ def _json(table: "pd.DataFrame", facts: dict[str, Any]) -> str:
     return json.dumps({**facts, "forecasts": rows}, indent=2, allow_nan=False) + "\n"
 
 
-def _print(table: "pd.DataFrame", name: str, coverage: float, event: dict[str, Any]) -> None:
+def _print(table: "pd.DataFrame", y: "pd.Series", coverage: float, event: dict[str, Any]) -> None:
     import numpy as np
 
     from sktime_bel.timegrid import format_time
@@ -178,9 +178,9 @@ def _print(table: "pd.DataFrame", name: str, coverage: float, event: dict[str, A
     size = size or table["forecast"].abs().max() or 1
     number = f"{{:.{int(np.clip(2 - np.floor(np.log10(size)), 0, 15))}f}}".format
     shown = {
-        "time": table["time"].map(format_time),
+        "time": [format_time(time, y.index) for time in table["time"]],
         "lead": table["lead"].map(str),
-        quantity(name).title: table["forecast"].map(number),
+        quantity(y.name).title: table["forecast"].map(number),
     }
     if "lower" in table:
         limits = table["lower"].map(number) + " to " + table["upper"].map(number)

@@ -6,7 +6,7 @@ from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors,
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
 from sktime_bel.forecasters._history import History
-from sktime_bel.forecasters._leads import LeadModels
+from sktime_bel.forecasters._leads import Envelope, LeadModels
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
 from sktime_bel.forecasters._outages import OutageFiller
 from sktime_bel.forecasters._reduction import Reduction
@@ -36,4 +36,4 @@ __all__ = [
 
 publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Forecaster")))
 publish(__name__, Calibrator, History, Lattice, LeadErrors, LeadModels, OutageFiller)
-publish(__name__, Reduction, Windows)
+publish(__name__, Envelope, Reduction, Windows)

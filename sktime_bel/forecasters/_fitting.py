@@ -14,7 +14,7 @@ from joblib import cpu_count
 from sktime_bel._threads import one_thread
 from sktime_bel.forecasters._calibration import Calibrator, Lattice
 from sktime_bel.forecasters._history import History
-from sktime_bel.forecasters._leads import Bounds, LeadModels, Queries, fit_lead
+from sktime_bel.forecasters._leads import Bounds, Envelope, LeadModels, Queries, fit_lead
 from sktime_bel.forecasters._outages import OutageFiller
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._windows import Windows
@@ -118,9 +118,10 @@ def _fit_tier(
     models = mapper(
         lambda lead: fit_lead(plan.regressor, windows, values, examples[lead], lead), examples
     )
-    return LeadModels(
-        windows, dict(zip(examples, models, strict=True)), plan.recursive, plan.bounds
-    )
+    margin = getattr(plan.regressor, "recursion_margin", None) if plan.recursive else None
+    envelope = None if margin is None else Envelope.of(values[:, 0], margin)
+    by_lead = dict(zip(examples, models, strict=True))
+    return LeadModels(windows, by_lead, plan.recursive, plan.bounds, envelope)
 
 
 def _watching(tier: LeadModels, values: np.ndarray, start: int) -> tuple[LeadModels, LeadModels]:

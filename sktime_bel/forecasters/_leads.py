@@ -27,6 +27,30 @@ class Queries:
         return type(self)(self.windows[rows], self.ahead[rows], self.times[rows])
 
 
+@dataclass
+class Envelope:
+    """How far a recursion may go: around the fitted range, which a trend widens step by step."""
+
+    low: float
+    high: float
+    margin: float
+    drift: float
+
+    @classmethod
+    def of(cls, y: np.ndarray, share: float) -> Self:
+        times = np.flatnonzero(~np.isnan(y))
+        observed, centred = y[times], times - times.mean()
+        slope = centred @ (observed - observed[0]) / (centred @ centred)
+        return cls(observed.min(), observed.max(), share * np.ptp(observed), 2 * abs(slope))
+
+    def limits(self, lags: np.ndarray, lead: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the limits for origins with these lags, which may lie outside the range."""
+        reach = self.margin + self.drift * lead
+        return lags.min(axis=1, initial=self.low) - reach, lags.max(
+            axis=1, initial=self.high
+        ) + reach
+
+
 def fit_lead(
     regressor: Any, windows: Windows, values: np.ndarray, origins: np.ndarray, lead: int
 ) -> Any:
@@ -57,6 +81,7 @@ class LeadModels:
     models: dict[int, Any]
     recursive: bool
     bounds: Bounds
+    envelope: Envelope | None
 
     def offers(self, method: str) -> bool:
         return all(hasattr(model, method) for model in self.models.values())
@@ -108,7 +133,10 @@ class LeadModels:
             rows = self.windows.rows(windows, ahead)
             # Past the first recursive step the latest error has not been observed.
             timing = {} if self.recursive and lead > 1 else _timing(model, queries.times)
-            y_pred = np.clip(np.ravel(model.predict(rows, **timing)), *self.bounds)
+            y_pred = np.ravel(model.predict(rows, **timing))
+            if self.envelope and lead > 1:
+                y_pred = np.clip(y_pred, *self.envelope.limits(queries.windows[:, 0], lead))
+            y_pred = np.clip(y_pred, *self.bounds)
             if not np.isfinite(y_pred).all():
                 raise ValueError(
                     f"The regressor diverged: its forecast at lead {lead} is not finite."

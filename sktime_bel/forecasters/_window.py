@@ -42,7 +42,7 @@ class WindowForecaster(BaseWindowForecaster):
     >>> from sktime_bel.datasets import load_sunspots
     >>> f = WindowForecaster(Ridge(), window_length=9).fit(load_sunspots())
     >>> f.predict(fh=[1, 2, 3]).round().tolist()
-    [31.0, 63.0, 85.0]
+    [31.0, 63.0, 90.0]
     """
 
     def __init__(

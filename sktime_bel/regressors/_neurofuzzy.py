@@ -30,6 +30,10 @@ class FuzzyRegressor(OnlineRegressor):
     forgetting: float
     random_state: int | None
 
+    #: Fed its own output, a fuzzy system can leave the region where it knows anything. This asks
+    #: the forecaster to hold a recursion within this share of the series' range beyond that range.
+    recursion_margin: ClassVar[float] = 0.25
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_rules": [Interval(Integral, 1, MAX_RULES, closed="both"), None],
         "partition": [StrOptions({"auto", "grid", "cluster"})],
@@ -113,7 +117,9 @@ def weighted_rows(sample_weight: ArrayLike | None, *columns: np.ndarray) -> tupl
     """Leave out the rows of weight 0, and append the weights of the rest, scaled to mean 1."""
     if sample_weight is None:
         return (*columns, np.ones(len(columns[0])))
-    weight = _check_sample_weight(sample_weight, columns[0], np.float64, ensure_non_negative=True)
+    weight = _check_sample_weight(
+        sample_weight, columns[0], dtype=np.float64, ensure_non_negative=True
+    )
     kept = weight > 0
     if not kept.any():
         raise ValueError("Every sample weight is zero.")

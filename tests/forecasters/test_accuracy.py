@@ -94,3 +94,9 @@ def test_fitted_on_1992_it_forecasts_every_hour_of_1998(omni):
     found = f.forecast_origins(y["1998":], X["1998":], y["1998":].index, [1], coverage=0.9)
     assert all(np.isfinite(values).all() for values in found.values())
     assert metrics.skill(y["1998":][1:], found["y_pred"][:-1], y["1998":][:-1]) > 0.2
+
+
+@pytest.mark.parametrize("cls", FUZZY)
+def test_a_trend_is_not_held_back(cls):
+    y = pd.Series(np.arange(100.0) + np.sin(np.arange(100)))
+    assert cls().fit(y).predict([200]).item() == pytest.approx(299 + np.sin(299), abs=0.1)

@@ -82,7 +82,7 @@ def test_calibration_does_not_change_the_point_forecast(driven, forecaster_class
 
 def test_bounds_hold_everywhere():
     y = pd.Series(np.linspace(9, 0.01, 200) + np.random.default_rng(0).normal(0, 0.1, 200)).abs()
-    assert WindowForecaster().fit(y).predict(30).item() < -0.5
+    assert WindowForecaster().fit(y).predict([30]).item() < -0.5
     f = WindowForecaster(bounds=(0, 9)).fit(y, fh=[1, 30])
     assert f.predict().iloc[-1] == 0
     assert f.predict_quantiles(alpha=[0.001]).min(axis=None) == 0
@@ -92,9 +92,12 @@ def test_bounds_hold_everywhere():
 
 
 def test_kp_probability_includes_the_threshold(kp):
-    cv = ExpandingWindowSplitter(1, 20_000)
-    table = backtest(DBELForecaster(bounds=(0, 9)), cv, kp, threshold="G1")
-    assert table.probability.mean() == pytest.approx((table.y_true >= 14 / 3).mean(), rel=0.07)
+    # Shuffled, every origin has the same probability: the share of 5- and above, a third more
+    # than that of 5 and above.
+    shuffled = pd.Series(np.random.default_rng(0).permutation(kp), name="kp")
+    cv = ExpandingWindowSplitter(1, 30_000)
+    table = backtest(DBELForecaster(bounds=(0, 9)), cv, shuffled, threshold="G1")
+    assert table.probability.mean() == pytest.approx((kp >= 14 / 3).mean(), rel=0.05)
     f = DBELForecaster().fit(kp, fh=1)
     assert f.predict_exceedance("5-").item() == f.predict_exceedance(4.5).item()
     assert f.predict_exceedance(3).item() + f.predict_exceedance(

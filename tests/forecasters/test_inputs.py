@@ -20,7 +20,7 @@ def test_evaluate_s_future_inputs_give_no_skill_beyond_one_step(noise, strategy)
     errors = [
         evaluate(
             BELFISForecaster(2, strategy, calibrate=False),
-            ExpandingWindowSplitter(fh=lead, initial_window=500),
+            ExpandingWindowSplitter(fh=[lead], initial_window=500),
             y,
             noise,
             "no-update_params",

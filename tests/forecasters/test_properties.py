@@ -77,9 +77,9 @@ def test_one_update_of_n_is_n_updates_of_one(driven, forecaster_class, seed, str
 def test_same_seed_same_result_and_nothing_is_modified(driven, forecaster_class):
     y, X = driven(gaps=0.02)
     first, second = (forecaster_class().fit(y[:150], X[:150], [1, 2]).update(y, X) for _ in "12")
-    state = pickle.dumps(first._reduction)
+    state = pickle.dumps(first._reduction.tiers)
     np.testing.assert_array_equal(outputs(first), outputs(second))
-    assert pickle.dumps(first._reduction) == state
+    assert pickle.dumps(first._reduction.tiers) == state
     pd.testing.assert_series_equal(y, driven(gaps=0.02)[0])
     pd.testing.assert_frame_equal(X, driven(gaps=0.02)[1])
 

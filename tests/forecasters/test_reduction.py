@@ -40,7 +40,11 @@ def test_equals_make_reduction(driven, name, strategy):
 
 def test_equals_make_reduction_with_inputs(driven):
     y, X = (data.reset_index(drop=True) for data in driven())
-    theirs = make_reduction(LinearRegression(), "direct", 3).fit(y, X, [1, 4]).predict()
+    theirs = (
+        make_reduction(LinearRegression(), "direct", 3)
+        .fit(y, X, [1, 4])
+        .predict(X=X[-4:].set_axis(range(200, 204)))
+    )
     ours = WindowForecaster(LinearRegression(), 3, "direct").fit(y, X, [1, 4]).predict()
     np.testing.assert_allclose(ours, theirs)
 

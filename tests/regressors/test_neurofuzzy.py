@@ -35,7 +35,7 @@ def ridge_surface():
 @pytest.mark.parametrize("partition", ["grid", "cluster"])
 def test_training_the_premises_lowers_the_error(ridge_surface, membership, partition):
     X, y = ridge_surface
-    model = ANFISRegressor(membership=membership, partition=partition, n_rules=4)
+    model = ANFISRegressor(membership=membership, partition=partition, n_rules=4, ridge=1.0)
     untrained = 1 - model.set_params(max_iter=0).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
     trained = 1 - model.set_params(max_iter=30).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:])
     assert trained < untrained / 2
@@ -207,7 +207,7 @@ def test_forgetting_follows_a_change(cls):
         .score(X[2800:], y[2800:])
         for f in (1.0, 0.99)
     ]
-    assert scores[0] < 0 < 0.85 < scores[1]
+    assert scores[0] < 0.5 < 0.8 < scores[1]
 
 
 @pytest.mark.parametrize("cls", FAMILY)

@@ -1,0 +1,226 @@
+"""Measure each speed ratio side by side, and print the tables of docs/speed.md.
+
+    pip install ".[peers]"
+    python examples/speed.py [DATA]
+
+DATA is a folder with ``indices_1976_1996.csv`` and ``omni2/omni2_YYYY.dat``. Without it the
+bundled Kp stands in for hourly Dst, and the jobs on files are left out. Run it on an idle machine.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import anfis_toolbox
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
+from skforecast.recursive import ForecasterRecursive
+from sklearn.linear_model import LinearRegression, SGDRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import scale
+from sktime.forecasting.base import BaseForecaster
+from sktime.split import ExpandingWindowSplitter
+
+import sktime_bel
+from sktime_bel import DBELForecaster, backtest
+from sktime_bel.datasets import load_kp, read
+from sktime_bel.metrics import rmse
+from sktime_bel.regressors import ANFISRegressor, BELFISRegressor, DBELRegressor
+
+N_SCORED = 27_615
+
+
+def seconds(job, repeats=7):
+    """Return the median time, after a first run that loads the kernels."""
+    times = []
+    for _ in range(repeats + 1):
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times[1:]))
+
+
+def once(job):
+    began = time.perf_counter()
+    result = job()
+    return time.perf_counter() - began, result
+
+
+def show(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def header(*cells):
+    print()
+    show(*cells)
+    show(*["---"] * len(cells))
+
+
+def duration(t):
+    return f"{t:.3g} s" if t >= 0.1 else f"{1000 * t:.3g} ms"
+
+
+def faster(job, ours, peer, theirs, target):
+    show(job, duration(ours), peer, duration(theirs), f"{theirs / ours:,.1f} times faster", target)
+
+
+def training(X, y):
+    scaled, change = scale(X), scale(y - X[:, -1])
+
+    def epoch(make, n):
+        """What one more epoch costs, free of each model's checks and set-up."""
+        return (seconds(lambda: make(n + 1), 9) - seconds(lambda: make(1), 9)) / n
+
+    ours = epoch(lambda n: DBELRegressor(max_iter=n).fit(X, y), 40)
+    sgd = epoch(lambda n: SGDRegressor(max_iter=n, tol=None, shuffle=False).fit(scaled, change), 40)
+    faster("DBEL kernel, an epoch", ours, "`SGDRegressor`", sgd, "2.5")
+
+    mlp = MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=5)
+    fits = [
+        once(lambda s=s: mlp.set_params(random_state=s).fit(scaled, change))[0] for s in range(5)
+    ]
+    for cls, target in ((DBELRegressor, "100"), (BELFISRegressor, "3")):
+        ours = seconds(lambda cls=cls: cls().fit(X, y))
+        faster(f"`{cls.__name__}.fit`", ours, "the MLP", float(np.median(fits)), target)
+
+    n = 128_000
+    ours = epoch(lambda k: ANFISRegressor(partition="grid", max_iter=k).fit(X[:n], y[:n]), 8)
+    peers = [anfis_toolbox.ANFISRegressor(n_mfs=2, epochs=k) for k in (1, 3)]
+    first, third = (once(lambda p=p: p.fit(scaled[:n], y[:n]))[0] for p in peers)
+    faster("Grid ANFIS, a hybrid epoch", ours, "anfis-toolbox", (third - first) / 2, "150")
+    anfis = ANFISRegressor(partition="grid", max_iter=3).fit(X[:n], y[:n])
+    errors = rmse(y[n:], anfis.predict(X[n:])), rmse(y[n:], peers[1].predict(scaled[n:]))
+    return (
+        "After three epochs our ANFIS has an RMSE of {:.4g} on later rows, theirs {:.4g}.".format(
+            *errors
+        )
+    )
+
+
+def backtesting(y):
+    n_fit = len(y) - N_SCORED
+    ours = seconds(lambda: backtest(DBELForecaster(), ExpandingWindowSplitter(1, n_fit), y))
+    cv = TimeSeriesFold(steps=1, initial_train_size=n_fit, refit=False)
+    peer = ForecasterRecursive(LinearRegression(), lags=4)
+    theirs, _ = once(
+        lambda: backtesting_forecaster(peer, y, cv, "mean_squared_error", show_progress=False)
+    )
+    faster("DBEL fit and `backtest`", ours, "skforecast", theirs, "100")
+
+
+class Idle(BaseForecaster):
+    """The least that a forecaster can do."""
+
+    def _fit(self, y, X, fh):
+        return self
+
+    def _update(self, y, X=None, update_params=True):
+        return self
+
+    def _predict(self, fh, X):
+        return pd.Series(0.0, fh.to_absolute_index(self.cutoff))
+
+
+def streaming(y):
+    for n in (1000, len(y) - 1000):
+        both = [f.fit(y[:n], fh=1) for f in (DBELForecaster(), Idle())]
+        rows = [y[t : t + 1] for t in range(n, n + 1000)]
+        times = [[once(lambda f=f, r=r: f.update(r).predict())[0] for f in both] for r in rows]
+        ours, idle = np.median(times, axis=0)
+        job = f"`update` and `predict` after {n:,} rows"
+        show(
+            job,
+            duration(ours),
+            "an idle forecaster",
+            duration(idle),
+            f"{ours / idle:.2f} of its time",
+            "2",
+        )
+
+
+def files(folder):
+    paths = sorted(folder.glob("omni2/omni2_*.dat"))[-20:]
+    ours = seconds(lambda: read(paths), 3)
+    bare = seconds(lambda: [pd.read_csv(path, sep=r"\s+", header=None) for path in paths], 3)
+    job = f"`read` of {len(paths)} OMNI2 years"
+    show(job, duration(ours), "`read_csv`", duration(bare), f"{ours / bare:.2f} of its time", "1.5")
+
+
+def python(code, *arguments, **env):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(
+        command, env=os.environ | env, capture_output=True, text=True, check=True
+    ).stdout
+
+
+def cold_start(folder):
+    header("In a new process", "Numba's cache empty", "cache filled")
+    timed = "import time; {}; began = time.perf_counter(); {}; print(time.perf_counter() - began)"
+    setup = (
+        "import sktime_bel as s, sktime_bel.datasets as d; y = d.load_sunspots(); s.DBELForecaster"
+    )
+    jobs = {
+        "Import a forecaster": timed.format("pass", "from sktime_bel import DBELForecaster"),
+        "First DBEL fit": timed.format(setup, "s.DBELForecaster().fit(y)"),
+        "First BELFIS fit": timed.format(setup, "s.BELFISForecaster().fit(y)"),
+    }
+    if folder:
+        options = "--target dst --inputs bz,speed,density --horizon 6 --plot"
+        words = ["forecast", str(folder / "omni2/omni2_20*.dat"), *options.split()]
+        command = f"main([*{words}, sys.argv[1]])"
+        jobs["`sktime-bel forecast`, 18 OMNI2 years, 3 inputs, 6 leads, a plot"] = timed.format(
+            "import sys", f"from sktime_bel.cli import main; assert not {command}"
+        )
+    for label, code in jobs.items():
+        with tempfile.TemporaryDirectory() as cache:
+            runs = [python(code, Path(cache, "dst.png"), NUMBA_CACHE_DIR=cache) for _ in range(2)]
+        show(label, *(duration(float(out.split()[-1])) for out in runs))
+
+
+def growth(name, values):
+    """Time a calibrated fit at one and at ten times the size; the process is this job's alone."""
+    rng = np.random.default_rng(0)
+    large = pd.Series(np.tile(values, 10) + rng.normal(0, 0.05 * values.std(), 10 * len(values)))
+    cls = getattr(sktime_bel, name)
+    cls().fit(large[:500])
+    small, big = (seconds(lambda y=y: cls().fit(y), 1) for y in (large[: len(values)], large))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    show(name, duration(small), duration(big), f"{big / small:.1f}", f"{peak:.2f} GB")
+
+
+def main(folder):
+    y = read(folder / "indices_1976_1996.csv", "dst") if folder else load_kp()[:184_104]
+    rows = sliding_window_view(y.to_numpy()[:-N_SCORED], 5)
+    header("Job", "Ours", "Against", "Theirs", "Ratio", "Target")
+    accuracy = training(rows[:, :4].copy(), rows[:, 4].copy())
+    backtesting(y)
+    streaming(y)
+    if folder:
+        files(folder)
+    print(f"\n{accuracy}")
+    cold_start(folder)
+    header(
+        "`fit` with calibration",
+        f"{len(y):,} rows",
+        f"{10 * len(y):,} rows",
+        "Growth",
+        "Peak memory",
+    )
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name in sktime_bel.__all__:
+            if name.endswith("Forecaster"):
+                pool.submit(growth, name, y.to_numpy()).result()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else None)

@@ -1,0 +1,172 @@
+import json
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from statsmodels.tsa.arima.model import ARIMA
+
+from sktime_bel import DBELForecaster, backtest, benchmark
+from sktime_bel.benchmark import ARIMABaseline, Task, make_tasks, run
+from sktime_bel.datasets import load_sunspots
+from sktime_bel.metrics import rmse
+
+TIMES = ["fit_time", "forecast_time"]
+MODELS = ["BELFIS", "DBEL", "AR", "Persistence"]
+
+
+@pytest.fixture
+def task(driven):
+    y, X = driven(500, gaps=0.01)
+    return Task("y", y, 350, X, (1, 2), threshold=11.0)
+
+
+def test_bundled_tasks():
+    spans = {t.name: (t.describe()["test_start"], len(t.y) - t.n_fit) for t in make_tasks()}
+    assert spans == {
+        "kp": ("2015-05-20 06:00", 29_718),
+        "sunspots": ("1921-01-01", 35),
+        "lorenz": ("1500", 1000),
+    }
+    (kp,) = make_tasks(["kp"], test_start="2020", test_end="2020")
+    assert (len(kp.y) - kp.n_fit, kp.threshold) == (366 * 8, 14 / 3)
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [("2100", "0 rows from"), ("1690", "only 0 rows before"), ("01/02/1900", "Cannot read")],
+)
+def test_bad_test_start(start, message):
+    with pytest.raises(ValueError, match=message):
+        make_tasks(["sunspots"], test_start=start)
+
+
+def test_scores_are_pooled_on_shared_origins(task):
+    scores = run([task], MODELS).scores.set_index(["lead", "model"])
+    table = backtest(DBELForecaster(strategy="direct"), task.splitter, task.y, task.X)
+    whole = pd.concat([task.y, task.X], axis=1).notna().all(axis=1).rolling(4).min() == 1
+    rows = table[whole[table.cutoff].to_numpy() & (table.lead == 2)].dropna()
+    assert set(scores.loc[2, "n"]) == {len(rows)}
+    assert scores.loc[(2, "DBEL"), "rmse"] == pytest.approx(rmse(rows.y_true, rows.y_pred))
+    assert scores.loc[(1, "Persistence"), ["skill", "verdict"]].tolist() == [0, "worse"]
+    assert scores[["brier_skill", "heidke", "coverage", *TIMES]].notna().all(axis=None)
+
+
+def test_a_tie_is_a_tie_and_a_failure_is_a_row(task):
+    results = run([task], {"one": "AR", "twin": "AR", "broken": "DBEL(alpha=-1)", "typo": "DBLE"})
+    scores = results.scores.drop_duplicates("model").set_index("model")
+    assert scores["verdict"].tolist() == ["best", "tie", "failed", "failed"]
+    assert "'alpha' parameter" in scores.loc["broken", "error"]
+    assert results.ranks().to_dict() == {"one": 1.5, "twin": 1.5}
+    assert "one has the lowest RMSE" in results.report(figures=False).sections[0].text[0]
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_output_is_whole_and_names_stay_text(task, tmp_path):
+    task.name, task.X = "=1+1<i>", task.X.rename(columns={"a": "<u>$\\a$"})
+    results = run([task], {"@a<script>$\\b$": "DBEL", "AR": "AR"}, output=tmp_path)
+    assert {p.name for p in tmp_path.iterdir()} == {
+        "scores.csv",
+        "forecasts.csv",
+        "settings.json",
+        "report.html",
+    }
+    for name in ("scores.csv", "forecasts.csv"):
+        table = pd.read_csv(tmp_path / name)
+        assert (set(table.task), set(table.model)) == ({"'=1+1<i>"}, {"'@a<script>$\\b$", "AR"})
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "scores.csv").bias, results.scores.bias)
+    page = Page((tmp_path / "report.html").read_text("utf-8"))
+    assert not page.tags & {"script", "i", "u"}
+    assert all(name in page.text for name in ("=1+1<i>", "<u>", "@a<script>"))
+    assert sum(link.startswith("data:image/png") for link in page.links) >= 4
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+
+
+def test_the_settings_run_it_again(tmp_path):
+    first = benchmark.benchmark(
+        ["sunspots"], models=["dbel(9)"], horizon=2, test_start="1900", output=tmp_path
+    )
+    saved = json.loads((tmp_path / "settings.json").read_text())
+    again = benchmark.benchmark(**saved["call"], models=saved["models"], strategy=saved["strategy"])
+    pd.testing.assert_frame_equal(
+        again.scores.drop(columns=TIMES), first.scores.drop(columns=TIMES)
+    )
+    assert "sktime" in saved["versions"]
+
+
+def test_interrupted_run_keeps_the_old_report_and_its_finished_work(task, tmp_path, monkeypatch):
+    (tmp_path / "report.html").write_text("earlier")
+
+    def interrupt(done, total, text):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run([task], MODELS, output=tmp_path, progress=interrupt)
+    assert (tmp_path / "report.html").read_text() == "earlier"
+
+    ran, real = [], benchmark._run._backtest
+    monkeypatch.setattr(benchmark._run, "_backtest", lambda job: ran.append(job.name) or real(job))
+    resumed = run([task], MODELS, output=tmp_path).scores
+    assert ran == MODELS[2:]
+    assert resumed[TIMES].notna().all(axis=None)
+    pd.testing.assert_frame_equal(
+        resumed.drop(columns=TIMES), run([task], MODELS).scores.drop(columns=TIMES)
+    )
+
+
+def test_dask_cluster_gives_the_serial_scores_and_fits_panels(task, driven):
+    tasks = [task, *make_tasks(["sunspots"])]
+    panel = pd.concat({k: driven(80, k)[0].to_frame() for k in range(4)})
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        spread = run(tasks, MODELS, backend=cluster.scheduler_address).scores
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        config = {"backend:parallel": "dask"}
+        forecast = DBELForecaster().set_config(**config).fit(panel, fh=1).predict()
+    assert sum(executed.values()) >= 8
+    pd.testing.assert_frame_equal(
+        spread.drop(columns=TIMES), run(tasks, MODELS).scores.drop(columns=TIMES)
+    )
+    pd.testing.assert_frame_equal(forecast, DBELForecaster().fit(panel, fh=1).predict())
+
+
+def test_arima_is_statsmodels_with_every_observation(driven):
+    y, _ = driven(600)
+    f = ARIMABaseline((1, 0, 1)).fit(y[:500]).update(y)
+    reference = ARIMA(y - f.mean_, order=(1, 0, 1), trend="n")
+    expected = reference.filter([*f.coefficients_, f.sigma_**2]).get_forecast(3)
+    np.testing.assert_allclose(f.predict([1, 2, 3]), expected.predicted_mean + f.mean_)
+    np.testing.assert_allclose(
+        f.predict_interval([1, 2, 3]), expected.conf_int(alpha=0.1) + f.mean_
+    )
+    np.testing.assert_allclose(f.coefficients_, reference.fit().params[:2], atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["MLP", "RBF", "Boosting"])
+def test_nonlinear_baselines_are_trained_well_and_see_no_future(name):
+    y, cls = load_sunspots()[:"1955"], getattr(benchmark, f"{name}Baseline")
+    cv = Task("sunspots", y, 221).splitter
+    linear, table = backtest(benchmark.ARBaseline(), cv, y), backtest(cls(), cv, y)
+    assert rmse(table.y_true, table.y_pred) < 0.9 * rmse(linear.y_true, linear.y_pred)
+    changed = backtest(cls(), cv, y.where(y.index.year <= 1930, 1e4))
+    np.testing.assert_array_equal(changed.y_pred[:11], table.y_pred[:11])

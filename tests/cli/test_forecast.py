@@ -1,0 +1,142 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sktime_bel import BELFISForecaster
+from sktime_bel.cli import main
+
+
+@pytest.fixture
+def data(driven, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    y, X = driven(400)
+    frame = pd.DataFrame({"dst": (20 * y - 230).round(), "bz": X["a"].round(1)}).rename_axis("time")
+    frame.to_csv("all.csv")
+    frame[:350].to_csv("old.csv")
+    frame[340:].to_csv("new.csv")
+    return frame
+
+
+@pytest.fixture
+def forecast(capsys):
+    def run(line):
+        assert main(["forecast", *line.split()]) == 0
+        out, err = capsys.readouterr()
+        return pd.read_csv(io.StringIO(out)), err
+
+    return run
+
+
+def test_piped_output_is_the_library_s_forecast(data, forecast):
+    table, said = forecast("all.csv --target DST --inputs bz --horizon 2")
+    f = BELFISForecaster(strategy="direct").fit(data["dst"], data[["bz"]], [1, 2])
+    expected = np.column_stack(
+        [f.predict(), f.predict_interval(), f.predict_exceedance(-50, "below")]
+    )
+    np.testing.assert_allclose(table[["forecast", "lower", "upper", "probability"]], expected)
+    assert table["time"].tolist() == ["2020-01-17T16:00:00Z", "2020-01-17T17:00:00Z"]
+    assert "2020-01-01 00:00 to 2020-01-17 15:00 UTC, 400 steps of 1h" in said
+    assert f"bz: 0.0% gaps, last {data['bz'].iloc[-1]:g} at 2020-01-17 15:00" in said
+
+
+def test_order_of_rows_and_padding_do_not_matter(data, forecast):
+    padded = data.reindex(pd.date_range(data.index[0], periods=420, freq="h", name="time"))
+    padded[::-1].to_csv("other.csv", sep=";", decimal=",")
+    pd.testing.assert_frame_equal(
+        *(forecast(f"{name}.csv --target dst")[0] for name in ("all", "other"))
+    )
+
+
+def test_terminal_gets_a_table(data, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert main(["forecast", "all.csv", "--target", "dst", "--threshold", "-100"]) == 0
+    out = capsys.readouterr().out
+    assert all(
+        text in out for text in ("Dst (nT)", "90% interval", "P(≤ -100)", "2020-01-17 21:00")
+    )
+
+
+def test_kp_has_its_bounds_and_threshold(data, forecast, tmp_path):
+    table, _ = forecast("kp --model dbel --coverage 0.999 --output kp.json --plot kp.png")
+    assert table["lower"].min() == 0
+    written = json.loads((tmp_path / "kp.json").read_text())
+    assert (written["threshold"], written["side"]) == (14 / 3, "above")
+    pd.testing.assert_frame_equal(pd.DataFrame(written["forecasts"]), table, check_dtype=False)
+    assert (tmp_path / "kp.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_scheduled_job_fits_once_then_updates(data, forecast):
+    forecast("old.csv --target dst --inputs bz --horizon 3 --save m_v1.2")
+    first, _ = forecast("new.csv --load m_v1.2 --save m_v1.2")
+    f = BELFISForecaster(strategy="direct").fit(data["dst"][:350], data[["bz"]][:350], [1, 2, 3])
+    np.testing.assert_allclose(first["forecast"], f.update(data["dst"], data[["bz"]]).predict())
+    pd.testing.assert_frame_equal(forecast("new.csv --load m_v1.2 --horizon 2")[0], first[:2])
+    stale, said = forecast("old.csv --load m_v1.2")
+    pd.testing.assert_frame_equal(stale, first)
+    assert "Warning: The data end at" in said
+
+
+def test_scheduled_job_bears_an_outage_but_not_other_data(data, forecast, capsys):
+    forecast("old.csv --target dst --inputs bz --horizon 1 --save model")
+    data[340:].assign(bz=np.nan).to_csv("outage.csv")
+    table, said = forecast("outage.csv --load model")
+    assert table.notna().all(axis=None)
+    assert "bz: 100.0% gaps, no observation" in said
+    for options, message in (
+        ("--target bz", "forecasts dst"),
+        ("--step 2h", "steps of"),
+        ("--horizon 2", "1 steps"),
+    ):
+        assert main(["forecast", "new.csv", "--load", "model", *options.split()]) == 1
+        assert message in capsys.readouterr().err
+
+
+def test_short_series_gets_a_forecast_without_intervals(data, forecast):
+    data[:8].to_csv("short.csv")
+    table, said = forecast("short.csv --target dst")
+    assert list(table) == ["time", "lead", "forecast"]
+    assert "too short for this horizon" in said
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("forecast missing.csv", "missing.csv"),
+        ("forecast all.csv", "--target: dst, bz"),
+        ("forecast all.csv --target kp", "dst, bz"),
+        ("forecast all.csv --target dst --model nonsense", "must be one of"),
+        ("forecast all.csv --target dst --horizon 0", "--horizon"),
+        ("forecast all.csv --target dst --threshold G1", "moderate, intense"),
+        ("forecast all.csv --target dst --output all.csv", "would overwrite a source"),
+        ("forecast a*.csv --target dst --save ./all.csv", "would overwrite a source"),
+        ("forecast all.csv --target dst --output out.xlsx", ".csv or .json"),
+        ("forecast all.csv --target dst --plot no/such.png", "folder that exists"),
+        ("forecast all.csv --load all.csv", "Cannot load a forecaster"),
+        ("forecast all.csv --frobnicate", "--frobnicate"),
+        ("benchmark sunspots --models nonsense", "No model could be scored"),
+        ("benchmark sunspots --backend spark", "backend must be"),
+    ],
+)
+def test_errors_are_brief(data, capsys, line, message):
+    assert main(line.split()) != 0
+    out, err = capsys.readouterr()
+    lines = [line for line in err.splitlines() if not line.startswith("[")]
+    assert out == ""
+    assert len(lines) <= 2
+    assert message in err
+
+
+def test_help_does_not_import_the_numerical_stack():
+    script = (
+        "import sys; from sktime_bel.cli import main; main(['forecast', '--help']); "
+        "sys.exit(bool({'numpy', 'pandas', 'sktime', 'numba'} & set(sys.modules)))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert "pickle" in done.stdout
