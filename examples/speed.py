@@ -8,14 +8,11 @@ bundled Kp stands in for hourly Dst, and the jobs on files are left out. Run it 
 """
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import anfis_toolbox
@@ -76,13 +73,19 @@ def faster(job, ours, peer, theirs, target):
 def training(X, y):
     scaled, change = scale(X), scale(y - X[:, -1])
 
-    def epoch(make, n):
-        """What one more epoch costs, free of each model's checks and set-up."""
-        return (seconds(lambda: make(n + 1), 9) - seconds(lambda: make(1), 9)) / n
+    def epochs(makers, n, repeats):
+        """Return what one more epoch costs each model, free of its checks and set-up."""
+        extra = [
+            [once(lambda m=m: m(n + 1))[0] - once(lambda m=m: m(1))[0] for m in makers]
+            for _ in range(repeats)  # In turns, so that a busy moment hits all alike.
+        ]
+        return np.median(extra, axis=0) / n
 
-    ours = epoch(lambda n: DBELRegressor(max_iter=n).fit(X, y), 40)
-    sgd = epoch(lambda n: SGDRegressor(max_iter=n, tol=None, shuffle=False).fit(scaled, change), 40)
-    faster("DBEL kernel, an epoch", ours, "`SGDRegressor`", sgd, "2.5")
+    def sgd(n):
+        SGDRegressor(max_iter=n, tol=None, shuffle=False).fit(scaled, change)
+
+    ours, theirs = epochs([lambda n: DBELRegressor(max_iter=n).fit(X, y), sgd], 20, 21)
+    faster("DBEL kernel, an epoch", ours, "`SGDRegressor`", theirs, "2.5")
 
     mlp = MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=5)
     fits = [
@@ -93,7 +96,9 @@ def training(X, y):
         faster(f"`{cls.__name__}.fit`", ours, "the MLP", float(np.median(fits)), target)
 
     n = 128_000
-    ours = epoch(lambda k: ANFISRegressor(partition="grid", max_iter=k).fit(X[:n], y[:n]), 8)
+    (ours,) = epochs(
+        [lambda k: ANFISRegressor(partition="grid", max_iter=k).fit(X[:n], y[:n])], 8, 9
+    )
     peers = [anfis_toolbox.ANFISRegressor(n_mfs=2, epochs=k) for k in (1, 3)]
     first, third = (once(lambda p=p: p.fit(scaled[:n], y[:n]))[0] for p in peers)
     faster("Grid ANFIS, a hybrid epoch", ours, "anfis-toolbox", (third - first) / 2, "150")
@@ -186,15 +191,36 @@ def cold_start(folder):
         show(label, *(duration(float(out.split()[-1])) for out in runs))
 
 
-def growth(name, values):
-    """Time a calibrated fit at one and at ten times the size; the process is this job's alone."""
-    rng = np.random.default_rng(0)
-    large = pd.Series(np.tile(values, 10) + rng.normal(0, 0.05 * values.std(), 10 * len(values)))
-    cls = getattr(sktime_bel, name)
-    cls().fit(large[:500])
-    small, big = (seconds(lambda y=y: cls().fit(y), 1) for y in (large[: len(values)], large))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    show(name, duration(small), duration(big), f"{big / small:.1f}", f"{peak:.2f} GB")
+GROWTH = """
+import re, sys, time, numpy as np, pandas as pd, sktime_bel
+cls, y = getattr(sktime_bel, sys.argv[1]), pd.Series(np.load(sys.argv[2]))
+cls().fit(y[:500])
+for n in (len(y) // 10, len(y)):
+    began = time.perf_counter()
+    cls(calibrate=sys.argv[3] == "True").fit(y[:n])
+    print(time.perf_counter() - began)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def growth(y):
+    """Fit at one and at ten times the size, each model in a process of its own (Linux only)."""
+    noise = np.random.default_rng(0).normal(0, 0.05 * y.std(), 10 * len(y))
+    header(
+        "`fit`",
+        f"{len(y):,} rows",
+        f"{10 * len(y):,} rows",
+        "Growth",
+        "With calibration",
+        "Peak memory",
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "y.npy"), np.tile(y, 10) + noise)
+        for name in (name for name in sktime_bel.__all__ if name.endswith("Forecaster")):
+            small, big, _ = map(float, python(GROWTH, name, path, False).split())
+            _, calibrated, peak = map(float, python(GROWTH, name, path, True).split())
+            times = duration(small), duration(big), f"{big / small:.1f}", duration(calibrated)
+            show(name, *times, f"{peak * 1024 / 1e9:.2f} GB")
 
 
 def main(folder):
@@ -208,17 +234,7 @@ def main(folder):
         files(folder)
     print(f"\n{accuracy}")
     cold_start(folder)
-    header(
-        "`fit` with calibration",
-        f"{len(y):,} rows",
-        f"{10 * len(y):,} rows",
-        "Growth",
-        "Peak memory",
-    )
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for name in sktime_bel.__all__:
-            if name.endswith("Forecaster"):
-                pool.submit(growth, name, y.to_numpy()).result()
+    growth(y)
 
 
 if __name__ == "__main__":

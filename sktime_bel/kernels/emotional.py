@@ -31,10 +31,11 @@ def learn(
     thalamus_in_amygdala, thalamus_in_cortex, zero_is_special = wiring
     keep = 1.0 - gamma
     largest_rate = max(alpha, beta)
-    th = stimuli.shape[1] - 1
+    # Indexes that provably are not negative spare a check at each access.
+    th = max(stimuli.shape[1] - 1, 1)
     start = 0
     for k in range(len(stops)):
-        for i in range(start, stops[k]):
+        for i in range(np.uint64(start), np.uint64(stops[k])):
             thalamic = stimuli[i, th]
             cortical = 0.0
             inhibition = weights[1, th] * thalamic

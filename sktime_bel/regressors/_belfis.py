@@ -97,8 +97,8 @@ random_state
         if len(y) < 2:
             raise ValueError("n_samples=1 is too few: CM needs a row that BL and MO have not seen.")
         held = fold_of(len(y)) == min(N_FOLDS, len(y)) // 2
-        s, y, weight = X[~held], y[~held], weight[~held]
-        relayed = self._thalamus(s)
+        relayed, y, weight = self._thalamus(X[~held]), y[~held], weight[~held]
+        s = relayed[:, : X.shape[1]]
         # On a smooth series the extremes differ from the window's ends at turning points only.
         # Whitened, those would be spikes, so they then enter the premises alone.
         cortex = Affine.whitening(relayed, self.n_lags_, relayed.shape[1] - s.shape[1])

@@ -10,7 +10,8 @@ from sktime_bel.regressors._scaling import Affine
 
 # Eq. 13's sums would grow without bound. Here an error's weight halves at each step, for 8 steps.
 MEMORY = 8
-_DECAY = 0.5 ** np.arange(1, MEMORY)
+# Its two sums, the second one step behind the first, as one weight for each squared error.
+_SQUARES = np.convolve(0.5 ** np.arange(1, MEMORY), [1, 1])
 
 
 @dataclass
@@ -30,13 +31,14 @@ class ErrorLog:
 
     def reward(self, origins: np.ndarray) -> np.ndarray:
         """Return REW (Eq. 13) from the errors up to each origin; NaN if its own is unknown."""
-        wanted = origins[:, None] - np.arange(MEMORY)
-        at = np.minimum(np.searchsorted(self.times, wanted), len(self.times) - 1)
-        known = self.times[at] == wanted
-        errors = np.where(known, self.errors[at], 0.0)
-        squares = errors**2
-        reward = 1 - errors[:, 0] + squares[:, :-1] @ _DECAY + squares[:, 1:] @ _DECAY
-        return np.where(known[:, 0], reward, np.nan)
+        reward = 1 - self._at(origins, np.nan)
+        for age, weight in enumerate(_SQUARES):
+            reward += weight * self._at(origins - age, 0.0) ** 2
+        return reward
+
+    def _at(self, times: np.ndarray, unknown: float) -> np.ndarray:
+        at = np.minimum(np.searchsorted(self.times, times), len(self.times) - 1)
+        return np.where(self.times[at] == times, self.errors[at], unknown)
 
 
 @dataclass

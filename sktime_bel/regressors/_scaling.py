@@ -10,6 +10,11 @@ _DEPENDENT = 1e-11
 _SUBSTANTIAL = 3e-3
 
 
+def blocks(n_rows: int) -> list[slice]:
+    """Cut rows into blocks whose temporaries stay in the processor's cache."""
+    return [slice(first, first + 8192) for first in range(0, n_rows, 8192)]
+
+
 def spread(values: np.ndarray) -> float:
     """Return the standard deviation, or 1 where the values differ by rounding at most."""
     deviation = float(values.std())
@@ -17,9 +22,12 @@ def spread(values: np.ndarray) -> float:
 
 
 def _covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centred = X - X[0]  # Exact for a constant column, whatever its size.
-    offset = np.ones(len(X)) @ centred / len(X)
-    covariance = centred.T @ centred / len(X) - np.outer(offset, offset)
+    offset, products = np.zeros(X.shape[1]), np.zeros((X.shape[1], X.shape[1]))
+    for rows in blocks(len(X)):
+        centred = X[rows] - X[0]  # Exact for a constant column, whatever its size.
+        offset += np.ones(len(centred)) @ centred / len(X)
+        products += centred.T @ centred / len(X)
+    covariance = products - np.outer(offset, offset)
     mean = X[0] + offset
     varies = np.diag(covariance) > (1e-14 * mean) ** 2
     return mean, covariance * np.outer(varies, varies)
@@ -33,7 +41,10 @@ class Affine:
     matrix: np.ndarray
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return (X - self.origin) @ self.matrix
+        result = np.empty((len(X), self.matrix.shape[1]))
+        for rows in blocks(len(X)):
+            np.matmul(X[rows] - self.origin, self.matrix, out=result[rows])
+        return result
 
     @classmethod
     def standardising(cls, X: np.ndarray, floor: np.ndarray | float = 0.0) -> Self:

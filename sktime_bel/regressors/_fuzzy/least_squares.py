@@ -1,7 +1,7 @@
 """Ridge least squares for the THEN parts, from normal equations."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,11 @@ class Rows:
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.u, self.z, self.target, self.weight
+
+    @cached_property
+    def folds(self) -> list[np.ndarray]:
+        labels = fold_of(len(self.z))
+        return [np.flatnonzero(labels == k) for k in range(N_FOLDS)]
 
 
 @dataclass
@@ -86,8 +91,7 @@ def solve(
     A ``ridge`` of None is chosen by cross-validation, downhill from ``guess`` if there is one.
     """
     n_rules, width = premises.n_rules, rows.z.shape[1]
-    labels = fold_of(len(rows.z))
-    folds = [Equations.of(rows, np.flatnonzero(labels == k), premises) for k in range(N_FOLDS)]
+    folds = [Equations.of(rows, fold, premises) for fold in rows.folds]
     gram, moment = sum(fold.gram for fold in folds), sum(fold.moment for fold in folds)
     mean = np.kron(np.full((n_rules, n_rules), 1 / n_rules), np.eye(width))
     deviation = np.eye(len(mean)) - mean

@@ -9,7 +9,7 @@ from scipy.linalg import cho_solve, lapack
 from sktime_bel.kernels import fuzzy, rls
 from sktime_bel.regressors._fuzzy.least_squares import MAX_CONSEQUENTS, Equations, Rows, solve
 from sktime_bel.regressors._fuzzy.premises import Premises
-from sktime_bel.regressors._scaling import Affine, spread
+from sktime_bel.regressors._scaling import Affine, blocks, spread
 
 # In deviations of the linear model's error. Beyond it one storm hour would steer a whole batch.
 _HUBER = 2.0
@@ -18,7 +18,6 @@ _RADIUS = 3.5
 # Where the rules leave less than this share of the linear model's error, the data are clean enough
 # for them to be trusted further out, and the ball's edge would itself be the largest error.
 _CLEAN, _CLEAN_RADIUS = 0.2, 8.0
-_CHUNK = 32_768
 
 
 @dataclass
@@ -98,7 +97,7 @@ class FuzzySystem:
         adam = np.zeros((2, *moving.params.shape))
         batch = int(np.clip(len(y) // 8, 16, 256))
         for rates in _schedule(training, -(-len(y) // batch)):
-            order = training.rng.permutation(len(y))
+            order = _shuffled(len(y), training.rng)
             theta = solution.theta.reshape(premises.n_rules, -1)
             fuzzy.descend(*rows.arrays, order, *moving.layout, theta, _HUBER, batch, rates, adam)
             solution = solve(rows, moving, training.ridge, solution.ridge, linear_model)
@@ -114,10 +113,8 @@ class FuzzySystem:
         )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        if self.consequents.ndim == 2 and len(X) > _CHUNK:
-            return np.concatenate(
-                [self.predict(X[i : i + _CHUNK]) for i in range(0, len(X), _CHUNK)]
-            )
+        if self.consequents.ndim == 2 and len(parts := blocks(len(X))) > 1:
+            return np.concatenate([self.predict(X[rows]) for rows in parts])
         z = _features(self.cortex, X)
         linear = z @ self.linear
         strengths = self.premises.fire(X)
@@ -177,7 +174,7 @@ class FuzzySystem:
 
 
 def _features(cortex: Affine, X: np.ndarray) -> np.ndarray:
-    z = (X - cortex.origin) @ np.insert(cortex.matrix, 0, 0.0, axis=1)
+    z = Affine(cortex.origin, np.insert(cortex.matrix, 0, 0.0, axis=1))(X)
     z[:, 0] = 1.0
     return z
 
@@ -193,14 +190,21 @@ def _draw_in(z: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _linear_model(z: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    weighted = z.T * weight
-    linear = np.linalg.lstsq(weighted @ z, weighted @ (y - y[0]))[0]
+    gram = sum(z[rows].T * weight[rows] @ z[rows] for rows in blocks(len(z)))
+    linear = np.linalg.lstsq(gram, (weight * (y - y[0])) @ z)[0]
     linear[0] += y[0]
     return linear
 
 
 def _inverse_root(factor: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(lapack.dtrtri(factor, lower=True)[0].T)
+
+
+def _shuffled(n_rows: int, rng: np.random.RandomState) -> np.ndarray:
+    """Return the rows in random order; in runs of four once single ones would miss the cache."""
+    run = 4 if n_rows > 20_000 else 1
+    order = (run * rng.permutation(-(-n_rows // run))[:, None] + np.arange(run)).ravel()
+    return order[order < n_rows]
 
 
 def _schedule(training: Training, n_batches: int) -> np.ndarray:
