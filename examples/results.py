@@ -31,7 +31,7 @@ def markdown(title, table):
 def leaderboard(title, results, score="rmse", digits=4):
     """A column for each task and lead: the best in bold, and a tie with it in italics."""
     scores = results.scores.dropna(subset=score)
-    marks = scores["verdict"].map({"best": "**", "tie": "*"}).fillna("")
+    marks = scores["verdict"].map({"best": "**", "tie": "*", "unclear": "*"}).fillna("")
     scores = scores.assign(
         cell=marks + scores[score].map(lambda v: f"{v:#.{digits}g}".rstrip(".")) + marks,
         column=scores["task"] + ", lead " + scores["lead"].astype(str),

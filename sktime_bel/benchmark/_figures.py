@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from sktime_bel import plotting, timegrid
 from sktime_bel.benchmark._document import canvas
@@ -75,7 +76,10 @@ def _cost(scores: pd.DataFrame) -> Figure:
         error.set_xscale("log")
     time.set_yticks(rows, [""] * len(scores))
     time.set(xlabel="Fit time (s)", xscale="log")
+    time.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    time.xaxis.set_major_formatter("{x:g}")
     for ax in (error, time):
+        ax.minorticks_off()
         ax.invert_yaxis()
         ax.grid(alpha=0.25)
         ax.spines[["top", "right"]].set_visible(False)

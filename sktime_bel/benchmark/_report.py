@@ -1,6 +1,7 @@
 """The benchmark's report: the verdict first, then what it rests on."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -68,7 +69,7 @@ def report(
     versions = ", ".join(f"{name} {number}" for name, number in settings["versions"].items())
     method = Section("Method", [*_METHOD, f"Strategy: {settings['strategy']}. {versions}."])
     if sources := settings["call"].get("sources"):
-        method.text.append(f"Sources: {', '.join(map(str, sources))}")
+        method.text.append(f"Sources: {', '.join(Path(s).name for s in sources)}.")
     return Document("sktime-bel benchmark", [verdict, *boards, *pictures, method])
 
 
@@ -81,7 +82,9 @@ def _verdict(task: Task, lead: int, rows: pd.DataFrame) -> str:
     text = f"{_title(task)}, lead {lead}: {best['model']} has the lowest RMSE, {cell(best['rmse'])}"
     if len(ties):
         text += f", in a tie with {', '.join(ties)}"
-    elif len(rows) > 1 and (rows["verdict"].iloc[1:] == "worse").all():
+    if len(unclear := rows.loc[rows["verdict"] == "unclear", "model"]):
+        text += f"; its lead over {', '.join(unclear)} is not significant"
+    elif len(rows) > 1 and ties.empty:
         text += ", significantly below all others"
     is_bel = rows["model"].str.extract(r"^(\w*)")[0].isin(_BEL_MODELS)
     if is_bel.all() or not is_bel.any():
@@ -114,12 +117,12 @@ def _columns(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
 
 
 def _by_lead(task: Task, scores: pd.DataFrame) -> Section:
-    marks = scores["verdict"].map({"best": " *", "tie": " ~", "unclear": "", "worse": ""})
+    marks = scores["verdict"].map({"best": " *", "tie": " ~", "unclear": " ~", "worse": ""})
     shown = scores.assign(shown=scores["rmse"].map(cell) + marks)
     table = shown.pivot(index="model", columns="lead", values="shown")
     order = scores.groupby("model")["rmse"].mean().sort_values().index
     return Section(
         f"{_title(task)}: RMSE by lead",
-        ["* marks the lowest, and ~ a tie with it."],
+        ["* marks the lowest, and ~ those that are not significantly higher."],
         table.loc[order].reset_index(),
     )

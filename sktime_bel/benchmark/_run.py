@@ -73,6 +73,7 @@ def benchmark(
 
     ``sources`` and ``task_options`` go to `make_tasks`, and all else to `run`.
     """
+    sources = [sources] if isinstance(sources, str | Path) else sources
     tasks = make_tasks(sources, **task_options)
     call = {"sources": sources, **task_options}
     return run(
