@@ -36,4 +36,4 @@ __all__ = [
 
 publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Forecaster")))
 publish(__name__, Calibrator, History, Lattice, LeadErrors, LeadModels, OutageFiller)
-publish(__name__, Envelope, Reduction, Windows)
+publish(__name__, Envelope, Reduction, Windows, GapError, NotCalibratedError)
