@@ -22,6 +22,12 @@ def replacing(target: Path) -> Iterator[Path]:
         os.replace(draft, target)
 
 
+def check_folder(folder: Path) -> None:
+    """Raise, before any work is done, if a file stands where the folder should."""
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise ValueError(f"The output needs a folder, but {folder} is a file or lies in one.")
+
+
 def write_all(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """Write all the files first, and only then move them over their older versions."""
     folder.mkdir(parents=True, exist_ok=True)

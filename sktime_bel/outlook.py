@@ -14,7 +14,7 @@ from sktime_bel import registry, timegrid
 from sktime_bel._files import replacing
 from sktime_bel.datasets import align
 from sktime_bel.evaluation import predict_columns
-from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.forecasters import NotCalibratedError, fair
 from sktime_bel.quantities import parse_threshold, quantity
 
 
@@ -66,7 +66,7 @@ class Outlook:
     ) -> Self:
         """Fit a model, given by name or spec, to the result of ``read``."""
         y, X = align(data, choose_target(data, target), list(inputs) or None)
-        forecaster = registry.build(model, **settings_for(y, X, window_length))
+        forecaster = fair(registry.build(model, **settings_for(y, X, window_length)))
         return cls(forecaster.fit(y, X, fh=range(1, horizon + 1)), y, X)
 
     @classmethod
@@ -79,8 +79,8 @@ class Outlook:
             forecaster = pickle.loads(content)
         except Exception as error:  # A file that is no pickle can raise nearly anything.
             raise ValueError(f"Cannot load a forecaster from {path}: {error}") from error
-        if not (isinstance(forecaster, BaseForecaster) and forecaster.is_fitted):
-            raise ValueError(f"{path} does not hold a fitted forecaster.")
+        if not (getattr(forecaster, "is_fitted", False) and fair(forecaster) is forecaster):
+            raise ValueError(f"{path} does not hold a fitted forecaster of this package.")
         saved = getattr(forecaster, "target_", None) or choose_target(data, target)
         names = getattr(forecaster, "inputs_", list(inputs))
         asked = {name.lower() for name in inputs}

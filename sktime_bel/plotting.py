@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sktime_bel import metrics
-from sktime_bel.quantities import parse_threshold, quantity
+from sktime_bel.quantities import parse_event, quantity
 
 __all__ = [
     "plot_components",
@@ -139,7 +139,7 @@ def plot_reliability(
 ) -> Axes:
     """Draw how often the event came against its forecast probability; area shows the count."""
     ax = _axes(ax, (4.5, 4.8))
-    level = parse_threshold(threshold, name)
+    level, side = parse_event(threshold, side, name)
     ax.plot([0, 1], [0, 1], color=_OBSERVED, linewidth=0.8)
     for k, (label, rows) in enumerate(_named(table).items()):
         if "probability" not in rows:

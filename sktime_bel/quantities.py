@@ -97,3 +97,15 @@ def parse_threshold(text: str | float, name: Hashable = None) -> float:
     if is_kp and abs(value - round(3 * value) / 3) < 0.04:
         return round(3 * value) / 3
     return value
+
+
+def parse_event(threshold: str | float, side: str, name: Hashable = None) -> tuple[float, str]:
+    """Return a threshold's value and side. A named storm level lies on its quantity's own side.
+
+    >>> parse_event("intense", "above", "dst")
+    (-100.0, 'below')
+    """
+    check_side(side)
+    known = quantity(name)
+    named = str(threshold).strip().lower() in map(str.lower, known.levels)
+    return parse_threshold(threshold, name), known.side if named else side

@@ -39,9 +39,9 @@ def infer_step(index: pd.Index) -> pd.DateOffset | None:
     wall = index.tz_localize(None)
     clock = wall - wall.normalize()
     if (clock != clock[0]).any():
-        return to_offset(
-            pd.Timedelta(_commonest(np.diff(index.tz_convert(None) if index.tz else index)))
-        )
+        step = pd.Timedelta(_commonest(np.diff(index.tz_convert(None) if index.tz else index)))
+        hours, rest = divmod(step, pd.Timedelta(hours=1))
+        return to_offset(step) if rest else offsets.Hour(hours)  # 24 hours are not a local day.
     months = np.diff(wall.year * 12 + wall.month)
     if wall.is_month_end.all():
         return offsets.MonthEnd(_commonest(months))
@@ -139,7 +139,11 @@ def regular_index(index: pd.Index, name: str = "y") -> pd.Index:
     if isinstance(index, pd.DatetimeIndex) and index.freq is not None and index.freq.n > 0:
         return index
     check_order(index, name)
-    grid = span(index[0], index[-1], infer_step(index)).rename(index.name)
+    # pandas knows more calendars, but only where no row is absent.
+    whole = index.inferred_freq if isinstance(index, pd.DatetimeIndex) else None
+    grid = span(index[0], index[-1], to_offset(whole) if whole else infer_step(index)).rename(
+        index.name
+    )
     if isinstance(index, pd.DatetimeIndex):
         grid = grid.as_unit(index.unit)
     if not grid.equals(index):

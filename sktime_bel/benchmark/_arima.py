@@ -1,25 +1,17 @@
 """ARIMA that sees every new observation, at the speed of statsmodels' own filter."""
 
-import itertools
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.signal import lfilter
 from scipy.stats import norm
 from sktime.forecasting.base import ForecastingHorizon
-from statsmodels.tsa.arima.estimators.hannan_rissanen import hannan_rissanen
-from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from sktime_bel import timegrid
+from sktime_bel.benchmark._arima_fit import Order, estimate, state_space
 from sktime_bel.forecasters import StreamForecaster, check_bounds, leads_of
 
-Order = tuple[int, int, int]
-
-_ORDERS = list(itertools.product((0, 1, 2, 3, 4, 6, 9), (0, 1), (0, 1, 2)))
-_LIKELIHOOD_ROWS = 30_000
 # The filter has long forgotten its start after this many rows.
 _FILTER_ROWS = 5000
 
@@ -33,7 +25,8 @@ class ARIMABaseline(StreamForecaster):
     Parameters
     ----------
     order : (p, d, q) or None
-        None takes the least AIC among p up to 9, d up to 1 and q up to 2.
+        None takes the least AIC among p up to 9 (27 for a pure AR on a short series), d up to 1
+        and q up to 2.
     bounds : (low, high) or None
         The target's physical range.
 
@@ -71,7 +64,7 @@ class ARIMABaseline(StreamForecaster):
             raise ValueError(f"The series is too short for ARIMA: {len(observed)} observations.")
         self.mean_, self.scale_ = observed.mean(), observed.std() or 1.0
         z = (values - self.mean_) / self.scale_
-        self.order_, self.coefficients_, variance = _estimate(z, self.order)
+        self.order_, self.coefficients_, variance = estimate(z, self.order)
         self.sigma_, self._name = self.scale_ * np.sqrt(variance), y.name
         self._state_now = None
         self._state_now = self._latest(self._filter(values[-_FILTER_ROWS:]))
@@ -79,7 +72,7 @@ class ARIMABaseline(StreamForecaster):
 
     def _filter(self, values: np.ndarray) -> Any:
         """Filter on from the kept state. The noise variance is 1: the gains do not depend on it."""
-        model = _model((values - self.mean_) / self.scale_, self.order_)
+        model = state_space((values - self.mean_) / self.scale_, self.order_)
         if self._state_now is not None:
             model.initialize_known(*self._state_now)
         return model.filter([*self.coefficients_, 1.0], return_ssm=True)
@@ -168,54 +161,3 @@ class ARIMABaseline(StreamForecaster):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Return settings for sktime's checks."""
         return [{"order": (1, 0, 0)}, {"order": (0, 1, 0), "bounds": (-1e6, None)}]
-
-
-def _model(z: np.ndarray, order: Order, **options: Any) -> SARIMAX:
-    return SARIMAX(
-        z, order=order, enforce_stationarity=False, enforce_invertibility=False, **options
-    )
-
-
-def _estimate(z: np.ndarray, order: Order | None) -> tuple[Order, np.ndarray, float]:
-    """Return the order, the coefficients and the noise variance.
-
-    Hannan-Rissanen estimates on all rows rank the orders. Maximum likelihood on the latest rows
-    then refines the best, and is kept if it fits all rows better.
-    """
-    observed = z[~np.isnan(z)]
-    orders = (
-        [tuple(order)] if order else [o for o in _ORDERS if 10 * (o[0] + o[2]) <= len(observed)]
-    )
-    skip = min(max(sum(o) for o in orders) + 10, len(observed) // 2)
-
-    def variance(order: Order, coefficients: np.ndarray) -> float:
-        ar, ma = np.append(1, -coefficients[: order[0]]), np.append(1, coefficients[order[0] :])
-        if (np.abs(np.roots(ma)) >= 1).any() or (np.abs(np.roots(ar)) > 1.001).any():
-            return np.inf
-        errors = lfilter(ar, ma, np.diff(observed, order[1]))[skip - order[1] :]
-        return max(float(np.mean(errors**2)), 1e-30)
-
-    fits = {}
-    with warnings.catch_warnings(action="ignore"):
-        for p, d, q in orders:
-            fits[p, d, q] = _hannan_rissanen(np.diff(observed, d), p, q)
-        n = len(observed) - skip
-        best = min(fits, key=lambda o: n * np.log(variance(o, fits[o])) + 2 * (o[0] + o[2]))
-        candidates = [fits[best]]
-        if best[2]:  # Without MA terms the estimate is least squares already.
-            model = _model(z[-_LIKELIHOOD_ROWS:], best, concentrate_scale=True)
-            candidates.append(
-                model.fit(fits[best], disp=False, return_params=True, low_memory=True)
-            )
-    coefficients = min(candidates, key=lambda c: variance(best, c))
-    if not np.isfinite(variance(best, coefficients)):
-        raise ValueError(f"ARIMA{best} has no stable fit to this series: choose another order.")
-    return best, coefficients, variance(best, coefficients)
-
-
-def _hannan_rissanen(z: np.ndarray, p: int, q: int) -> np.ndarray:
-    try:
-        estimate = hannan_rissanen(z, p, q, demean=False, unbiased=False)[0]
-    except (ValueError, np.linalg.LinAlgError):  # Too few rows, or a constant series.
-        return np.zeros(p + q)
-    return np.nan_to_num(np.append(estimate.ar_params, estimate.ma_params))

@@ -99,7 +99,12 @@ class BaselineRegressor(RegressorMixin, BaseEstimator):
             learner = GridSearchCV(learner, grid, scoring="neg_mean_squared_error", cv=folds)
         threads = one_thread() if len(y) < _FEW_ROWS else nullcontext()
         with threads, warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-            learner.fit(self.scaler_.transform(X), change / self.scale_)
+            # The MLP turns Ctrl-C into a warning, and would be scored half trained.
+            warnings.filterwarnings("error", "Training interrupted")
+            try:
+                learner.fit(self.scaler_.transform(X), change / self.scale_)
+            except UserWarning as warning:
+                raise (warning.__context__ or warning) from None
         self.learner_ = learner.best_estimator_ if grid else learner
         return self
 

@@ -15,6 +15,8 @@ from sktime_bel.benchmark._report import report
 from sktime_bel.benchmark._scores import COLUMNS, Run, score_task
 from sktime_bel.benchmark._tasks import Task
 
+FILES = ("scores.csv", "forecasts.csv", "settings.json", "report.html")
+
 
 @dataclass
 class Results:
@@ -68,10 +70,6 @@ class Results:
             for model, table in models.items()
         ]
         forecasts = pd.concat(tables).set_index(["task", "model"]).reset_index()
-        files = {
-            "scores.csv": to_csv(self.scores),
-            "forecasts.csv": to_csv(forecasts),
-            "settings.json": json.dumps(self.settings, indent=2, default=str) + "\n",
-            "report.html": self.report().to_html(),
-        }
-        write_all(Path(folder), files)
+        settings = json.dumps(self.settings, indent=2, default=str) + "\n"
+        contents = to_csv(self.scores), to_csv(forecasts), settings, self.report().to_html()
+        write_all(Path(folder), dict(zip(FILES, contents, strict=True)))

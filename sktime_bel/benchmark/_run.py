@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from glob import glob
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,12 @@ from sktime.forecasting.base import BaseForecaster
 from sktime.utils.parallel import parallelize
 
 from sktime_bel import registry
-from sktime_bel._files import replacing
-from sktime_bel.benchmark._results import Results
+from sktime_bel._files import check_folder, replacing
+from sktime_bel.benchmark._results import FILES, Results
 from sktime_bel.benchmark._scores import COVERAGE, Run
 from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest
-from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.forecasters import NotCalibratedError, fair
 from sktime_bel.outlook import settings_for
 from sktime_bel.regressors import BELFISRegressor, DBELRegressor
 
@@ -74,6 +73,9 @@ def benchmark(
     ``sources`` and ``task_options`` go to `make_tasks`, and all else to `run`.
     """
     sources = [sources] if isinstance(sources, str | Path) else sources
+    written = {Path(output, name).resolve() for name in FILES} if output else set()
+    if any(Path(match).resolve() in written for source in sources for match in glob(str(source))):
+        raise ValueError(f"The output in {output} would overwrite a source. Choose another folder.")
     tasks = make_tasks(sources, **task_options)
     call = {"sources": sources, **task_options}
     return run(
@@ -133,6 +135,7 @@ def run(
     }
     jobs = [_Job(task, name, model, strategy) for task in tasks for name, model in models.items()]
     if output is not None:
+        check_folder(Path(output))
         unfinished = Path(output, ".unfinished").absolute()
         unfinished.mkdir(parents=True, exist_ok=True)
         for job in jobs:
@@ -142,7 +145,10 @@ def run(
     if output is not None:
         if results.scores["rmse"].notna().any():  # Nothing but failures replaces no report.
             results.write(output)
-        shutil.rmtree(unfinished)
+        for checkpoint in filter(None, (job.checkpoint for job in jobs)):
+            checkpoint.unlink(missing_ok=True)
+        with suppress(OSError):  # It may still hold the work of another, interrupted run.
+            unfinished.rmdir()
     return results
 
 
@@ -193,21 +199,22 @@ def _backtest(job: _Job) -> pd.DataFrame:
     task, model = job.task, job.model
     if isinstance(model, str):
         model = registry.build(model, **settings_for(task.y, task.X, task.window_length))
+    model = fair(model)
     asked: dict[str, Any] = {}
     if model.get_tag("capability:pred_int"):
-        asked["coverage"] = COVERAGE
-        if hasattr(model, "forecast_origins") or find_spec("skpro"):
-            asked |= {"threshold": task.threshold, "side": task.side}
+        asked = {"coverage": COVERAGE, "threshold": task.threshold, "side": task.side}
     _warm_up()
     arguments = (model, task.splitter, task.y, task.X, job.strategy)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=".*has no partial_fit")
+        warnings.filterwarnings("ignore", message=".*has no partial_fit|.*has run away")
         try:
             table = backtest(*arguments, **asked)
         except NotCalibratedError:
             table = backtest(*arguments)
-    if not np.isfinite(table["y_pred"]).any():
-        raise ValueError("it gave no finite forecast")
+    # All are scored on shared origins, so a model that skips many would take them from the others.
+    lacking = ~np.isfinite(table.loc[table["cutoff"].isin(task.whole_origins()), "y_pred"])
+    if lacking.mean() > 0.02:
+        raise ValueError(f"it gave no forecast at {lacking.mean():.0%} of the origins")
     return table
 
 

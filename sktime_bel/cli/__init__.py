@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 import typer
 
@@ -25,8 +26,9 @@ app.command()(_models.models)
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error is a line or two on stderr."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    say_once = cache(say)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: say(f"Warning: {brief(message)}")
+        warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {brief(message)}")
         try:
             return app(arguments or ["--help"], prog_name="sktime-bel", standalone_mode=False) or 0
         except (KeyboardInterrupt, typer.Abort):

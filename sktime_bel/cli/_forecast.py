@@ -1,6 +1,7 @@
 """``sktime-bel forecast``"""
 
 import json
+import pickle
 import sys
 from glob import glob
 from pathlib import Path
@@ -119,6 +120,12 @@ def _check_targets(targets: dict[str, Path | None], sources: list[str], load: Pa
             raise ValueError(f"{option} {path} would overwrite {taken[path.resolve()]}.")
         if load is not None and option != "--save" and path.resolve() == load.resolve():
             raise ValueError(f"{option} {path} would overwrite the saved model.")
+        if (
+            option == "--save"
+            and path.exists()
+            and path.read_bytes()[:1] not in (b"", pickle.PROTO)
+        ):
+            raise ValueError(f"--save {path} would overwrite a file that is not a saved model.")
         taken[path.resolve()] = f"the file of {option}"
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from sktime_bel._files import check_folder
 from sktime_bel.cli._console import print_document, progress, say
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def dbel(
     """Lotfi and Akbarzadeh-T (2012): Tables 2-6, on 1976-1996."""
     from sktime_bel.benchmark import reproduce_dbel
 
+    check_folder(output)
     with progress() as show:
         document = reproduce_dbel(files or (), show)
     _deliver(document, output)
@@ -36,6 +38,7 @@ def belim(output: Output = Path("reproduce-belim")) -> None:
     """Parsapoor (2018): Tables 1 and 2, on the Lorenz series and sunspots."""
     from sktime_bel.benchmark import reproduce_belim
 
+    check_folder(output)
     with progress() as show:
         document = reproduce_belim(show)
     _deliver(document, output)

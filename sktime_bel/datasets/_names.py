@@ -21,7 +21,8 @@ _SPELLINGS = {
 }
 _NOISE = re.compile(
     r"^(1au_ip_|sw_|daily_|\d_?[hm]_)+"
-    r"|_(index|2?nt|npa|sfu|km_?s|per_cc|n_cc|n_cm_?3|cm_?3)(?=_|$)"
+    r"|(?<=[a-z])index(?=_|$)|_(values?|gfz|kyoto|omni2?|noaa|swpc|silso)(?=_|$)"
+    r"|_(index|2?_?n_?t|npa|sfu|km_?s|per_cc|n_cc|n_cm_?3|cm_?3)(?=_|$)"
 )
 
 

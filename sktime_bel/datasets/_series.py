@@ -88,7 +88,8 @@ def _drop_duplicates(
             raise DataError(
                 f"Rows {numbers[table.index.searchsorted(table.index[at])]} and {numbers[at]} have "
                 f"the duplicate time {show(table.index[at])} but differ in {table.columns[column]}"
-                f". Choose with {option('duplicates', 'last')}, 'first' or 'mean'."
+                ". If another column completes the time, join the two; else choose with "
+                f"{option('duplicates', 'last')}, 'first' or 'mean'."
             )
     return groups.agg(options.duplicates or "first"), numbers[first]
 
@@ -99,9 +100,13 @@ def _check_strays(times: pd.Index, numbers: np.ndarray) -> None:
     gaps = np.diff(times.asi8 / 1e6 if dated else times.to_numpy(float))
     if len(gaps) < 3:
         return
-    far = max(100 * np.median(gaps[1:-1]), 10 * gaps[1:-1].max(), 300 * _steps.DAY * dated)
+    usual, order = np.median(gaps[1:-1]), np.sign(np.diff(numbers))
+    far = max(20 * usual, 10 * gaps[1:-1].max(), 300 * _steps.DAY * dated)
+    in_order = abs(order[1:-1].sum()) == len(order) - 2 > 2
     for at, neighbour in ((-1, -2), (0, 1)):
-        if gaps[at] > far:
+        # In a file that is otherwise sorted, a row out of place is a stray at any distance.
+        misplaced = in_order and order[at] != order[1] and gaps[at] > 1.5 * usual
+        if gaps[at] > far or misplaced:
             keep = f" If not, give the step, as in {option('step', '1h')}." if dated else ""
             raise DataError(
                 f"Row {numbers[at]}: {show(times[at])} lies far from all other times, which "

@@ -13,7 +13,7 @@ from sktime.split.base import BaseSplitter
 
 from sktime_bel import timegrid
 from sktime_bel.evaluation._columns import predict_columns
-from sktime_bel.quantities import check_side, parse_threshold
+from sktime_bel.quantities import check_side, parse_event
 
 _STRATEGIES = ("no-update_params", "update", "refit")
 
@@ -42,7 +42,7 @@ def backtest(
 
     The forecasts are those of sktime's ``evaluate`` with the same arguments. Absent rows are
     first made NaN. A forecaster with ``forecast_origins`` does all origins at once, unless it
-    is refitted at each; any other runs at sktime's speed.
+    is refitted at each or the splitter skips rows; any other runs at sktime's speed.
 
     Parameters
     ----------
@@ -79,7 +79,9 @@ def backtest(
         raise ValueError(f"coverage must lie between 0 and 1, got {coverage!r}.")
     check_side(side)
     y, X = _regular(y, X)
-    level = None if threshold is None else parse_threshold(threshold, y.name)
+    level = None
+    if threshold is not None:
+        level, side = parse_event(threshold, side, y.name)
     asked = {"coverage": coverage, "threshold": level, "side": side}
     forecaster = forecaster.clone()
     if "calibrate" in forecaster.get_params(deep=False):
@@ -88,7 +90,9 @@ def backtest(
     folds = _folds(cv, y)
     if strategy != "refit" and (np.diff(folds.cutoffs) < 0).any():
         raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
-    if strategy != "refit" and hasattr(forecaster, "forecast_origins"):
+    # Rows between two sliding windows never reach the forecaster, so such folds go one by one.
+    unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1).all()
+    if strategy != "refit" and unbroken and hasattr(forecaster, "forecast_origins"):
         run = _all_at_once
     else:
         run = _one_by_one
@@ -171,14 +175,6 @@ def _all_at_once(
     began = perf_counter()
     forecaster.fit(y.iloc[first], None if X is None else X.iloc[first], fh=folds.leads)
     fit_time = perf_counter() - began
-    # Rows between two sliding windows are never handed over by `evaluate`, so they are gaps.
-    seen = np.ones(len(y), dtype=bool)
-    for fold in np.flatnonzero(folds.starts[1:] > folds.cutoffs[:-1] + 1):
-        seen[folds.cutoffs[fold] + 1 : folds.starts[fold + 1]] = False
-    if not seen.all():
-        known = pd.Index(np.atleast_1d(forecaster.get_params().get("known_ahead") or []))
-        y = y.where(seen)
-        X = None if X is None else X.where(seen[:, None] | X.columns.isin(known))
     later = slice(folds.cutoffs[0], None)
     columns = forecaster.forecast_origins(
         y.iloc[later],
@@ -202,11 +198,13 @@ def _one_by_one(
     columns: dict[str, np.ndarray] = {}
     failures: list[Exception] = []
     fit_time = 0.0
+    sparse = forecaster.get_tag("capability:non_contiguous_X")
+    steps = folds.leads if sparse else np.arange(1, folds.leads.max() + 1)
     for fold, (start, cutoff) in enumerate(zip(folds.starts, folds.cutoffs, strict=True)):
         train = np.arange(start, cutoff + 1)
         y_train = y.iloc[start : cutoff + 1]
         X_train = None if X is None else X.iloc[start : cutoff + 1]
-        X_test = None if X is None else X.iloc[np.append(train, cutoff + folds.leads)]
+        X_test = None if X is None else X.iloc[np.append(train, cutoff + steps)]
         try:
             if strategy == "refit" or not forecaster.is_fitted:
                 began = perf_counter()

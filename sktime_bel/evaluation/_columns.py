@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from sktime_bel.metrics import exceedance
+_ODDS = np.linspace(-8, 8, 65)
 
 
 def predict_columns(
@@ -24,5 +25,10 @@ def predict_columns(
     if threshold is not None and hasattr(forecaster, "predict_exceedance"):
         columns["probability"] = forecaster.predict_exceedance(threshold, side, fh, X)
     elif threshold is not None:
-        columns["probability"] = exceedance(forecaster.predict_proba(fh, X), threshold, side)
+        # From quantiles: `predict_proba` needs skpro, and its cdf is wrong in some pipelines.
+        quantiles = forecaster.predict_quantiles(fh, X, expit(_ODDS).tolist()).to_numpy()
+        sign = 1 if side == "below" else -1
+        mirrored = np.sort(sign * quantiles)
+        odds = [np.interp(sign * threshold, row, _ODDS, -np.inf, np.inf) for row in mirrored]
+        columns["probability"] = expit(odds)
     return {name: np.ravel(values) for name, values in columns.items()}

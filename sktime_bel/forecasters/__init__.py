@@ -4,6 +4,7 @@ from sktime_bel._public import publish
 from sktime_bel.forecasters._base import BaseWindowForecaster
 from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors, NotCalibratedError
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
+from sktime_bel.forecasters._foreign import ForeignForecaster, fair
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import Envelope, LeadModels
@@ -24,6 +25,7 @@ __all__ = [
     "BaseWindowForecaster",
     "DBELForecaster",
     "ELFISForecaster",
+    "ForeignForecaster",
     "GapError",
     "LOLIMOTForecaster",
     "NotCalibratedError",
@@ -31,6 +33,7 @@ __all__ = [
     "WindowForecaster",
     "Windows",
     "check_bounds",
+    "fair",
     "leads_of",
 ]
 

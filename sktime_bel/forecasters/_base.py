@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.forecasters import _settings
+from sktime_bel.forecasters import _panels, _settings
 from sktime_bel.forecasters._calibration import Distribution
 from sktime_bel.forecasters._fitting import Plan, fit_reduction
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._reduction import Forecasts
 from sktime_bel.forecasters._stream import StreamForecaster
 from sktime_bel.forecasters._windows import GapError
-from sktime_bel.quantities import check_side, parse_threshold
+from sktime_bel.quantities import parse_event
 
 KnownAhead = Sequence[Hashable] | None
 OptionalBounds = tuple[float | None, float | None] | None
@@ -124,11 +124,8 @@ class BaseWindowForecaster(StreamForecaster):
         return list(self._reduction.history.inputs)
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
-        kept = self._reduction.history
-        if self._y_metadata["mtype"] == "np.ndarray":  # Rows without times can only be the next.
-            y = y.set_axis(timegrid.steps_after(kept.index, len(y)))
-            X = None if X is None else X.set_axis(y.index)
-        self._reduction = self._reduction.updated(kept.extended(y, X), update_params)
+        history = self._reduction.history.extended(*self._with_times(y, X))
+        self._reduction = self._reduction.updated(history, update_params)
         self._set_cutoff(self._reduction.history.index[-1:])
         self._say_if_fixed(update_params)
         return self
@@ -242,13 +239,12 @@ class BaseWindowForecaster(StreamForecaster):
         """Return the probability of reaching the threshold or going beyond it, at each lead.
 
         ``side`` is ``"above"`` or ``"below"``. A series named ``kp`` or ``dst`` also takes
-        thresholds such as ``"G1"``, ``"5-"`` or ``"intense"``.
+        thresholds such as ``"G1"``, ``"5-"`` or ``"intense"``. A named level has its own side.
         """
-        check_side(side)
         fh = self._horizon(fh)
         if self._is_vectorized:
             return self._each("predict_exceedance", fh, X, threshold=threshold, side=side)
-        level = parse_threshold(threshold, self._get_varnames()[0])
+        level, side = parse_event(threshold, side, self.target_)
         times, distribution = self._distribution(fh, self._check_X(X)[0])
         return pd.Series(distribution.exceedance(level, side)[0], times, name="probability")
 
@@ -265,6 +261,8 @@ class BaseWindowForecaster(StreamForecaster):
     def format_rules(self, lead: int = 1) -> str:
         """Return a neuro-fuzzy regressor's rules for one lead as if-then text."""
         self.check_is_fitted()
+        if self._is_vectorized:
+            raise ValueError("Each series has rules of its own: ask one of forecasters_.")
         history, first = self._reduction.history, self._reduction.tiers[0]
         if not first.offers("format_rules"):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
@@ -274,6 +272,10 @@ class BaseWindowForecaster(StreamForecaster):
         return first.models[lead].format_rules(
             first.windows.labels(names, lead), f"{names[0]}[t+{lead}]"
         )
+
+    def _each(self, method: str, fh: ForecastingHorizon, X: Any, **kwargs: Any) -> Any:
+        is_panel = self._y_metadata["scitype"] != "Series"
+        return _panels.each(self.forecasters_, is_panel, method, X, fh=fh, **kwargs)
 
     def _horizon(self, fh: Any) -> ForecastingHorizon:
         self.check_is_fitted()

@@ -14,6 +14,8 @@ FEWEST_ERRORS = 4
 # Ridge on the spread's slopes, in rows: with few errors the spread stays nearly constant.
 _RIDGE = 40.0
 _PASSES = 10
+# Features are of order 1. One that hardly varies must not be magnified until it matters.
+_LEAST_DEVIATION = 0.3
 
 
 class NotCalibratedError(ValueError):
@@ -33,20 +35,28 @@ class LeadErrors:
     mean_square: float
 
     @classmethod
-    def fit(cls, state: np.ndarray, errors: np.ndarray) -> Self:
-        """Model the absolute error by a gamma regression with a log link."""
-        mean, deviation = state.mean(axis=0), np.maximum(state.std(axis=0), 1e-3)
+    def fit(cls, state: np.ndarray, errors: np.ndarray, lead: int) -> Self:
+        """Model the absolute error by a gamma regression with a log link.
+
+        Errors ``lead`` steps ahead overlap, so only every ``lead``-th counts as evidence.
+        """
+        ridge, evidence = _RIDGE * lead, len(errors) / lead
+        mean, deviation = state.mean(axis=0), np.maximum(state.std(axis=0), _LEAST_DEVIATION)
         summary = np.stack([mean, deviation, state.min(axis=0), state.max(axis=0)])
         z, size = (state - mean) / deviation, np.abs(errors)
         slopes = np.zeros(1 + z.shape[1])
         slopes[0] = np.log(size.mean() or 1.0)
-        inverse = np.linalg.inv(z.T @ z + _RIDGE * np.eye(z.shape[1]))
+        inverse = np.linalg.inv(z.T @ z + ridge * np.eye(z.shape[1]))
         for _ in range(_PASSES if size.any() else 0):
             # Fisher scoring. The cap keeps one spike from throwing a step.
             excess = np.minimum(size * np.exp(-slopes[0] - z @ slopes[1:]), 8.0) - 1
             slopes[0] += excess.mean()
-            slopes[1:] += inverse @ (excess @ z - _RIDGE * slopes[1:])
-        shape = _quantiles(errors * np.exp(-slopes[0] - z @ slopes[1:]))
+            slopes[1:] += inverse @ (excess @ z - ridge * slopes[1:])
+        scaled = errors * np.exp(-slopes[0] - z @ slopes[1:])
+        # Keep as much of the errors' bias as stands out from chance, and widen for what is unsure.
+        bias, chance = scaled.mean(), 4 * scaled.var() / evidence
+        shift = bias * chance / (bias**2 + chance) if chance else 0.0
+        shape = bias - shift + (_quantiles(scaled) - bias) * np.sqrt(1 + 3 / evidence)
         return cls(summary, slopes, shape, float(np.mean(errors**2)))
 
     def spread(self, state: np.ndarray) -> np.ndarray:
@@ -92,7 +102,7 @@ class Calibrator:
         def fit_lead(at: int) -> LeadErrors:
             seen = ~np.isnan(errors[:, at])
             features = calibrator._features(state[seen], last[seen, 0], forecasts[seen, at])
-            return LeadErrors.fit(features, errors[seen, at])
+            return LeadErrors.fit(features, errors[seen, at], leads[at])
 
         enough = np.flatnonzero((~np.isnan(errors)).sum(axis=0) >= FEWEST_ERRORS)
         calibrator.leads = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))

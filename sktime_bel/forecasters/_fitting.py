@@ -60,7 +60,7 @@ def fit_reduction(history: History, plan: Plan) -> Reduction:
             examples = _examples(windows, values, plan)
             tiers.append(_fit_tier(windows, values, examples, plan, mapper))
             if plan.calibrate:
-                calibrators.append(_calibrate(windows, values, examples, plan, mapper))
+                calibrators.append(_calibrate(tiers[-1], values, examples, plan, mapper))
     filler = OutageFiller.fit(with_inputs, values, plan.leads) if len(tiers) > 1 else None
     lattice = Lattice.find(values[:, 0]) if plan.calibrate else None
     reduction = Reduction(history, tiers, calibrators, filler, lattice).keeping(history)
@@ -118,10 +118,8 @@ def _fit_tier(
     models = mapper(
         lambda lead: fit_lead(plan.regressor, windows, values, examples[lead], lead), examples
     )
-    margin = getattr(plan.regressor, "recursion_margin", None) if plan.recursive else None
-    envelope = None if margin is None else Envelope.of(values[:, 0], margin)
     by_lead = dict(zip(examples, models, strict=True))
-    return LeadModels(windows, by_lead, plan.recursive, plan.bounds, envelope)
+    return LeadModels(windows, by_lead, plan.recursive, plan.bounds, Envelope.of(values[:, 0]))
 
 
 def _watching(tier: LeadModels, values: np.ndarray, start: int) -> tuple[LeadModels, LeadModels]:
@@ -133,20 +131,17 @@ def _watching(tier: LeadModels, values: np.ndarray, start: int) -> tuple[LeadMod
 
 
 def _calibrate(
-    windows: Windows, values: np.ndarray, examples: dict[int, np.ndarray], plan: Plan, mapper: Any
+    final: LeadModels, values: np.ndarray, examples: dict[int, np.ndarray], plan: Plan, mapper: Any
 ) -> Calibrator:
     """Cross-fit: forecast each run of targets with models that were fitted to the other runs."""
+    windows = final.windows
     origins = windows.complete(values, 0)
     origins = origins[:: 1 + len(origins) // _MOST_CALIBRATION_ORIGINS]
-    padded = np.pad(values, [(0, plan.leads.max()), (0, 0)], constant_values=np.nan)
+    padded = np.pad(values[:, 0], (0, plan.leads.max()), constant_values=np.nan)
     ahead = windows.ahead(values, origins, plan.leads.max())
     targets = origins[:, None] + plan.leads
-    observed = padded[:, 0][targets]
-    unknown = np.isnan(ahead).any(axis=2)
-    observed[(unknown.cumsum(axis=1) > 0 if plan.recursive else unknown)[:, plan.leads - 1]] = (
-        np.nan
-    )
-    queries = Queries(windows.at(values, origins), np.nan_to_num(ahead), origins)
+    observed = padded[targets]
+    queries = Queries.of(windows, windows.at(values, origins), ahead, origins)
 
     # Runs are of equally many examples, so that a long gap cannot leave a fold empty.
     times = next(rows + lead for lead, rows in examples.items())
@@ -165,7 +160,14 @@ def _calibrate(
             forecasts[rows] = tier.forecast(queries.take(rows), plan.leads)["y_pred"]
         return np.where(held, forecasts, np.nan)
 
-    forecasts = reduce(np.fmax, mapper(forecast_fold, range(n_folds)))
+    some = slice(None, None, 1 + len(origins) // _LONG)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The recursive forecast has run away")
+        forecasts = reduce(np.fmax, mapper(forecast_fold, range(n_folds)))
+        finals = _watching(final, values, 0)[1].forecast(queries.take(some), plan.leads)["y_pred"]
+    # The errors will be added to the final model's forecasts, and a long recursion of that model
+    # may settle at another level than the folds' do.
+    forecasts += np.ma.masked_invalid(finals - forecasts[some]).mean(axis=0).filled(0.0)
     return Calibrator.fit(queries.windows, plan.leads, forecasts, observed - forecasts, mapper)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
+from sktime_bel.quantities import QUANTITIES
 
 
 @dataclass
@@ -34,6 +35,8 @@ class History:
     def extended(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
         """Return the history with these rows: a value replaces the old one, a NaN does not."""
         timegrid.check_kind(y.index, self.index)
+        if len({str(y.name).lower(), str(self.name).lower()} & QUANTITIES.keys()) > 1:
+            raise ValueError(f"y is {y.name}, but the forecaster was fitted to {self.name}.")
         index = timegrid.extend(self.index, y.index[-1])
         values = np.full((len(index), self.values.shape[1]), np.nan)
         values[: len(self.values)] = self.values

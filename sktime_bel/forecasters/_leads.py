@@ -1,5 +1,6 @@
 """The regressors of one forecaster: one for each lead, or one that is applied again and again."""
 
+import warnings
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,6 +11,9 @@ from sklearn.base import clone
 from sktime_bel.forecasters._windows import Windows
 
 Bounds = tuple[float, float]
+
+# A recursion this many ranges beyond the fitted range has run away.
+_RUNAWAY = 10.0
 
 
 @dataclass
@@ -23,6 +27,13 @@ class Queries:
     #: Their step numbers.
     times: np.ndarray
 
+    @classmethod
+    def of(cls, layout: Windows, windows: np.ndarray, ahead: np.ndarray, times: np.ndarray) -> Self:
+        """Fill the gaps in what is known ahead with each column's latest value."""
+        if layout.known:
+            ahead = np.where(np.isnan(ahead), windows[:, None, layout.known_at, -1], ahead)
+        return cls(windows, ahead, times)
+
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(self.windows[rows], self.ahead[rows], self.times[rows])
 
@@ -33,22 +44,34 @@ class Envelope:
 
     low: float
     high: float
-    margin: float
     drift: float
 
     @classmethod
-    def of(cls, y: np.ndarray, share: float) -> Self:
+    def of(cls, y: np.ndarray) -> Self:
         times = np.flatnonzero(~np.isnan(y))
         observed, centred = y[times], times - times.mean()
         slope = centred @ (observed - observed[0]) / (centred @ centred)
-        return cls(observed.min(), observed.max(), share * np.ptp(observed), 2 * abs(slope))
+        return cls(observed.min(), observed.max(), 2 * abs(slope))
 
-    def limits(self, lags: np.ndarray, lead: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the limits for origins with these lags, which may lie outside the range."""
-        reach = self.margin + self.drift * lead
-        return lags.min(axis=1, initial=self.low) - reach, lags.max(
-            axis=1, initial=self.high
-        ) + reach
+    def hold(
+        self, y_pred: np.ndarray, lags: np.ndarray, lead: int, margin: float | None
+    ) -> np.ndarray:
+        """Keep forecasts within a margin, in ranges, of the fitted range and the origins' lags.
+
+        Without a margin they stay as in ``make_reduction``, but a runaway is not silent.
+        """
+        low, high = lags.min(axis=1, initial=self.low), lags.max(axis=1, initial=self.high)
+        if margin is not None:
+            reach = margin * (self.high - self.low) + self.drift * lead
+            return np.clip(y_pred, low - reach, high + reach)
+        reach = _RUNAWAY * (high - low) + self.drift * lead
+        if self.high > self.low and ((y_pred < low - reach) | (y_pred > high + reach)).any():
+            warnings.warn(
+                "The recursive forecast has run away from the series' range. "
+                "Use strategy='direct', or set bounds.",
+                stacklevel=2,
+            )
+        return y_pred
 
 
 def fit_lead(
@@ -81,7 +104,7 @@ class LeadModels:
     models: dict[int, Any]
     recursive: bool
     bounds: Bounds
-    envelope: Envelope | None
+    envelope: Envelope
 
     def offers(self, method: str) -> bool:
         return all(hasattr(model, method) for model in self.models.values())
@@ -125,7 +148,7 @@ class LeadModels:
     ) -> dict[str, np.ndarray]:
         """Return ``y_pred``, and the components if asked, each as (origin, lead)."""
         windows, wanted = queries.windows, set(leads.tolist())
-        known = [self.windows.columns.index(column) for column in self.windows.known]
+        known = self.windows.known_at
         steps = {}
         for lead in range(1, leads.max() + 1) if self.recursive else wanted:
             model = self.models[1 if self.recursive else lead]
@@ -134,9 +157,10 @@ class LeadModels:
             # Past the first recursive step the latest error has not been observed.
             timing = {} if self.recursive and lead > 1 else _timing(model, queries.times)
             y_pred = np.ravel(model.predict(rows, **timing))
-            if self.envelope and lead > 1:
-                y_pred = np.clip(y_pred, *self.envelope.limits(queries.windows[:, 0], lead))
             y_pred = np.clip(y_pred, *self.bounds)
+            if self.recursive and lead > 1:
+                margin = getattr(model, "recursion_margin", None)
+                y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, margin)
             if not np.isfinite(y_pred).all():
                 raise ValueError(
                     f"The regressor diverged: its forecast at lead {lead} is not finite."

@@ -99,8 +99,7 @@ class Reduction:
         age = np.argmin(np.isnan(windows[:, 0, ::-1]), axis=1)
         bridge(windows)
         out = np.isnan(windows[:, :, 0])
-        needed = ahead if first.recursive else ahead[:, leads - 1]
-        alone = out[:, 1:].all(axis=1) | np.isnan(needed).any(axis=(1, 2))
+        alone = out[:, 1:].all(axis=1)
         tier_of = np.where(out[:, 0], -1, np.where(alone, len(self.tiers) - 1, 0))
 
         parts = {"y_pred": np.full((len(origins), len(leads)), np.nan)}
@@ -111,7 +110,7 @@ class Reduction:
             shown = windows[rows, : len(tier.windows.columns)]
             if number == 0 and self.filler:
                 self.filler.fill(shown, out[rows])
-            queries = Queries(shown, ahead[rows], history.start + origins[rows])
+            queries = Queries.of(tier.windows, shown, ahead[rows], history.start + origins[rows])
             for name, part in self._run(tier, history, queries, leads, learn, components).items():
                 parts.setdefault(name, np.full_like(parts["y_pred"], np.nan))[rows] = part
         return Forecasts(leads, parts, windows, tier_of, age)
@@ -153,10 +152,17 @@ class Reduction:
             rows = np.flatnonzero(forecasts.tier == number)
             windows = forecasts.windows[rows, : len(self.tiers[number].windows.columns)]
             spread[rows] = calibrator.spreads(windows, leads, y_pred[rows])
-            if number == 0 and self.filler:
-                lost = self.filler.lost_variance(np.isnan(windows[:, :, 0]), leads)
-                usual = np.array([calibrator.leads[lead].mean_square for lead in leads])
-                spread[rows] *= np.sqrt(1 + lost / np.where(usual > 0, usual, np.inf))
+        if self.filler:
+            out = np.isnan(forecasts.windows[:, :, 0])
+            rows = np.flatnonzero((forecasts.tier == 0) & out.any(axis=1))
+            squares = [[c.leads[lead].mean_square for lead in leads] for c in self.calibrators]
+            full, alone = np.maximum(squares, 1e-300)
+            now = full + self.filler.lost_variance(out[rows], leads)
+            # The inputs that are out may have been what showed the storm, so the spread that the
+            # target alone suggests counts too.
+            plain = self.calibrators[1].spreads(forecasts.windows[rows, :1], leads, y_pred[rows])
+            widened = spread[rows] * np.sqrt(now) / np.sqrt(full)
+            spread[rows] = np.maximum(widened, plain * np.sqrt(np.minimum(now, alone) / alone))
         # A stale last value makes the true lead longer; errors grow about as in a random walk.
         spread *= np.sqrt(1 + forecasts.age[:, None] / leads)
         shapes = np.array([[c.leads[lead].shape for lead in leads] for c in self.calibrators])

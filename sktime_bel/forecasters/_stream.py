@@ -15,6 +15,7 @@ from sktime.split.base import BaseSplitter
 
 from sktime_bel import timegrid
 from sktime_bel._files import replacing
+from sktime_bel.forecasters import _panels
 from sktime_bel.forecasters._windows import GapError
 
 #: Stored in every pickle. Raise it, with a migration in ``__setstate__``, when the state changes.
@@ -50,7 +51,37 @@ class StreamForecaster(BaseForecaster):
         for name, data in (("y", y), ("X", X)):
             if isinstance(data, pd.Series | pd.DataFrame) and data.index.nlevels == 1:
                 timegrid.check_order(data.index, name)
+        if self.is_fitted and self._is_vectorized:
+            y, X = (
+                _panels.in_order(y, "y", self.forecasters_),
+                _panels.in_order(X, "X", self.forecasters_),
+            )
         return super()._check_X_y(X, y, *args, **kwargs)
+
+    def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
+        """Fit anew, then predict. sktime's own would keep the state of an earlier fit."""
+        return self.fit(y, X, fh).predict(X=X if X_pred is None else X_pred)
+
+    def update_predict(
+        self,
+        y: Any,
+        cv: BaseSplitter | None = None,
+        X: Any = None,
+        update_params: bool = True,
+        reset_forecaster: bool = True,
+    ) -> pd.Series | pd.DataFrame:
+        """Update and forecast at each origin of ``cv``: by default each row, with the known fh."""
+        self.check_is_fitted()
+        relative = self._fh is not None and self._fh.is_relative
+        cv = cv or ExpandingWindowSplitter(self._fh if relative else 1, initial_window=1)
+        return super().update_predict(y, cv, X, update_params, reset_forecaster)
+
+    def _with_times(self, y: pd.Series, X: pd.DataFrame | None) -> tuple[pd.Series, Any]:
+        """Rows that came as an array, without times, can only be the next ones."""
+        if self._y_metadata["mtype"] != "np.ndarray":
+            return y, X
+        times = timegrid.steps_after(self.cutoff, len(y))
+        return y.set_axis(times), None if X is None else X.set_axis(times)
 
     def _set_cutoff_from_y(self, y: Any) -> None:
         if not isinstance(y, pd.Series):
@@ -66,17 +97,16 @@ class StreamForecaster(BaseForecaster):
     def _predict_moving_cutoff(
         self,
         y: Any,
-        cv: BaseSplitter | None,
+        cv: BaseSplitter,
         X: Any = None,
         update_params: bool = True,
         reset_forecaster: bool = True,
     ) -> pd.Series | pd.DataFrame:
         """Run ``update_predict`` in linear time, without sktime's rewinding of the cutoff."""
-        cv = cv or ExpandingWindowSplitter(initial_window=1)
         if isinstance(y, pd.Series):
-            y = y.reindex(timegrid.extend(self.cutoff, y.index[-1])[1:].union(y.index)).loc[
-                y.index[0] :
-            ]
+            y, X = self._with_times(y, X)
+            grid = timegrid.extend(self.cutoff, y.index[-1])
+            y = y.reindex(y.index.union(grid[grid > y.index[0]]))
         fh, runner, forecasts = cv.get_fh(), copy(self), {}
         for train, _ in cv.split(y):
             if len(train):
@@ -101,24 +131,6 @@ class StreamForecaster(BaseForecaster):
         if len(fh) == 1:
             return pd.concat(forecasts.values()).sort_index()
         return pd.concat(forecasts, axis=1).sort_index()
-
-    def _each(self, method: str, fh: Any, X: Any, **kwargs: Any) -> Any:
-        """Call a method that sktime does not know on each series of a panel; join the results."""
-        is_panel = self._y_metadata["scitype"] != "Series"
-        columns = {}
-        for column, forecasters in self.forecasters_.items():
-            results = {
-                row: getattr(forecaster, method)(
-                    fh=fh, X=X.loc[row] if is_panel and X is not None else X, **kwargs
-                )
-                for row, forecaster in forecasters.items()
-            }
-            columns[column] = (
-                pd.concat(results, names=forecasters.index.names)
-                if is_panel
-                else results.popitem()[1]
-            )
-        return pd.concat(columns, axis=1) if len(columns) > 1 else columns.popitem()[1]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "format_version": FORMAT_VERSION}

@@ -22,6 +22,11 @@ class Windows:
     columns: list[int]
     known: list[int]
 
+    @property
+    def known_at(self) -> list[int]:
+        """Where the columns that are known ahead stand among the windows."""
+        return [self.columns.index(column) for column in self.known]
+
     def at(self, values: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """Return the windows that end at the origins, with shape (origin, column, lag)."""
         windows = np.empty((len(origins), len(self.columns), self.length))

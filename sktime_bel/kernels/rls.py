@@ -48,11 +48,13 @@ def learn(
     forgetting: float,
     anchor: np.ndarray,
     ceiling: float,
+    largest_error: float,
     stops: np.ndarray,
     snapshots: np.ndarray,
 ) -> np.ndarray:
     """Learn the rows in order, in place, and return each output from before its row was learned.
 
+    Errors are capped at ``largest_error``, so that one fill value does no lasting harm.
     With forgetting, the variance of a consequent that the data never excite would grow without
     bound, and the next storm would throw it anywhere. One that passes ``ceiling`` is therefore
     measured again at its ``anchor``. ``snapshots[k]`` receives ``theta`` as it is after
@@ -76,7 +78,8 @@ def learn(
             if weight[row] == 0.0:
                 continue
             noise = forgetting / weight[row]
-            _measure(theta, root, projected, noise, target[row] - output, growth, variances)
+            error = min(max(target[row] - output, -largest_error), largest_error)
+            _measure(theta, root, projected, noise, error, growth, variances)
             for i in range(size):
                 if variances[i] > ceiling:
                     for j in range(size):

@@ -11,7 +11,7 @@ from sktime.performance_metrics.forecasting.probabilistic._classes import (
 )
 
 from sktime_bel.metrics import _events, _fit, _probability
-from sktime_bel.quantities import parse_threshold
+from sktime_bel.quantities import parse_event
 
 _HIGHER = {"lower_is_better": False}
 
@@ -100,8 +100,8 @@ class _EventMetric(_Metric):
         super().__init__(multioutput, multilevel, by_index)
 
     def _score(self, y_true: pd.Series, y_pred: pd.Series, y_train: pd.Series | None) -> float:
-        level = parse_threshold(self.threshold, y_true.name)
-        return getattr(_events.contingency(y_true, y_pred, level, self.side), self._property)
+        level, side = parse_event(self.threshold, self.side, y_true.name)
+        return getattr(_events.contingency(y_true, y_pred, level, side), self._property)
 
 
 class POD(_EventMetric):
@@ -141,7 +141,7 @@ class DetectionRate(_Metric):
 
     def __init__(
         self,
-        thresholds: Sequence[float],
+        thresholds: Sequence[float | str],
         outcome: str = "recall",
         side: str = "above",
         multioutput: Any = "uniform_average",
@@ -159,8 +159,11 @@ class DetectionRate(_Metric):
             raise ValueError(
                 f"outcome must be 'recall', 'false' or 'missed', got {self.outcome!r}."
             )
-        table = _events.detection_table(y_true, y_pred, self.thresholds, self.side)
-        return table.loc[self.thresholds[0], self.outcome]
+        events = [parse_event(level, self.side, y_true.name) for level in self.thresholds]
+        levels, sides = zip(*events, strict=True)
+        return _events.detection_table(y_true, y_pred, levels, sides[0]).loc[
+            levels[0], self.outcome
+        ]
 
 
 class BrierSkill(_BaseDistrForecastingMetric):
@@ -188,10 +191,10 @@ class BrierSkill(_BaseDistrForecastingMetric):
         """Return the skill of a predicted distribution."""
         y_true, scores = pd.DataFrame(y_true), {}
         for j, name in enumerate(y_true.columns):
-            level, rate = parse_threshold(self.threshold, name), self.climatology
+            (level, side), rate = parse_event(self.threshold, self.side, name), self.climatology
             if rate is None and kwargs.get("y_train") is not None:
                 past = pd.DataFrame(kwargs["y_train"]).iloc[:, j]
-                rate = pd.Series(_events.is_event(past, level, self.side)).mean()
-            p = _probability.exceedance(y_pred, level, self.side)[:, j]
-            scores[name] = _probability.brier_skill(y_true[name], p, level, self.side, rate)
+                rate = pd.Series(_events.is_event(past, level, side)).mean()
+            p = _probability.exceedance(y_pred, level, side)[:, j]
+            scores[name] = _probability.brier_skill(y_true[name], p, level, side, rate)
         return _combine(pd.Series(scores), self.multioutput if multioutput is None else multioutput)

@@ -11,13 +11,15 @@ from numpy.typing import ArrayLike
 from sktime_bel.metrics._fit import paired, ratio
 from sktime_bel.quantities import check_side
 
+# In single precision Kp 5- is a little less than 14 / 3, and must still count as that.
+_ROUNDING = 2e-7
+
 
 def is_event(values: ArrayLike, threshold: float, side: str = "above") -> np.ndarray:
     """Return 1 where a value reaches the threshold or lies beyond it, 0 where not, NaN for NaN."""
     check_side(side)
     beyond = (np.asarray(values, dtype=np.float64) - threshold) * (1 if side == "above" else -1)
-    # 14 * (1 / 3) is a little less than 14 / 3, and must still count as Kp 5-.
-    return np.where(np.isnan(beyond), np.nan, beyond >= -1e-12 * abs(threshold))
+    return np.where(np.isnan(beyond), np.nan, beyond >= -_ROUNDING * abs(threshold))
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ def detection_table(
     check_side(side)
     sign = 1 if side == "above" else -1
     edges = np.sort(sign * np.asarray(thresholds, dtype=np.float64))
-    observed, forecast = np.searchsorted(edges + 1e-12 * abs(edges), sign * paired(y_true, y_pred))
+    observed, forecast = np.searchsorted(
+        edges + _ROUNDING * abs(edges), sign * paired(y_true, y_pred)
+    )
     rows = {}
     for level, edge in enumerate(edges, start=1):
         called = forecast[observed == level]

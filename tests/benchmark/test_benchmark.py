@@ -170,3 +170,36 @@ def test_nonlinear_baselines_are_trained_well_and_see_no_future(name):
     assert rmse(table.y_true, table.y_pred) < 0.9 * rmse(linear.y_true, linear.y_pred)
     changed = backtest(cls(), cv, y.where(y.index.year <= 1930, 1e4))
     np.testing.assert_array_equal(changed.y_pred[:11], table.y_pred[:11])
+
+
+def test_foreign_models_get_no_future_inputs():
+    x = pd.DataFrame({"x": np.random.default_rng(0).normal(size=130)})
+    scores = run([Task("y", x["x"].rename("y"), 100, x)], ["YfromX(LinearRegression())"]).scores
+    assert scores["skill"].item() == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("spec", ["AutoREG(lags=4)", "ExponentialSmoothing()", "NaiveForecaster()"])
+def test_foreign_models_see_each_observation(spec):
+    scores = benchmark.benchmark(["sunspots"], models=[spec, "AR"]).scores
+    assert scores["n"].tolist() == [35, 35]
+    assert scores["skill"].min() > -0.01
+
+
+def test_a_model_that_skips_origins_fails_alone():
+    class Quitter(DBELForecaster):
+        def forecast_origins(self, y, X, origins, leads, **asked):
+            return {"y_pred": np.where(origins == origins[0], 1.0, np.nan)[:, None]}
+
+    scores = run(make_tasks(["sunspots"]), {"AR": "AR", "Quitter": Quitter()}).scores
+    assert scores["verdict"].tolist() == ["best", "failed"]
+    assert scores["n"][0] == 35
+
+
+def test_ctrl_c_in_the_mlp_stops_the_run(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network.MLPRegressor._backprop", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        benchmark.benchmark(["kp"], models=["MLP"])

@@ -17,6 +17,7 @@ def data(driven, tmp_path, monkeypatch):
     y, X = driven(400)
     frame = pd.DataFrame({"dst": (20 * y - 230).round(), "bz": X["a"].round(1)}).rename_axis("time")
     frame.to_csv("all.csv")
+    frame.to_csv("scores.csv")
     frame[:350].to_csv("old.csv")
     frame[340:].to_csv("new.csv")
     return frame
@@ -116,6 +117,10 @@ def test_short_series_gets_a_forecast_without_intervals(data, forecast):
         ("forecast a*.csv --target dst --save ./all.csv", "would overwrite a source"),
         ("forecast all.csv --target dst --output out.xlsx", ".csv or .json"),
         ("forecast all.csv --target dst --plot no/such.png", "folder that exists"),
+        ("forecast all.csv --target dst --save old.csv", "not a saved model"),
+        ("benchmark sunspots --output all.csv", "needs a folder"),
+        ("benchmark scores.csv --output .", "would overwrite a source"),
+        ("reproduce belim --output all.csv/report", "needs a folder"),
         ("forecast all.csv --load all.csv", "Cannot load a forecaster"),
         ("forecast all.csv --frobnicate", "--frobnicate"),
         ("benchmark sunspots --models nonsense", "No model could be scored"),
@@ -140,3 +145,12 @@ def test_help_does_not_import_the_numerical_stack():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert "pickle" in done.stdout
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_saved_foreign_model_takes_in_the_new_rows(data, forecast):
+    model = "--target dst --model StatsModelsARIMA(order=(2,0,0))"
+    forecast(f"old.csv {model} --save model")
+    pd.testing.assert_frame_equal(
+        forecast("new.csv --load model")[0], forecast(f"all.csv {model}")[0]
+    )

@@ -256,3 +256,44 @@ def test_kp_in_an_hourly_table_moves_to_its_last_hour(cells, save):
 def test_a_saved_frame_reads_back(samples, save):
     data = read(save(samples["omni2"]))
     pd.testing.assert_frame_equal(read(save(data.to_csv())), data)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "step", "last"),
+    [
+        ("%Y%m", "MS", "2029"),
+        ("%Y%m%d", "D", "2022"),
+        ("%Y%m%d%H", "h", "2022"),
+        ("%Y%j", "D", "2022"),
+    ],
+)
+def test_compact_dates_in_equal_halves_around_new_year(tmp_path, pattern, step, last):
+    first = "2020" if step == "MS" else "2021"
+    times = pd.date_range(first, f"{last}-12-31 23:00", freq=step, tz="UTC")
+    pd.DataFrame({"Date": times.strftime(pattern), "v": 1.5}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert read(tmp_path / "t.csv").index.tolist() == times.tolist()
+
+
+def test_compact_dates_without_a_century_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("Date,v\n241230,1\n241231,2\n250101,3\n250102,4\n")
+    with pytest.raises(DataError, match="year of four digits"):
+        read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("right", "typed"), [(2012, 2102), (2012, 2022), (1950, 1895), (2019, 2091)]
+)
+def test_mistyped_year_never_becomes_the_origin(tmp_path, right, typed, order):
+    years = [typed if year == right else year for year in range(1900, 2020)]
+    pd.DataFrame({"year": years[::order], "v": 1.5}).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(DataError, match=f"{typed}.*mistyped"):
+        read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("label", ["DstIndex", "Dst value", "Dst (Kyoto)", "1 H Dst N T"])
+def test_more_spellings_of_an_index_are_checked(tmp_path, label):
+    pd.Series([-5, 99999, -7], TIMES[:3], name=label).to_csv(tmp_path / "t.csv")
+    assert_array_equal(read(tmp_path / "t.csv")["dst"], [-5, nan, -7])

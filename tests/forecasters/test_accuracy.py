@@ -100,3 +100,18 @@ def test_fitted_on_1992_it_forecasts_every_hour_of_1998(omni):
 def test_a_trend_is_not_held_back(cls):
     y = pd.Series(np.arange(100.0) + np.sin(np.arange(100)))
     assert cls().fit(y).predict([200]).item() == pytest.approx(299 + np.sin(299), abs=0.1)
+
+
+def test_storms_stay_covered_when_the_magnetic_field_is_out(omni):
+    y, X = align(omni["1998":"2005"], "dst", WIND)
+    X.loc["2003":, ["b", "by", "bz"]] = np.nan
+    table = backtest(
+        BELFISForecaster(), ExpandingWindowSplitter(1, len(y[:"2002"])), y, X, coverage=0.9
+    )
+    storm = table[y[table.cutoff].to_numpy() <= -50]
+    assert storm.y_true.between(storm.lower, storm.upper).mean() >= 0.84
+
+
+def test_a_runaway_recursion_is_not_silent():
+    with pytest.warns(UserWarning, match="run away"):
+        sktime_bel.AmygdalaForecaster().fit(load_kp()[:3000]).predict([40])

@@ -5,8 +5,8 @@ from scipy.stats import norm
 from sklearn.neighbors import KNeighborsRegressor
 from sktime.split import ExpandingWindowSplitter
 
-from sktime_bel import DBELForecaster, WindowForecaster, backtest
-from sktime_bel.datasets import load_kp
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+from sktime_bel.datasets import load_kp, read
 from sktime_bel.forecasters import NotCalibratedError
 
 
@@ -103,3 +103,16 @@ def test_kp_probability_includes_the_threshold(kp):
     assert f.predict_exceedance(3).item() + f.predict_exceedance(
         8 / 3, "below"
     ).item() == pytest.approx(1)
+
+
+def test_named_level_brings_its_side(driven):
+    dst = driven()[0].rename("dst")
+    assert DBELForecaster().fit(dst, fh=1).predict_exceedance("intense").item() == 0
+    table = backtest(DBELForecaster(), ExpandingWindowSplitter(1, 150), dst, threshold="intense")
+    assert table.probability.max() == 0
+
+
+def test_long_recursion_on_a_skewed_index_keeps_its_coverage(data_dir):
+    ap = read(data_dir / "celestrak/SW-All.csv", "ap")[-9000:]
+    table = backtest(BELFISForecaster(), ExpandingWindowSplitter([12, 48], 6300), ap, coverage=0.9)
+    assert covered(table).groupby(table.lead).mean().between(0.86, 0.94).all()

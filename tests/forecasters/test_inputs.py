@@ -105,3 +105,13 @@ def test_an_input_that_is_nearly_always_out_is_left_out(driven):
 def test_rules_name_the_lags_and_inputs(driven):
     text = BELFISForecaster(2, "direct").fit(*driven(), fh=3).format_rules(3)
     assert all(word in text for word in ("y[t-1] is near", "b[t]", "max(lags)", "y[t+3] = r_a"))
+
+
+def test_gap_in_a_known_column_touches_its_own_lead_only(driven):
+    y, X = driven()
+    f = WindowForecaster(known_ahead=["b"]).fit(y[:150], X[:150])
+    whole, holed = f.predict(3, X), f.predict(3, X.assign(b=X["b"].drop(y.index[152])))
+    pd.testing.assert_series_equal(holed[:2], whole[:2])
+    assert np.isfinite(holed.iloc[2])
+    cv = ExpandingWindowSplitter([3], 190)
+    assert backtest(f, cv, y, X, "refit")["y_pred"].notna().all()

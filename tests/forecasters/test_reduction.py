@@ -186,3 +186,17 @@ def test_flat_parameters_are_the_regressor_s(forecaster_class):
 def test_published_forecaster_has_the_published_regressor(driven):
     regressor = DBELForecaster.published().fit(driven()[0]).regressors_[1]
     assert regressor.get_params() == regressors.DBELRegressor.published(n_lags=4).get_params()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2021", periods=61, freq="BME"),
+        pd.date_range("2021", periods=61, freq="bh"),
+        pd.date_range("2021-03", periods=61, tz="UTC").tz_convert("Europe/Berlin"),
+    ],
+    ids=["business months", "business hours", "UTC days on a local clock"],
+)
+def test_rarer_calendars_without_freq(driven, index):
+    y = driven(60)[0].set_axis(pd.DatetimeIndex(index[:60].tolist()))
+    assert DBELForecaster().fit(y).predict(1).index[0] == index[-1]

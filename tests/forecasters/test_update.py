@@ -7,7 +7,13 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sktime.split import ExpandingWindowSplitter
 
-from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+from sktime_bel import (
+    AmygdalaForecaster,
+    BELFISForecaster,
+    DBELForecaster,
+    WindowForecaster,
+    backtest,
+)
 
 
 class Pupil(LinearRegression):
@@ -134,3 +140,53 @@ def test_size_does_not_grow_with_the_history(driven, forecaster_class):
     assert len(pickle.dumps(forecaster_class().fit(y, X))) < 1.05 * size
     with warnings.catch_warnings(action="ignore"):
         assert len(pickle.dumps(short.update(y, X))) < 1.05 * size
+
+
+def test_series_of_a_panel_or_table_go_by_name(driven):
+    y, _ = driven(110)
+    wide = pd.DataFrame({"u": y, "v": 100 * y})
+    expected = DBELForecaster().fit(wide[:100], fh=1).update(wide[100:]).predict()
+    f = DBELForecaster().fit(wide[:100], fh=1)
+    pd.testing.assert_frame_equal(f.update(wide[100:][["v", "u"]]).predict(), expected)
+
+    def panel(rows, names):
+        return pd.concat({name: wide[name][rows] for name in names}).to_frame("y")
+
+    f = DBELForecaster().fit(panel(slice(100), "vu"), fh=1).update(panel(slice(100, None), "uv"))
+    np.testing.assert_allclose(f.predict().loc[["u", "v"], "y"], expected.iloc[0])
+    with pytest.raises(ValueError, match=r"has the series \['u'\]"):
+        f.update(panel(slice(100, None), "u"))
+
+
+def test_another_quantity_is_refused(driven):
+    y, _ = driven()
+    with pytest.raises(ValueError, match="y is dst, but the forecaster was fitted to kp"):
+        DBELForecaster().fit(y[:100].rename("kp")).update(y.rename("dst"))
+
+
+def test_fit_predict_starts_anew(driven):
+    y, _ = driven()
+    f = DBELForecaster().fit(y)
+    pd.testing.assert_series_equal(
+        f.fit_predict(y[:50], fh=2), DBELForecaster().fit(y[:50]).predict(2)
+    )
+    assert f.cutoff[0] == y.index[49]
+
+
+def test_update_predict_on_arrays_with_the_fitted_horizon():
+    f = WindowForecaster(Pupil(), 2, "direct").fit(COUNT[:20].to_numpy(), fh=[2])
+    np.testing.assert_allclose(f.update_predict(COUNT[20:25].to_numpy()), [122, 123, 124])
+
+
+def test_one_fill_value_does_no_lasting_harm(driven, forecaster_class):
+    if forecaster_class is AmygdalaForecaster:
+        pytest.skip("The monotonic amygdala never unlearns")
+    y, _ = driven(2300)
+    errors = []
+    for fill in (0, 9999):
+        f = forecaster_class(calibrate=False).fit(y[:2000])
+        with warnings.catch_warnings(action="ignore"):
+            f.update(y[2000:2001] + fill).update(y[2000:2001])
+        forecasts = f.forecast_origins(y, None, y.index[2010:-1], [1])["y_pred"]
+        errors.append((y[2011:] - forecasts[:, 0]).abs().mean())
+    assert errors[1] < 1.1 * errors[0]

@@ -79,7 +79,18 @@ def test_recursive_least_squares_is_weighted_ridge(forgetting):
     theta, path = np.zeros(6), np.empty((2, 6))
     stops = np.array([30, 80])
     before = rls.learn(
-        strengths, z, target, weight, theta, np.eye(6), forgetting, np.zeros(6), np.inf, stops, path
+        strengths,
+        z,
+        target,
+        weight,
+        theta,
+        np.eye(6),
+        forgetting,
+        np.zeros(6),
+        np.inf,
+        np.inf,
+        stops,
+        path,
     )
     design = (strengths[:, :, None] * z[:, None]).reshape(80, -1)
     for n, found in zip(stops, path, strict=True):

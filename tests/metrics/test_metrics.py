@@ -114,3 +114,10 @@ def test_metrics_work_in_evaluate():
     assert folds["test_BrierSkill"][0] == pytest.approx(brier, abs=0.01)
     assert folds["test_POD"].isna().all()
     assert folds["test_CRPS"].astype(float).between(0.1, 3).all()
+
+
+def test_named_levels_and_single_precision():
+    assert m.is_event(np.float32([14 / 3]), 14 / 3) == 1
+    dst = pd.Series([-120.0, -110.0, -60.0], name="dst")
+    assert m.POD("intense")(dst, dst + 15) == 0.5
+    assert m.DetectionRate(["moderate", "intense"], "missed")(dst, dst + 15) == 100

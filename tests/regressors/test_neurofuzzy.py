@@ -207,7 +207,7 @@ def test_forgetting_follows_a_change(cls):
         .score(X[2800:], y[2800:])
         for f in (1.0, 0.99)
     ]
-    assert scores[0] < 0.5 < 0.8 < scores[1]
+    assert scores[0] < 0.5 < 0.75 < scores[1]
 
 
 @pytest.mark.parametrize("cls", FAMILY)

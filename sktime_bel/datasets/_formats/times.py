@@ -181,12 +181,17 @@ def _from_column(column: pd.Series, options: Options) -> pd.Index:
     values, role = _numbers(column), _role(column.name)
     plain = role == "count" and words(column.name) not in ("", "t")
     times = None if plain else _from_number(values, column, words(column.name))
+    if times is None and words(column.name).startswith("date") and np.median(values) > 1e5:
+        raise DataError(
+            f"Row {column.index[0]}: {values[0]:.0f} is not a date that can be read. Write it "
+            "with a year of four digits, as in 2024-05-10."
+        )
     return _counts(values, column) if times is None else times
 
 
 def _from_number(values: np.ndarray, column: pd.Series, name: str) -> pd.DatetimeIndex | None:
-    """Read years, 20240510, Unix times and day serials; None for plain counts."""
-    numbers, usual = column.index.to_numpy(), float(np.median(values))
+    """Read years, 20240510, 2024131, Unix times and day serials; None for plain counts."""
+    numbers, usual = column.index.to_numpy(), float(np.quantile(values, 0.5, method="lower"))
     starts_count = values.min() in (0, 1)
     if FIRST_YEAR <= usual <= LAST_YEAR and not starts_count:
         # Years that start too early for pandas keep their numbers.
@@ -198,6 +203,8 @@ def _from_number(values: np.ndarray, column: pd.Series, name: str) -> pd.Datetim
             stamp = values.astype(np.int64) * 10 ** (14 - digits) + (10**6 if digits == 6 else 0)
             y, m, d, h, minute, s = (stamp // 10**p % 100 for p in (10, 8, 6, 4, 2, 0))
             return to_times(numbers, stamp // 10**12 * 100 + y, m, d, h + minute / 60 + s / 3600)
+    if 1800 <= usual // 1000 <= 2100 and 1 <= usual % 1000 <= 366 and (values % 1 == 0).all():
+        return to_times(numbers, values // 1000, None, values % 1000)
     if name in ("jd", "mjd") or (name.startswith(("date", "time")) and 1e4 < values.min() < 8e4):
         # A spreadsheet counts days from 30 December 1899.
         seconds = (values - {"jd": 2440587.5, "mjd": 40587}.get(name, 25569)) * 86400

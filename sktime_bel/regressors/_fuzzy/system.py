@@ -51,6 +51,8 @@ class FuzzySystem:
     #: A square root of the consequents' covariance.
     root: np.ndarray
     ceiling: float
+    #: The largest error, in units of `scale`, that is learned online.
+    largest_error: float
     radius: float
     ridge: float
     #: Cross-validated error before and after each epoch, over that of the linear model.
@@ -108,8 +110,20 @@ class FuzzySystem:
         theta = best.theta.reshape(premises.n_rules, -1)
         root = _inverse_root(best.factor)
         ceiling = max(1.0, 2 * float((root**2).sum(axis=1).max()))
+        largest_error = float(max(np.abs(residual).max(), y.std()) / scale) or np.inf
         return cls(
-            cortex, premises, linear, scale, theta, theta, root, ceiling, radius, best.ridge, errors
+            cortex,
+            premises,
+            linear,
+            scale,
+            theta,
+            theta,
+            root,
+            ceiling,
+            largest_error,
+            radius,
+            best.ridge,
+            errors,
         )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -162,6 +176,7 @@ class FuzzySystem:
             float(forgetting),
             self.anchor.flatten(),
             self.ceiling,
+            self.largest_error,
             stops,
             path,
         )

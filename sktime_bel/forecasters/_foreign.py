@@ -1,0 +1,99 @@
+"""Other packages' forecasters, held to the rules that ours keep."""
+
+import warnings
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
+
+from sktime_bel import timegrid
+from sktime_bel.forecasters._settings import leads_of
+from sktime_bel.forecasters._stream import StreamForecaster
+
+
+class ForeignForecaster(StreamForecaster):
+    """Makes any sktime forecaster see each new observation, and no input after the origin.
+
+    Many sktime forecasters ignore new rows in ``update``, and most read the future of ``X``.
+    Here the inputs are held at their last observation, and the forecaster is refitted on the
+    whole history unless ``update_params`` is False and its own ``update`` really works.
+    """
+
+    _tags: ClassVar[dict[str, Any]] = {
+        "capability:insample": False,
+        "capability:pred_int:insample": False,
+        "capability:update": True,
+    }
+
+    def __init__(self, forecaster: BaseForecaster) -> None:
+        self.forecaster = forecaster
+        super().__init__()
+
+    def __dynamic_tags__(self) -> None:
+        shared = ["capability:exogenous", "capability:missing_values", "capability:pred_int"]
+        self.clone_tags(self.forecaster, [*shared, "requires-fh-in-fit"])
+
+    def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
+        self._refit(timegrid.regularize(y), X)
+        self.follows_ = self._follows()
+        return self
+
+    def _refit(self, y: pd.Series, X: pd.DataFrame | None) -> None:
+        self._remember(y, X)
+        self.forecaster_ = self.forecaster.clone().fit(y, self._inputs, self._fh)
+
+    def _remember(self, y: pd.Series, X: pd.DataFrame | None) -> None:
+        self._series, self._inputs = y, None if X is None else X.reindex(y.index)
+        self._set_cutoff(y.index[-1:])
+        self.target_, self.inputs_ = y.name, [] if X is None else list(X)
+
+    def _follows(self) -> bool:
+        """Tell whether two different next values, passed to ``update``, give two forecasts."""
+        times, forecasts = timegrid.steps_after(self.cutoff, 1), []
+        fh = self._fh or ForecastingHorizon([1])
+        held = self._held(1 + leads_of(fh, self.cutoff).max())
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                for value in (self._series.min(), self._series.max()):
+                    y = pd.Series(value, times, name=self.target_)
+                    probe = deepcopy(self.forecaster_)
+                    probe.update(y, None if held is None else held.iloc[:1], update_params=False)
+                    forecasts.append(probe.predict(fh, None if held is None else held.iloc[1:]))
+        except Exception:  # Whatever it raises, it will be refitted instead.
+            return False
+        return not np.array_equal(forecasts[0], forecasts[1], equal_nan=True)
+
+    def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
+        n_known, grid = len(self._series), timegrid.extend(self._series.index, y.index[-1])
+        y = y.combine_first(self._series).reindex(grid).rename(self.target_)
+        X = None if X is None else X.combine_first(self._inputs)[self.inputs_]
+        if update_params or not self.follows_:
+            self._refit(y, X)
+        elif len(y) > n_known:
+            self._remember(y, X)
+            new = None if self._inputs is None else self._inputs.iloc[n_known:]
+            self.forecaster_ = deepcopy(self.forecaster_).update(y.iloc[n_known:], new, False)
+        return self
+
+    def _held(self, n_steps: int) -> pd.DataFrame | None:
+        if self._inputs is None:
+            return None
+        last = self._inputs.ffill().iloc[[-1] * n_steps]
+        return last.set_axis(timegrid.steps_after(self.cutoff, n_steps))
+
+    def _predict(self, fh: ForecastingHorizon, X: Any) -> pd.Series:
+        return self.forecaster_.predict(fh, self._held(leads_of(fh, self.cutoff).max()))
+
+    def _predict_quantiles(
+        self, fh: ForecastingHorizon, X: Any, alpha: list[float]
+    ) -> pd.DataFrame:
+        held = self._held(leads_of(fh, self.cutoff).max())
+        return self.forecaster_.predict_quantiles(fh, held, alpha)
+
+
+def fair(forecaster: BaseForecaster) -> BaseForecaster:
+    """Return a forecaster that keeps our rules: itself, or wrapped in `ForeignForecaster`."""
+    keeps_them = isinstance(forecaster, StreamForecaster) or hasattr(forecaster, "forecast_origins")
+    return forecaster if keeps_them else ForeignForecaster(forecaster)
