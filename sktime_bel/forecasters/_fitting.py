@@ -20,7 +20,8 @@ from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._windows import Windows
 
 _FEWEST_EXAMPLES = 2
-_MOST_CALIBRATION_ORIGINS = 200_000
+# Over ten or more leads, so that a long horizon costs no more memory.
+_MOST_CALIBRATION_ERRORS = 2_000_000
 _MOST_CALIBRATION_EXAMPLES = 30_000
 _RUNS_PER_FOLD = 6
 # From here on a series is long: half of it fits nearly as well as all, and threads pay.
@@ -136,7 +137,8 @@ def _calibrate(
     """Cross-fit: forecast each run of targets with models that were fitted to the other runs."""
     windows = final.windows
     origins = windows.complete(values, 0)
-    origins = origins[:: 1 + len(origins) // _MOST_CALIBRATION_ORIGINS]
+    most = min(len(origins), _MOST_CALIBRATION_ERRORS // max(len(plan.leads), 10))
+    origins = origins[np.arange(most) * len(origins) // most]
     padded = np.pad(values[:, 0], (0, plan.leads.max()), constant_values=np.nan)
     ahead = windows.ahead(values, origins, plan.leads.max())
     targets = origins[:, None] + plan.leads

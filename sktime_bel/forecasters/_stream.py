@@ -130,7 +130,7 @@ class StreamForecaster(BaseForecaster):
             self.__dict__ = runner.__dict__
         if len(fh) == 1:
             return pd.concat(forecasts.values()).sort_index()
-        return pd.concat(forecasts, axis=1).sort_index()
+        return pd.concat(forecasts, axis=1, sort=True)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "format_version": FORMAT_VERSION}
