@@ -77,6 +77,12 @@ def storms(task, results):
     markdown("storms", pd.DataFrame(columns).map("{:#.3g}".format))
 
 
+def with_best_window(task, name):
+    """Return the model's spec with the window that is best on the last of the fitting years."""
+    early = replace(task, y=task.y[: task.n_fit], n_fit=int(0.85 * task.n_fit))
+    return run([early], [f"{name}(window_length={n})" for n in (4, 16, 32, 64)]).ranks().index[0]
+
+
 def main(folder):
     hours = read(folder / "indices_1976_1996.csv")
     hours["kp"] = hours["kp"].bfill(limit=2)  # As in the paper, each value stands three times.
@@ -93,7 +99,10 @@ def main(folder):
     leaderboard("sunspots and Lorenz", run(make_tasks(["sunspots", "lorenz"])), "nmse", 3)
 
     (kp,) = make_tasks(["kp"])
-    leaderboard("3-hourly Kp", run([replace(kp, leads=(1, 2, 4, 8))]))
+    kp = replace(kp, leads=(1, 2, 4, 8))
+    leaderboard("3-hourly Kp", run([kp]))
+    models = [with_best_window(kp, name) for name in ("BELFIS", "MLP", "AR")]
+    leaderboard("3-hourly Kp, windows chosen", run([kp], [*models, "ARIMA"]))
 
     (monthly,) = make_tasks([folder / "silso/SN_m_tot_V2.0.csv"], window_length=24)
     leaderboard("monthly sunspots", run([replace(monthly, leads=(1, 6, 12))]))
