@@ -15,6 +15,14 @@ BLOCK = 264
 
 
 @compiled
+def _scratch(n_lines: int) -> np.ndarray:
+    """Return a block of zeros that starts on a cache line, so that no vector load is split."""
+    buffer = np.zeros(n_lines * BLOCK + 8)
+    skip = -(np.int64(buffer.ctypes.data) // 8) % 8
+    return buffer[skip : skip + n_lines * BLOCK].reshape(n_lines, BLOCK)
+
+
+@compiled
 def _gather(data: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray) -> int:
     """Copy the next block of rows, transposed, and return how many there were."""
     n = min(BLOCK, len(rows) - first)
@@ -88,8 +96,8 @@ def firing_strengths(
 ) -> np.ndarray:
     """Return the normalised firing strengths, a column for each rule."""
     result = np.empty((len(rows), uses.shape[1]))
-    u_block = np.empty((u.shape[1], BLOCK))
-    strengths = np.empty((uses.shape[1], BLOCK))
+    u_block = _scratch(u.shape[1])
+    strengths = _scratch(uses.shape[1])
     for first in range(0, len(rows), BLOCK):
         n = _gather(u, rows, first, u_block)
         _fire(u_block, n, premises, axes, uses, bell, strengths)
@@ -102,10 +110,10 @@ def firing_strengths(
 @vectorised
 def _add_products(left: np.ndarray, right: np.ndarray, total: np.ndarray) -> None:
     """Add ``left @ right.T`` to ``total``, in tiles of 4 by 3 that stay in registers."""
-    for j in range(0, len(right), 3):
-        p, q, r = right[j], right[j + 1], right[j + 2]
-        for i in range(0, len(left), 4):
-            a, b, c, d = left[i], left[i + 1], left[i + 2], left[i + 3]
+    for i in range(0, len(left), 4):
+        a, b, c, d = left[i], left[i + 1], left[i + 2], left[i + 3]
+        for j in range(0, len(right), 3):
+            p, q, r = right[j], right[j + 1], right[j + 2]
             ap = aq = ar = bp = bq = br = cp = cq = cr = dp = dq = dr = 0.0
             for k in range(left.shape[1]):
                 ap, aq, ar = ap + a[k] * p[k], aq + a[k] * q[k], ar + a[k] * r[k]
@@ -149,13 +157,13 @@ def moments(
     as the design matrix's Gram matrix has, and the design matrix is never formed.
     """
     n_rules, width = uses.shape[1], z.shape[1] + 1
-    u_block = np.empty((u.shape[1], BLOCK))
-    z_block = np.empty((width, BLOCK))
-    strengths = np.empty((n_rules, BLOCK))
+    u_block = _scratch(u.shape[1])
+    z_block = _scratch(width)
+    strengths = _scratch(n_rules)
     weights, ones = np.empty(BLOCK), np.empty(BLOCK)
     ones.fill(1.0)
-    rule_pairs = np.zeros(((n_rules * (n_rules + 1) // 2 + 3) // 4 * 4, BLOCK))
-    z_pairs = np.zeros(((width * (width + 1) // 2 + 2) // 3 * 3, BLOCK))
+    rule_pairs = _scratch((n_rules * (n_rules + 1) // 2 + 3) // 4 * 4)
+    z_pairs = _scratch((width * (width + 1) // 2 + 2) // 3 * 3)
     total = np.zeros((len(rule_pairs), len(z_pairs)))
     for first in range(0, len(rows), BLOCK):
         n = _gather(u, rows, first, u_block)
@@ -187,8 +195,8 @@ def gradient(
     """Return the gradient, by the premises, of the rows' weighted Huber loss at ``delta``."""
     n_rules, width = consequents.shape
     d_premises = np.zeros(premises.shape)
-    u_block, z_block = np.empty((u.shape[1], BLOCK)), np.empty((width, BLOCK))
-    strengths, outputs = np.empty((n_rules, BLOCK)), np.empty((n_rules, BLOCK))
+    u_block, z_block = _scratch(u.shape[1]), _scratch(width)
+    strengths, outputs = _scratch(n_rules), _scratch(n_rules)
     forecast, error, work = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
     for first in range(0, len(rows), BLOCK):
         n = _gather(u, rows, first, u_block)
