@@ -14,7 +14,7 @@ from sktime_bel import registry, timegrid
 from sktime_bel._files import replacing
 from sktime_bel.datasets import align
 from sktime_bel.evaluation import predict_columns
-from sktime_bel.forecasters import NotCalibratedError, fair
+from sktime_bel.forecasters import NotCalibratedError, fair, leads_of
 from sktime_bel.quantities import parse_threshold, quantity
 
 
@@ -118,9 +118,10 @@ class Outlook:
         side: str = "above",
     ) -> pd.DataFrame:
         """Return, for each lead, the time, forecast, interval and probability of the threshold."""
-        fh = self.forecaster.fh
-        if horizon is not None and horizon > len(fh):
-            raise ValueError(f"The model was fitted {len(fh)} steps ahead. Fit a new one for more.")
+        fh, cutoff = self.forecaster.fh, self.forecaster.cutoff
+        leads = leads_of(fh, cutoff)
+        if horizon is not None and horizon > leads[-1]:
+            raise ValueError(f"The model reaches {leads[-1]} steps ahead. Fit a new one for more.")
         if not self.forecaster.get_tag("capability:pred_int"):
             coverage = threshold = None
         try:
@@ -132,6 +133,6 @@ class Outlook:
                 stacklevel=2,
             )
             columns = predict_columns(self.forecaster, fh, None, None, None, side)
-        times = timegrid.steps_after(self.forecaster.cutoff, len(fh))
-        table = pd.DataFrame({"time": times, "lead": range(1, len(fh) + 1), **columns})
-        return table.rename(columns={"y_pred": "forecast"}).iloc[:horizon]
+        times = timegrid.steps_after(cutoff, leads[-1])[leads - 1]
+        table = pd.DataFrame({"time": times, "lead": leads, **columns})
+        return table.rename(columns={"y_pred": "forecast"})[leads <= (horizon or leads[-1])]

@@ -212,9 +212,10 @@ def _end_of_training(pairs: _Pairs) -> Section:
             {"model": label, "least Dst RMSE": min(errors), "largest Dst RMSE": max(errors)}
         )
     text = (
-        "With a decay of 0.01 the published weights remember about a hundred rows. So every epoch "
-        "ends alike, and the score depends on the last days of the training set. Here its end "
-        "moves back by up to 2,000 rows."
+        "With a decay of 0.01 the published weights remember about a hundred rows. So more epochs "
+        "do not help, and the score depends on the last days of the training set. Here its end "
+        "moves back by up to 2,000 rows. Scaled Dst is near 1, where a rate of 0.8 overshoots, so "
+        "even rounding moves that score by a few percent."
     )
     return Section("Where training ends", [text], pd.DataFrame(rows))
 

@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 import subprocess
 import sys
 
@@ -154,3 +155,11 @@ def test_saved_foreign_model_takes_in_the_new_rows(data, forecast):
     pd.testing.assert_frame_equal(
         forecast("new.csv --load model")[0], forecast(f"all.csv {model}")[0]
     )
+
+
+def test_model_pickled_in_python_keeps_its_leads(data, forecast, tmp_path):
+    f = BELFISForecaster(strategy="direct").fit(data["dst"], fh=[1, 6])
+    (tmp_path / "model").write_bytes(pickle.dumps(f))
+    table, _ = forecast("all.csv --load model")
+    assert table["lead"].tolist() == [1, 6]
+    assert pd.to_datetime(table["time"]).tolist() == f.predict().index.tolist()
