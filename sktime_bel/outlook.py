@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
@@ -28,13 +28,14 @@ def choose_target(data: pd.DataFrame, target: str | None) -> str:
     return columns[0]
 
 
-def settings_for(y: pd.Series, X: pd.DataFrame | None, window_length: int) -> dict[str, Any]:
-    """Return the parameters that suit a series: its physical range, and direct for inputs."""
-    return {
-        "window_length": window_length,
-        "strategy": "recursive" if X is None else "direct",
-        "bounds": quantity(y.name).bounds,
-    }
+def model_for(
+    model: str | BaseForecaster, y: pd.Series, X: pd.DataFrame | None, window_length: int
+) -> BaseForecaster:
+    """Build a spec to suit a series: with its physical range, and direct if there are inputs."""
+    bounds, strategy = quantity(y.name).bounds, "recursive" if X is None else "direct"
+    if isinstance(model, str):
+        model = registry.build(model, window_length=window_length, strategy=strategy, bounds=bounds)
+    return fair(model, bounds)
 
 
 def storm_event(
@@ -66,7 +67,7 @@ class Outlook:
     ) -> Self:
         """Fit a model, given by name or spec, to the result of ``read``."""
         y, X = align(data, choose_target(data, target), list(inputs) or None)
-        forecaster = fair(registry.build(model, **settings_for(y, X, window_length)))
+        forecaster = model_for(model, y, X, window_length)
         return cls(forecaster.fit(y, X, fh=range(1, horizon + 1)), y, X)
 
     @classmethod

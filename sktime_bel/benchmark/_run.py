@@ -24,8 +24,8 @@ from sktime_bel.benchmark._results import FILES, Results
 from sktime_bel.benchmark._scores import COVERAGE, Run
 from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest
-from sktime_bel.forecasters import NotCalibratedError, fair
-from sktime_bel.outlook import settings_for
+from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.outlook import model_for
 from sktime_bel.regressors import BELFISRegressor, DBELRegressor
 
 DEFAULT_MODELS = (
@@ -196,10 +196,8 @@ def _run_one(job: _Job, meta: Any = None) -> Run:
 
 
 def _backtest(job: _Job) -> pd.DataFrame:
-    task, model = job.task, job.model
-    if isinstance(model, str):
-        model = registry.build(model, **settings_for(task.y, task.X, task.window_length))
-    model = fair(model)
+    task = job.task
+    model = model_for(job.model, task.y, task.X, task.window_length)
     asked: dict[str, Any] = {}
     if model.get_tag("capability:pred_int"):
         asked = {"coverage": COVERAGE, "threshold": task.threshold, "side": task.side}

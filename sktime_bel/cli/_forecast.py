@@ -134,11 +134,12 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
     from sktime_bel.timegrid import format_time
 
     y, X = outlook.y, outlook.X
-    step = getattr(y.index, "freqstr", None) or "1"
+    step = (getattr(y.index, "freqstr", None) or "1").partition("-")[0]
+    step = "1" * step[0].isalpha() + step.replace("YS", " yr").replace("MS", " mo")
     say(
         f"Read {', '.join(data.attrs['formats'])}: {format_time(y.index[0], y.index)} to "
         f"{format_time(y.index[-1], y.index)}{' UTC' if hasattr(y.index, 'tz') else ''}, "
-        f"{len(y):,} steps of {'1' * step[0].isalpha()}{step}."
+        f"{len(y):,} steps of {step}."
     )
     for name, aligned in [(y.name, y), *([] if X is None else X.items())]:
         last = "no observation"

@@ -9,7 +9,8 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.forecasters._settings import leads_of
+from sktime_bel.forecasters._base import OptionalBounds
+from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
 
 
@@ -18,7 +19,8 @@ class ForeignForecaster(StreamForecaster):
 
     Many sktime forecasters ignore new rows in ``update``, and most read the future of ``X``.
     Here the inputs are held at their last observation, and the forecaster is refitted on the
-    whole history unless ``update_params`` is False and its own ``update`` really works.
+    whole history unless ``update_params`` is False and its own ``update`` really works. Its
+    forecasts are kept within ``bounds``.
     """
 
     _tags: ClassVar[dict[str, Any]] = {
@@ -27,8 +29,9 @@ class ForeignForecaster(StreamForecaster):
         "capability:update": True,
     }
 
-    def __init__(self, forecaster: BaseForecaster) -> None:
+    def __init__(self, forecaster: BaseForecaster, bounds: OptionalBounds = None) -> None:
         self.forecaster = forecaster
+        self.bounds = bounds
         super().__init__()
 
     def __dynamic_tags__(self) -> None:
@@ -84,16 +87,17 @@ class ForeignForecaster(StreamForecaster):
         return last.set_axis(timegrid.steps_after(self.cutoff, n_steps))
 
     def _predict(self, fh: ForecastingHorizon, X: Any) -> pd.Series:
-        return self.forecaster_.predict(fh, self._held(leads_of(fh, self.cutoff).max()))
+        held = self._held(leads_of(fh, self.cutoff).max())
+        return self.forecaster_.predict(fh, held).clip(*check_bounds(self.bounds))
 
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: Any, alpha: list[float]
     ) -> pd.DataFrame:
         held = self._held(leads_of(fh, self.cutoff).max())
-        return self.forecaster_.predict_quantiles(fh, held, alpha)
+        return self.forecaster_.predict_quantiles(fh, held, alpha).clip(*check_bounds(self.bounds))
 
 
-def fair(forecaster: BaseForecaster) -> BaseForecaster:
+def fair(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:
     """Return a forecaster that keeps our rules: itself, or wrapped in `ForeignForecaster`."""
     keeps_them = isinstance(forecaster, StreamForecaster) or hasattr(forecaster, "forecast_origins")
-    return forecaster if keeps_them else ForeignForecaster(forecaster)
+    return forecaster if keeps_them else ForeignForecaster(forecaster, bounds)

@@ -163,3 +163,9 @@ def test_model_pickled_in_python_keeps_its_leads(data, forecast, tmp_path):
     table, _ = forecast("all.csv --load model")
     assert table["lead"].tolist() == [1, 6]
     assert pd.to_datetime(table["time"]).tolist() == f.predict().index.tolist()
+
+
+def test_foreign_model_keeps_to_the_quantity_s_range(forecast):
+    table, said = forecast("sunspots --model NaiveForecaster")
+    assert table["lower"].tolist() == [0] * 6
+    assert "309 steps of 1 yr" in said

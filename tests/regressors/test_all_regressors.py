@@ -9,12 +9,16 @@ from sktime_bel import regressors
 CLASSES = [getattr(regressors, name) for name in regressors.__all__]
 EXEMPT = {
     "check_sample_weight_equivalence_on_dense_data": (
-        "Rows are a time series: repeating one moves the folds and minibatches, a weight does not."
+        "Rows are a time series: repeating one changes which rows CM gets, and a weight does not."
     )
 }
 
 
-@parametrize_with_checks([cls() for cls in CLASSES], expected_failed_checks=lambda _: EXEMPT)
+def exempt(estimator):
+    return EXEMPT if isinstance(estimator, regressors.BELFISRegressor) else {}
+
+
+@parametrize_with_checks([cls() for cls in CLASSES], expected_failed_checks=exempt)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
