@@ -31,7 +31,9 @@ table = benchmark.run()
 print("ForecastingBenchmark:", table[["model_id", "NMSE_mean"]].round(3), sep="\n")
 
 grid = {"window_length": [2, 4, 9]}
-search = ForecastingGridSearchCV(DBELForecaster(calibrate=False), cv, grid, MeanSquaredError())
+search = ForecastingGridSearchCV(
+    DBELForecaster(context=None, calibrate=False), cv, grid, MeanSquaredError()
+)
 print("ForecastingGridSearchCV:", search.fit(y).best_params_)
 
 composites = {

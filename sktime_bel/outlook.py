@@ -5,13 +5,14 @@ import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
 from sktime_bel import registry, timegrid
 from sktime_bel._files import replacing
+from sktime_bel.context import without_parts
 from sktime_bel.datasets import align
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import NotCalibratedError, fair, leads_of
@@ -31,10 +32,13 @@ def choose_target(data: pd.DataFrame, target: str | None) -> str:
 def model_for(
     model: str | BaseForecaster, y: pd.Series, X: pd.DataFrame | None, window_length: int
 ) -> BaseForecaster:
-    """Build a spec to suit a series: with its physical range, and direct if there are inputs."""
-    bounds, strategy = quantity(y.name).bounds, "recursive" if X is None else "direct"
+    """Build a spec to suit a series: with its physical range, and never holding inputs still."""
+    bounds = quantity(y.name).bounds
     if isinstance(model, str):
-        model = registry.build(model, window_length=window_length, strategy=strategy, bounds=bounds)
+        spec, suited = model, {"window_length": window_length, "bounds": bounds}
+        model = registry.build(spec, **suited)
+        if X is not None and getattr(model, "strategy", None) == "recursive":
+            model = registry.build(spec, **suited, strategy="direct")
     return fair(model, bounds)
 
 
@@ -66,7 +70,7 @@ class Outlook:
         window_length: int = 4,
     ) -> Self:
         """Fit a model, given by name or spec, to the result of ``read``."""
-        y, X = align(data, choose_target(data, target), list(inputs) or None)
+        y, X = align(data, choose_target(data, target), list(inputs) or None, detail=True)
         forecaster = model_for(model, y, X, window_length)
         return cls(forecaster.fit(y, X, fh=range(1, horizon + 1)), y, X)
 
@@ -83,7 +87,8 @@ class Outlook:
         if not (getattr(forecaster, "is_fitted", False) and fair(forecaster) is forecaster):
             raise ValueError(f"{path} does not hold a fitted forecaster of this package.")
         saved = getattr(forecaster, "target_", None) or choose_target(data, target)
-        names = getattr(forecaster, "inputs_", list(inputs))
+        columns = getattr(forecaster, "inputs_", list(inputs))
+        names: list[Any] = without_parts(columns)
         asked = {name.lower() for name in inputs}
         if (target or saved).lower() != saved.lower() or (
             asked and asked != {n.lower() for n in names}
@@ -92,9 +97,9 @@ class Outlook:
 
         # An input without a single value in these files is an outage, which the model can bear.
         present = [name for name in names if name not in data or data[name].notna().any()]
-        y, X = align(data, saved, present or None)
+        y, X = align(data, saved, present or None, detail=True)
         if names:
-            X = pd.DataFrame(X, index=y.index).reindex(columns=names).astype(float)
+            X = pd.DataFrame(X, index=y.index).reindex(columns=columns).astype(float)
         step, saved_step = timegrid.infer_step(y.index), getattr(forecaster.cutoff, "freq", None)
         if step != saved_step:
             raise ValueError(f"{path} has steps of {saved_step}, but these data of {step}.")

@@ -1,9 +1,10 @@
-"""What we know of each index: its step, unit, range and storm thresholds."""
+"""What we know of each index: its step, unit, range, storm thresholds and physics."""
 
 import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 Side = Literal["above", "below"]
@@ -11,6 +12,8 @@ Side = Literal["above", "below"]
 # NOAA's scale begins at 5-, 6-, 7-, 8- and 9. Exact thirds: 4.67 would miss every 5-.
 G_SCALE = {"G1": 14 / 3, "G2": 17 / 3, "G3": 20 / 3, "G4": 23 / 3, "G5": 9.0}
 DST_CLASSES = {"moderate": -50.0, "intense": -100.0, "severe": -200.0}
+#: As seen from the Earth: Bartels's rotation.
+SOLAR_ROTATION_DAYS = 27
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Quantity:
     side: Side = "above"
     #: Named storm thresholds, the mildest first.
     levels: Mapping[str, float] = field(default_factory=dict)
+    #: Whether the Earth's field is what it measures: the solar wind then drives it, and it varies
+    #: with the time of day and of year.
+    geomagnetic: bool = False
+    #: Whether it follows the Sun, and so recurs as that turns.
+    solar: bool = False
+    #: The scale on which its large and small values are equally uncertain, if not its own.
+    scale: Literal["log", "sqrt"] | None = None
 
     @property
     def threshold(self) -> float | None:
@@ -38,16 +48,21 @@ class Quantity:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
+_index = partial(Quantity, geomagnetic=True, solar=True)
+_solar = partial(Quantity, solar=True)
+
 QUANTITIES = {
-    "kp": Quantity("Kp", step="3h", bounds=(0, 9), levels=G_SCALE),
-    "ap": Quantity("ap", "2 nT", step="3h", bounds=(0, 400)),
-    "dst": Quantity("Dst", "nT", side="below", levels=DST_CLASSES),
-    "ae": Quantity("AE", "nT", bounds=(0, None)),
-    "al": Quantity("AL", "nT", side="below"),
-    "au": Quantity("AU", "nT"),
-    "ao": Quantity("AO", "nT", side="below"),
-    "sunspots": Quantity("Sunspot number", bounds=(0, None)),
-    "f107": Quantity("F10.7", "sfu", bounds=(0, None)),
+    "kp": _index("Kp", step="3h", bounds=(0, 9), levels=G_SCALE),
+    "ap": _index("ap", "2 nT", step="3h", bounds=(0, 400)),
+    "dst": _index("Dst", "nT", side="below", levels=DST_CLASSES),
+    "ae": _index("AE", "nT", bounds=(0, None)),
+    "al": _index("AL", "nT", side="below"),
+    "au": _index("AU", "nT"),
+    "ao": _index("AO", "nT", side="below"),
+    "sunspots": _solar("Sunspot number", bounds=(0, None), scale="sqrt"),
+    "f107": _solar("F10.7", "sfu", bounds=(0, None), scale="log"),
+    "f107_observed": _solar("Observed F10.7", "sfu", bounds=(0, None), scale="log"),
+    # Other people's series have these names too, so no physics is assumed of them as targets.
     "b": Quantity("Field strength", "nT", bounds=(0, None)),
     "by": Quantity("By GSM", "nT"),
     "bz": Quantity("Bz GSM", "nT", side="below"),

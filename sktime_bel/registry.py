@@ -98,11 +98,12 @@ def build(spec: str, **defaults: Any) -> Any:
 def _craft(call: ast.expr, points: dict[str, EntryPoint]) -> Any:
     from sktime.registry import craft
 
-    from sktime_bel import regressors
+    from sktime_bel import context, regressors
 
     names = {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}
     namespace = {name: points[name].load() for name in names & points.keys()}
     namespace |= {name: getattr(regressors, name) for name in regressors.__all__}
+    namespace |= {piece.__name__: piece for piece in context.Piece.__subclasses__()}
     spec = ast.unparse(call)
     try:
         return craft(spec, safe=True, namespace_plugin=namespace)

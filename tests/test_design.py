@@ -6,8 +6,8 @@ import sktime_bel
 # The layout of docs/architecture.md, from the top.
 LAYERS = [
     *("cli", "benchmark", "outlook", "registry", "plotting", "evaluation", "metrics", "datasets"),
-    *("forecasters", "regressors", "kernels", "timegrid", "quantities"),
-    *("_files", "_public", "_threads"),
+    *("forecasters", "context", "regressors", "kernels", "timegrid", "quantities"),
+    *("_files", "_progress", "_public", "_threads"),
 ]
 ROOT = Path(sktime_bel.__file__).parent
 
@@ -30,5 +30,5 @@ def test_imports_point_down():
 
 
 def test_models_know_only_arrays():
-    for layer in ("regressors", "kernels"):
+    for layer in ("context", "regressors", "kernels"):
         assert not {name[0] for name in imports(layer)} & {"pandas", "sktime"}

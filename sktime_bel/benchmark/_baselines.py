@@ -1,9 +1,10 @@
-"""The baselines that share our reduction, and with it our windows, inputs and calibration."""
+"""The baselines that share our reduction, and with it our rows, strategy and calibration."""
 
 from typing import ClassVar
 
 from sktime_bel.benchmark._learners import BaselineRegressor
 from sktime_bel.forecasters import BaseWindowForecaster
+from sktime_bel.forecasters._base import Context, KnownAhead, OptionalBounds
 
 
 class _Baseline(BaseWindowForecaster):
@@ -11,6 +12,22 @@ class _Baseline(BaseWindowForecaster):
 
     def _regressor(self) -> BaselineRegressor:
         return BaselineRegressor(self._kind)
+
+
+class _Learned(_Baseline):
+    """A baseline with the defaults of our own forecasters, and so with their context."""
+
+    def __init__(
+        self,
+        window_length: int = 4,
+        strategy: str = "auto",
+        known_ahead: KnownAhead = None,
+        bounds: OptionalBounds = None,
+        calibrate: bool = True,
+        max_lead: int | None = None,
+        context: Context = "auto",
+    ) -> None:
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
 
 
 class PersistenceBaseline(_Baseline):
@@ -23,8 +40,8 @@ class PersistenceBaseline(_Baseline):
     _kind = "persistence"
 
 
-class ARBaseline(_Baseline):
-    """Least squares on the window.
+class ARBaseline(_Learned):
+    """Least squares.
 
     >>> from sktime_bel.benchmark import ARBaseline
     >>> forecaster = ARBaseline(window_length=9)
@@ -33,7 +50,7 @@ class ARBaseline(_Baseline):
     _kind = "ar"
 
 
-class MLPBaseline(_Baseline):
+class MLPBaseline(_Learned):
     """A multilayer perceptron of 32 units.
 
     >>> from sktime_bel.benchmark import MLPBaseline
@@ -43,7 +60,7 @@ class MLPBaseline(_Baseline):
     _kind = "mlp"
 
 
-class RBFBaseline(_Baseline):
+class RBFBaseline(_Learned):
     """A network of 50 radial basis functions and a linear part.
 
     >>> from sktime_bel.benchmark import RBFBaseline
@@ -53,7 +70,7 @@ class RBFBaseline(_Baseline):
     _kind = "rbf"
 
 
-class BoostingBaseline(_Baseline):
+class BoostingBaseline(_Learned):
     """Gradient-boosted trees.
 
     >>> from sktime_bel.benchmark import BoostingBaseline

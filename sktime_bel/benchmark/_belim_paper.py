@@ -28,20 +28,22 @@ _SEEDS = range(5)
 # The variance by which much of the sunspot literature divides, whatever years it scores.
 _FIXED_VARIANCE = 1535
 
+# The paper's models see their window and nothing else.
+_BARE: dict[str, Any] = {"context": None, "strategy": "recursive"}
 #: The structures whose rule counts are the paper's: 16, 20 and 4.
 _AS_PUBLISHED = {
-    "BELFIS": BELFISForecaster(2, partition="grid", thalamus="max"),
-    "BELRFS": BELRFSForecaster(2, partition="grid", thalamus="max"),
-    "ANFIS": ANFISForecaster(2, partition="grid"),
+    "BELFIS": BELFISForecaster(2, partition="grid", thalamus="max", **_BARE),
+    "BELRFS": BELRFSForecaster(2, partition="grid", thalamus="max", **_BARE),
+    "ANFIS": ANFISForecaster(2, partition="grid", **_BARE),
 }
 _DEFAULTS = {
-    "BELFIS": BELFISForecaster(),
-    "BELRFS": BELRFSForecaster(),
-    "ANFIS": ANFISForecaster(),
-    "LOLIMOT": LOLIMOTForecaster(),
-    "MLP": MLPBaseline(),
-    "RBF": RBFBaseline(),
-    "Least squares, 9 lags": ARBaseline(9),
+    "BELFIS": BELFISForecaster(**_BARE),
+    "BELRFS": BELRFSForecaster(**_BARE),
+    "ANFIS": ANFISForecaster(**_BARE),
+    "LOLIMOT": LOLIMOTForecaster(**_BARE),
+    "MLP": MLPBaseline(**_BARE),
+    "RBF": RBFBaseline(**_BARE),
+    "Least squares, 9 lags": ARBaseline(9, **_BARE),
     "Persistence": PersistenceBaseline(),
 }
 
@@ -53,9 +55,9 @@ def reproduce_belim(progress: Callable[[str], None] = lambda _: None) -> Documen
         "One step ahead. Lorenz: x at steps of 0.01 s from (-15, 0, 0), fitted on seconds 30-45 "
         "and scored on 45-55. Sunspots: yearly, fitted on 1700-1920 and scored on 1921-1955.",
         "The paper gives the wiring and no training procedure, so its structure (two lags, two "
-        "memberships an input) is trained in our way. Our defaults have four lags. Each of our "
-        "figures is the median of five seeds. A row with only the paper's figure is one that the "
-        "paper quotes from other work.",
+        "memberships an input) is trained in our way. Our defaults have four lags, and no context "
+        "here. Each of our figures is the median of five seeds. A row with only the paper's figure "
+        "is one that the paper quotes from other work.",
     ]
     sections = [
         Section("Protocol", protocol),
@@ -98,8 +100,8 @@ def _windows(task: Task, progress: Callable[[str], None]) -> Section:
     rows = [
         {
             "lags": window,
-            "BELFIS": _median_run(task, BELFISForecaster(window))[0],
-            "least squares": _median_run(task, ARBaseline(window))[0],
+            "BELFIS": _median_run(task, BELFISForecaster(window, **_BARE))[0],
+            "least squares": _median_run(task, ARBaseline(window, **_BARE))[0],
         }
         for window in (2, 3, 4, 9)
     ]

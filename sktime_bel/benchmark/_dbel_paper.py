@@ -13,12 +13,12 @@ from sktime_bel import metrics, plotting
 from sktime_bel.benchmark import _quoted
 from sktime_bel.benchmark._document import Document, Section, canvas, cell
 from sktime_bel.benchmark._learners import BaselineRegressor
+from sktime_bel.context import Frame, Layout, Stretch
 from sktime_bel.datasets import align, load
-from sktime_bel.forecasters import Windows
 from sktime_bel.quantities import quantity
 from sktime_bel.regressors import ANFISRegressor, BELFISRegressor, DBELRegressor
 
-_WINDOWS = Windows(4, [0], [])
+_N_LAGS = 4
 _AE_FILL = 9999.0
 _PUBLISHED = "DBEL, as published"
 _MODELS = {
@@ -41,11 +41,12 @@ class _Pairs:
 
     @classmethod
     def of(cls, series: pd.Series) -> Self:
-        values = series.to_numpy()[:, None]
-        origins = _WINDOWS.complete(values, 1)
+        rows = Stretch(series.to_numpy()[:, None], [series.name])
+        frame = Frame(Layout.of(rows, _N_LAGS, [0]), rows)
+        origins = frame.complete(1)
         if len(origins) < 100:
             raise ValueError(f"The protocol needs hourly {series.name} from 1976 to 1996.")
-        return cls(series.index[origins + 1], *_WINDOWS.examples(values, origins, 1))
+        return cls(series.index[origins + 1], frame.shared(origins), frame.targets(origins, 1))
 
     @property
     def sets(self) -> dict[str, slice]:

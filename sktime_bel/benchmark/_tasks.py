@@ -1,17 +1,16 @@
 """What a benchmark forecasts, and from which origins."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import timegrid
+from sktime_bel.context import whole_origins, without_parts
 from sktime_bel.datasets import align, load
-from sktime_bel.forecasters import Windows
 from sktime_bel.outlook import choose_target, storm_event
 
 #: The bundled series, each with the first and last time that its paper scores.
@@ -48,21 +47,27 @@ class Task:
             )
 
     @property
+    def inputs(self) -> list[Hashable]:
+        """The inputs' names, without the columns of their finer parts."""
+        return [] if self.X is None else without_parts(self.X)
+
+    @property
     def splitter(self) -> ExpandingWindowSplitter:
         return ExpandingWindowSplitter(fh=list(self.leads), initial_window=self.n_fit)
 
     def whole_origins(self) -> pd.Index:
         """Return the origins whose window has no gap, in the target or in an input."""
-        values = pd.concat([self.y, self.X], axis=1).to_numpy(dtype=np.float64)
-        windows = Windows(self.window_length, list(range(values.shape[1])), [])
-        return self.y.index[windows.complete(values, 0)]
+        missing = pd.concat(
+            [self.y, None if self.X is None else self.X[self.inputs]], axis=1
+        ).isna()
+        return self.y.index[whole_origins(missing.any(axis=1).to_numpy(), self.window_length)]
 
     def describe(self) -> dict[str, Any]:
         """Return the settings as plain values, with a fingerprint of the data."""
         rows = pd.util.hash_pandas_object(pd.concat([self.y, self.X], axis=1))
         return {
             "name": self.name,
-            "inputs": [] if self.X is None else list(map(str, self.X)),
+            "inputs": list(map(str, self.inputs)),
             "start": timegrid.format_time(self.y.index[0], self.y.index),
             "test_start": timegrid.format_time(self.y.index[self.n_fit], self.y.index),
             "test_end": timegrid.format_time(self.y.index[-1], self.y.index),
@@ -105,7 +110,7 @@ def make_tasks(
         start, end = BUNDLED[group[0]] if apart and not test_start else (test_start, None)
         own = [t for t in targets if t.lower() in data] if apart and len(names) > 1 else targets
         for name in own or [choose_target(data, targets[0] if targets else None)]:
-            y, X = align(data, name, list(inputs) or None)
+            y, X = align(data, name, list(inputs) or None, detail=True)
             last = _rows_before(y, test_end or end, "right", len(y))
             y, X = y.iloc[:last], None if X is None else X.iloc[:last]
             n_fit = _rows_before(y, start, "left", len(y) - int(_TEST_SHARE * len(y)))

@@ -4,6 +4,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -75,9 +76,12 @@ def print_document(document: "Document", verdict_last: bool = False) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[..., None]]:
-    """Yield a function that shows what runs now: a bar on a terminal, else a line each time."""
-    console = _console(stderr=True)
+def progress(quiet_for: float = 0.0) -> Iterator[Callable[..., None]]:
+    """Yield a function that shows what runs now: a bar on a terminal, else a line each time.
+
+    Lines are left out until ``quiet_for`` seconds have passed since the start or the last one.
+    """
+    console, last_line = _console(stderr=True), monotonic()
     columns = (
         SpinnerColumn(),
         BarColumn(),
@@ -90,8 +94,10 @@ def progress() -> Iterator[Callable[..., None]]:
         task = bar.add_task("Reading", total=None)
 
         def show(text: str, done: int = 0, total: int | None = None) -> None:
+            nonlocal last_line
             bar.update(task, description=text, completed=done, total=total)
-            if not console.is_terminal:
-                say(f"[{done + 1}/{total}] {text}" if total else text)
+            if not console.is_terminal and monotonic() - last_line >= quiet_for:
+                say(f"[{min(done + 1, total)}/{total}] {text}" if total else text)
+                last_line = monotonic()
 
         yield show

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from sktime_bel._files import replacing
+from sktime_bel._progress import listening
 from sktime_bel.cli import _options
-from sktime_bel.cli._console import print_table, say
+from sktime_bel.cli._console import print_table, progress, say
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from sktime_bel.outlook import Outlook
 
 _HORIZON = 6
+# In seconds. A log needs no lines about a fit that is over by then.
+_QUICK_FIT = 5.0
 _ENDINGS = {"--output": (".csv", ".json"), "--plot": (".png", ".svg", ".pdf", ".jpg")}
 
 
@@ -79,9 +82,10 @@ def forecast(
     else:
         target = choose_target(data, target)
         storm_event(target, threshold, side)  # A mistyped threshold should not wait for the fit.
-        outlook = Outlook.fit(
-            data, target, _options.names(inputs), horizon or _HORIZON, model or "BELFIS"
-        )
+        with progress(quiet_for=_QUICK_FIT) as show, listening(show):
+            outlook = Outlook.fit(
+                data, target, _options.names(inputs), horizon or _HORIZON, model or "BELFIS"
+            )
     level, storm_side = storm_event(outlook.y.name, threshold, side)
     table = outlook.table(horizon, coverage, level, storm_side)
     _say_what_was_read(data, outlook)
@@ -130,6 +134,7 @@ def _check_targets(targets: dict[str, Path | None], sources: list[str], load: Pa
 
 
 def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
+    from sktime_bel.context import without_parts
     from sktime_bel.datasets import align
     from sktime_bel.timegrid import format_time
 
@@ -141,7 +146,7 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
         f"{format_time(y.index[-1], y.index)}{' UTC' if hasattr(y.index, 'tz') else ''}, "
         f"{len(y):,} steps of {step}."
     )
-    for name, aligned in [(y.name, y), *([] if X is None else X.items())]:
+    for name, aligned in [(y.name, y), *([] if X is None else X[without_parts(X)].items())]:
         last = "no observation"
         if aligned.notna().any():
             own = align(data, name)[0]

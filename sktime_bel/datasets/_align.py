@@ -4,16 +4,21 @@ from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
+from sktime_bel.context import part_names
 from sktime_bel.datasets import _steps
 from sktime_bel.datasets._base import DataError
 from sktime_bel.datasets._names import find
 from sktime_bel.timegrid import regularize
+
+_MOST_PARTS = 6
 
 
 def align(
     data: pd.DataFrame | pd.Series,
     target: Hashable,
     inputs: str | Iterable[Hashable] | None = None,
+    *,
+    detail: bool = False,
 ) -> tuple[pd.Series, pd.DataFrame | None]:
     """Put a target and its inputs on the target's own steps, with no look-ahead.
 
@@ -28,6 +33,9 @@ def align(
         The column to forecast, in any letter case.
     inputs : list of str, optional
         The columns to forecast it from.
+    detail : bool
+        After the inputs, add each finer one's means over up to six equal parts of a step, as
+        ``bz[1/3]``, ``bz[2/3]`` and ``bz[3/3]``. A forecaster's context makes use of them.
 
     Returns
     -------
@@ -69,7 +77,10 @@ def align(
     work = table.set_axis(_working_index(table.index))
     y, *others = (_steps.on_own_steps(work[name], hints.get(name)) for name in table)
     y = _observed(y)
-    X = pd.DataFrame({s.name: _on_steps(s, y.index) for s in others}, y.index)
+    columns = {s.name: _on_steps(s, y.index) for s in others}
+    for series in others if detail else []:
+        columns |= _parts(series, y.index)
+    X = pd.DataFrame(columns, y.index)
     index = _like(y.index, table.index, same_step=y.index.freq == work.index.freq)
     return y.set_axis(index), X.set_axis(index) if names else None
 
@@ -93,6 +104,18 @@ def _observed(series: pd.Series) -> pd.Series:
 def _on_steps(series: pd.Series, index: pd.DatetimeIndex) -> pd.Series:
     finer = _steps.seconds(series.index.freq) < _steps.seconds(index.freq)
     return _steps.average(series, index) if finer else _steps.hold(series, index)
+
+
+def _parts(series: pd.Series, index: pd.DatetimeIndex) -> dict[Hashable, pd.Series]:
+    """Average a series over equal parts of each step, if a whole number of its own steps fit."""
+    lengths = (_steps.ends(index) - index).unique()
+    ratio = lengths[0].total_seconds() / _steps.seconds(series.index.freq)
+    n_parts = max((n for n in range(1, _MOST_PARTS + 1) if ratio % n == 0), default=1)
+    if n_parts == 1 or len(lengths) > 1:
+        return {}
+    finer = pd.date_range(index[0], periods=n_parts * len(index), freq=lengths[0] / n_parts)
+    means = _steps.average(series, finer.as_unit("us")).to_numpy().reshape(-1, n_parts)
+    return dict(pd.DataFrame(means, index, part_names(series.name, n_parts)).items())
 
 
 def _working_index(index: pd.Index) -> pd.DatetimeIndex:

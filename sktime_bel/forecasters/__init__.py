@@ -6,15 +6,15 @@ from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors,
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
 from sktime_bel.forecasters._foreign import ForeignForecaster, fair
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
-from sktime_bel.forecasters._history import History
-from sktime_bel.forecasters._leads import Envelope, LeadModels
+from sktime_bel.forecasters._history import GapError, History
+from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
-from sktime_bel.forecasters._outages import OutageFiller
+from sktime_bel.forecasters._migration import OutageFiller, Windows
+from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import FORMAT_VERSION, StreamForecaster
 from sktime_bel.forecasters._window import WindowForecaster
-from sktime_bel.forecasters._windows import GapError, Windows
 
 __all__ = [
     "FORMAT_VERSION",
@@ -31,12 +31,12 @@ __all__ = [
     "NotCalibratedError",
     "StreamForecaster",
     "WindowForecaster",
-    "Windows",
     "check_bounds",
     "fair",
     "leads_of",
 ]
 
 publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Forecaster")))
-publish(__name__, Calibrator, History, Lattice, LeadErrors, LeadModels, OutageFiller)
-publish(__name__, Envelope, Reduction, Windows, GapError, NotCalibratedError)
+publish(__name__, Calibrator, History, Lattice, LeadErrors, LeadModels, LinearRecursion)
+publish(__name__, Envelope, Reduction, GapError, NotCalibratedError)
+publish(__name__, OutageFiller, Windows)  # Files of format 1 name these.

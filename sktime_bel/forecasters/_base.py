@@ -11,20 +11,23 @@ from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
+from sktime_bel.context import Piece
 from sktime_bel.forecasters import _panels, _settings
 from sktime_bel.forecasters._calibration import Distribution
-from sktime_bel.forecasters._fitting import Plan, fit_reduction
-from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._fitting import fit_reduction
+from sktime_bel.forecasters._history import GapError, History
+from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._reduction import Forecasts
 from sktime_bel.forecasters._stream import StreamForecaster
-from sktime_bel.forecasters._windows import GapError
 from sktime_bel.quantities import parse_event
 
 KnownAhead = Sequence[Hashable] | None
+Context = Sequence[Piece] | str | None
 OptionalBounds = tuple[float | None, float | None] | None
 
 SEEDED = {"capability:random_state": True, "property:randomness": "derandomized"}
 
+_STRATEGIES = ("auto", "recursive", "direct")
 # Equally likely outcomes that stand for a predictive distribution.
 _N_OUTCOMES = 1000
 
@@ -58,7 +61,9 @@ class BaseWindowForecaster(StreamForecaster):
         bounds: OptionalBounds = None,
         calibrate: bool = True,
         max_lead: int | None = None,
+        context: Context = None,
     ) -> None:
+        self.context = context
         self.window_length = window_length
         self.strategy = strategy
         self.known_ahead = known_ahead
@@ -82,31 +87,39 @@ class BaseWindowForecaster(StreamForecaster):
         return regressor.set_params(**{name: getattr(self, name) for name in shared})
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        if self.strategy not in ("recursive", "direct"):
-            raise ValueError(f"strategy must be 'recursive' or 'direct', got {self.strategy!r}.")
+        history = History.of(y, X)
+        self._reduction = fit_reduction(history, self._plan(history, fh))
+        self._said_fixed = False
+        return self
+
+    def _plan(self, history: History, fh: ForecastingHorizon | None) -> Plan:
+        if self.strategy not in _STRATEGIES:
+            raise ValueError(f"strategy must be one of {_STRATEGIES}, got {self.strategy!r}.")
         if not isinstance(self.calibrate, bool | np.bool_):
             raise ValueError(f"calibrate must be True or False, got {self.calibrate!r}.")
-        history = History.of(y, X)
-        leads = np.array([1]) if fh is None else _settings.leads_of(fh, history.index)
-        longest = leads.max()
+        told = set() if fh is None else set(_settings.leads_of(fh, history.index).tolist())
         if self.max_lead is not None:
-            longest = max(
-                longest, _settings.check_count(self.max_lead, "max_lead", _settings.MAX_LEAD)
-            )
-        if self.strategy == "recursive":
-            leads = np.arange(1, min(longest if self.calibrate else 1, len(history.index)) + 1)
-        plan = Plan(
-            self._regressor(),
+            longest = _settings.check_count(self.max_lead, "max_lead", _settings.MAX_LEAD)
+            told |= set() if self.strategy == "direct" else set(range(1, longest + 1))
+        regressor, context = self._regressor(), _settings.check_context(self.context)
+        if context == "auto" and getattr(regressor, "partition", None) == "grid":
+            context = []  # A grid doubles its rules with each column.
+        return Plan(
+            regressor,
             _settings.check_count(self.window_length, "window_length"),
-            self.strategy == "recursive",
-            leads,
+            self.strategy,
+            context,
+            sorted(told),
             _settings.known_columns(self.known_ahead, history.inputs),
             _settings.check_bounds(self.bounds),
             self.calibrate,
         )
-        self._reduction = fit_reduction(history, plan)
-        self._said_fixed = False
-        return self
+
+    @property
+    def context_(self) -> list[Piece] | None:
+        """The pieces of context in use, with their settings; None for the bare window."""
+        pieces = self._reduction.tiers[0].layout.pieces
+        return None if pieces is None else list(pieces)
 
     @property
     def regressors_(self) -> dict[int, Any]:
@@ -167,8 +180,7 @@ class BaseWindowForecaster(StreamForecaster):
         if (np.diff(positions, prepend=len(self._reduction.history.index) - 1) < 0).any():
             raise ValueError(f"origins must be increasing times of y, from {self.cutoff[0]} on.")
         _settings.check_count(int(leads.min()), "Each lead")
-        ahead = self._reduction.tiers[0].windows.ahead(history.values, positions, leads.max())
-        forecasts = self._reduction.forecast(history, positions, leads, ahead, learn=update_params)
+        forecasts = self._reduction.forecast(history, positions, leads, learn=update_params)
         copy(self)._say_if_fixed(update_params)
         result = {"y_pred": forecasts.parts["y_pred"]}
         if coverage is not None or threshold is not None:
@@ -187,15 +199,15 @@ class BaseWindowForecaster(StreamForecaster):
         history, first = self._reduction.history, self._reduction.tiers[0]
         leads = _settings.leads_of(fh, history.index)
         times = timegrid.steps_after(history.index, leads.max())
-        ahead = np.full((1, len(times), len(first.windows.known)), np.nan)
-        if first.windows.known:
-            steps = np.arange(len(times)) if first.recursive else leads - 1
-            ahead[0, steps] = history.ahead(X, first.windows.known, times[steps])
+        ahead = np.full((1, len(times), len(first.layout.known)), np.nan)
+        if first.layout.known:
+            steps = leads - 1 if set(leads) <= set(first.models) else np.arange(len(times))
+            ahead[0, steps] = history.ahead(X, first.layout.known, times[steps])
         origin = np.array([len(history.index) - 1])
         forecasts = self._reduction.forecast(history, origin, leads, ahead, components=components)
         if forecasts.tier[0] < 0:
             raise GapError(
-                f"The latest window, {history.index[-first.windows.length]} to "
+                f"The latest window, {history.index[-first.layout.length]} to "
                 f"{history.index[-1]}, is a gap: it has no observation to forecast from."
             )
         return times if len(leads) == len(times) else times[leads - 1], forecasts
@@ -263,15 +275,16 @@ class BaseWindowForecaster(StreamForecaster):
         self.check_is_fitted()
         if self._is_vectorized:
             raise ValueError("Each series has rules of its own: ask one of forecasters_.")
-        history, first = self._reduction.history, self._reduction.tiers[0]
+        first = self._reduction.tiers[0]
         if not first.offers("format_rules"):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
         if lead not in first.models:
             raise ValueError(f"There are rules for the leads {sorted(first.models)}, not {lead}.")
-        names = ["y" if history.name is None else history.name, *history.inputs]
-        return first.models[lead].format_rules(
-            first.windows.labels(names, lead), f"{names[0]}[t+{lead}]"
-        )
+        target = f"{first.layout.series_names[0]}[t+{lead}]"
+        text = first.models[lead].format_rules(first.layout.names(lead), target)
+        if scale := first.layout.scale:
+            return f"{first.layout.series_names[0]} stands for its {scale.kind} here.\n{text}"
+        return text
 
     def _each(self, method: str, fh: ForecastingHorizon, X: Any, **kwargs: Any) -> Any:
         is_panel = self._y_metadata["scitype"] != "Series"

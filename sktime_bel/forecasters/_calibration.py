@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from sktime_bel.forecasters._leads import Bounds
+from sktime_bel.context import Filler
+from sktime_bel.forecasters._leads import Bounds, Queries
 
 #: The log-odds at which a lead's quantiles are kept: 1 in 60,000 at either end.
 LOG_ODDS = np.linspace(-11, 11, 221)
@@ -33,9 +34,11 @@ class LeadErrors:
     #: Quantiles of error over spread, at `LOG_ODDS`.
     shape: np.ndarray
     mean_square: float
+    #: Slopes of the forecast on the row's standardised shared columns.
+    sensitivity: np.ndarray
 
     @classmethod
-    def fit(cls, state: np.ndarray, errors: np.ndarray, lead: int) -> Self:
+    def fit(cls, state: np.ndarray, errors: np.ndarray, lead: int, sensitivity: np.ndarray) -> Self:
         """Model the absolute error by a gamma regression with a log link.
 
         Errors ``lead`` steps ahead overlap, so only every ``lead``-th counts as evidence.
@@ -57,13 +60,13 @@ class LeadErrors:
         bias, chance = scaled.mean(), 4 * scaled.var() / evidence
         shift = bias * chance / (bias**2 + chance) if chance else 0.0
         shape = bias - shift + (_quantiles(scaled) - bias) * np.sqrt(1 + 3 / evidence)
-        return cls(summary, slopes, shape, float(np.mean(errors**2)))
+        return cls(summary, slopes, shape, float(np.mean(errors**2)), sensitivity)
 
     def spread(self, state: np.ndarray) -> np.ndarray:
-        """Return the expected size of the error. A feature that is NaN counts as average."""
+        """Return the expected size of the error."""
         mean, deviation, low, high = self.summary
         margin = (high - low) / 4
-        z = np.nan_to_num((np.clip(state, low - margin, high + margin) - mean) / deviation)
+        z = (np.clip(state, low - margin, high + margin) - mean) / deviation
         return np.exp(self.slopes[0] + z @ self.slopes[1:])
 
 
@@ -82,6 +85,8 @@ class Calibrator:
     #: Mean, deviation and mean absolute step of each column.
     scales: np.ndarray
     leads: dict[int, LeadErrors]
+    #: Stands in for the features of the state that a gap has taken.
+    filler: Filler
 
     @classmethod
     def fit(
@@ -90,47 +95,93 @@ class Calibrator:
         leads: np.ndarray,
         forecasts: np.ndarray,
         errors: np.ndarray,
+        sensitivity: np.ndarray,
         mapper: Any,
     ) -> Self:
         """Learn from forecasts and errors given as (origin, lead), NaN where there is none."""
         last = windows[:, :, -1]
         scales = np.stack([last.mean(axis=0), last.std(axis=0), _activity(windows).mean(axis=0)])
         scales[1:] = np.where(scales[1:] > 1e-14 * np.abs(scales[0]), scales[1:], 1.0)
-        calibrator = cls(scales, {})
-        state = calibrator._state(windows)
+        state = _state(windows, scales)
+        calibrator = cls(scales, {}, Filler.fit(state))
 
         def fit_lead(at: int) -> LeadErrors:
             seen = ~np.isnan(errors[:, at])
             features = calibrator._features(state[seen], last[seen, 0], forecasts[seen, at])
-            return LeadErrors.fit(features, errors[seen, at], leads[at])
+            return LeadErrors.fit(features, errors[seen, at], leads[at], sensitivity[at])
 
         enough = np.flatnonzero((~np.isnan(errors)).sum(axis=0) >= FEWEST_ERRORS)
         calibrator.leads = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))
         return calibrator
 
-    def spreads(self, windows: np.ndarray, leads: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
-        """Return the spread of each forecast; the windows of inputs that are out hold NaN."""
-        state, last = self._state(windows), windows[:, 0, -1]
-        return np.column_stack(
+    def spreads(
+        self, queries: Queries, filler: Filler, leads: np.ndarray, forecasts: np.ndarray
+    ) -> np.ndarray:
+        """Return the spread of each forecast. ``filler`` is that of the queries' rows."""
+        windows, by_lead = queries.windows_in_units, [self.leads[lead] for lead in leads]
+        state, last = _state(windows, self.scales), windows[:, 0, -1]
+        broken = np.flatnonzero(queries.lost.any(axis=1))
+        if len(broken):
+            lost = queries.frame.layout.windows(queries.lost[broken])
+            state[broken], doubt = self._mended(state[broken], lost, by_lead)
+        spreads = np.column_stack(
             [
-                self.leads[lead].spread(self._features(state, last, forecast))
-                for lead, forecast in zip(leads, forecasts.T, strict=True)
+                errors.spread(self._features(state, last, forecast))
+                for errors, forecast in zip(by_lead, forecasts.T, strict=True)
             ]
         )
+        if len(broken):
+            spreads[broken] = _widened(
+                spreads[broken] * doubt, queries.take(broken), filler, by_lead
+            )
+        return spreads
 
-    def _state(self, windows: np.ndarray) -> np.ndarray:
-        """Describe each column by its level and by how much it has been moving."""
-        mean, deviation, step = self.scales
-        level = np.arcsinh((windows[:, :, -1] - mean) / deviation)
-        activity = np.log(_activity(windows) / step + 0.3)
-        latest = np.log(_activity(windows[:, :1, -2:]) / step[0] + 0.3)
-        return np.column_stack([level, np.abs(level), activity, latest])
+    def _mended(
+        self, state: np.ndarray, lost: np.ndarray, by_lead: list[LeadErrors]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the state of windows with gaps, and a factor on the spread for what is unsure.
+
+        A filled window looks calm, so the features that rest on filled values are estimated from
+        the others. What movement it does show is the least that there can have been.
+        """
+        level, moves = lost[:, :, -1], [lost.any(axis=2), lost[:, :1, -2:].any(axis=2)]
+        unknown = np.column_stack([np.zeros_like(level), level, *moves])
+        mended = np.where(unknown, np.nan, state)
+        self.filler.fill(mended)
+        n = state.shape[1]
+        slopes = np.array([e.slopes[1 : 1 + n] / e.summary[1, :n] for e in by_lead])
+        variance = self.filler.lost_variance(unknown, slopes * self.filler.deviation)
+        return np.maximum(mended, state), np.exp(variance)
 
     def _features(self, state: np.ndarray, last: np.ndarray, forecast: np.ndarray) -> np.ndarray:
         mean, deviation, _ = self.scales[:, 0]
         level = np.arcsinh((forecast - mean) / deviation)
         change = np.arcsinh(4 * (forecast - last) / deviation)
         return np.column_stack([state, level, np.abs(level), level**2, change, np.abs(change)])
+
+
+def _state(windows: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Describe each column by its level and by how much it has been moving."""
+    mean, deviation, step = scales
+    level = np.arcsinh((windows[:, :, -1] - mean) / deviation)
+    activity = np.log(_activity(windows) / step + 0.3)
+    latest = np.log(_activity(windows[:, :1, -2:]) / step[0] + 0.3)
+    return np.column_stack([level, np.abs(level), activity, latest])
+
+
+def _widened(
+    spreads: np.ndarray, queries: Queries, filler: Filler, by_lead: list[LeadErrors]
+) -> np.ndarray:
+    """Add the error that comes of forecasting from filled rows."""
+    sensitivity = np.array([errors.sensitivity for errors in by_lead])
+    usual = np.maximum([errors.mean_square for errors in by_lead], 1e-300)
+    # What no filling can know grows with the state, as the usual error does.
+    growth = 1 + filler.lost_variance(queries.lost, sensitivity) / usual
+    # A bridged window also differs from the best estimate, by an amount that is known.
+    best = np.where(queries.lost, np.nan, queries.shared)
+    filler.fill(best)
+    shift = (filler.standardised(best) - filler.standardised(queries.shared)) @ sensitivity.T
+    return np.sqrt(spreads**2 * growth + shift**2 * 2 / np.pi)
 
 
 def _activity(windows: np.ndarray) -> np.ndarray:

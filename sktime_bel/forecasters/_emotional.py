@@ -2,7 +2,13 @@
 
 from typing import Any, ClassVar, Self
 
-from sktime_bel.forecasters._base import SEEDED, BaseWindowForecaster, KnownAhead, OptionalBounds
+from sktime_bel.forecasters._base import (
+    SEEDED,
+    BaseWindowForecaster,
+    Context,
+    KnownAhead,
+    OptionalBounds,
+)
 from sktime_bel.regressors import AmygdalaRegressor, DBELRegressor
 from sktime_bel.regressors._base import Signal
 from sktime_bel.regressors._dbel import PUBLISHED
@@ -28,8 +34,9 @@ class DBELForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -44,6 +51,7 @@ class DBELForecaster(BaseWindowForecaster):
         init: str = "zeros",
         max_iter: int | None = None,
         validation_fraction: float | None = None,
+        shuffle: bool | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.alpha = alpha
@@ -56,13 +64,21 @@ class DBELForecaster(BaseWindowForecaster):
         self.init = init
         self.max_iter = max_iter
         self.validation_fraction = validation_fraction
+        self.shuffle = shuffle
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+
+    def _regressor(self) -> DBELRegressor:
+        regressor = super()._regressor()
+        if self.shuffle is None and self.context is not None:
+            regressor.set_params(shuffle=True)
+        return regressor
 
     @classmethod
     def published(cls, **params: Any) -> Self:
         """Return the paper's model: its rates, min-max scaling, random start and stopping rule."""
-        return cls(**PUBLISHED | params)
+        bare: dict[str, Any] = {"context": None, "strategy": "recursive"}
+        return cls(**PUBLISHED | bare | params)
 
 
 class AmygdalaForecaster(BaseWindowForecaster):
@@ -84,8 +100,9 @@ class AmygdalaForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -103,4 +120,4 @@ class AmygdalaForecaster(BaseWindowForecaster):
         self.reward = reward
         self.max_step = max_step
         self.max_iter = max_iter
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)

@@ -9,6 +9,7 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import timegrid
+from sktime_bel.context import without_parts
 from sktime_bel.forecasters._base import OptionalBounds
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
@@ -39,7 +40,7 @@ class ForeignForecaster(StreamForecaster):
         self.clone_tags(self.forecaster, [*shared, "requires-fh-in-fit"])
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        self._refit(timegrid.regularize(y), X)
+        self._refit(timegrid.regularize(y), None if X is None else X[without_parts(X)])
         self.follows_ = self._follows()
         return self
 

@@ -2,7 +2,13 @@
 
 from typing import Any, ClassVar
 
-from sktime_bel.forecasters._base import SEEDED, BaseWindowForecaster, KnownAhead, OptionalBounds
+from sktime_bel.forecasters._base import (
+    SEEDED,
+    BaseWindowForecaster,
+    Context,
+    KnownAhead,
+    OptionalBounds,
+)
 from sktime_bel.regressors import ANFISRegressor, ELFISRegressor, LOLIMOTRegressor
 from sktime_bel.regressors._base import Signal
 
@@ -16,7 +22,7 @@ class ANFISForecaster(BaseWindowForecaster):
     --------
     >>> from sktime_bel import ANFISForecaster
     >>> from sktime_bel.datasets import load_sunspots
-    >>> f = ANFISForecaster(window_length=2).fit(load_sunspots(), fh=[1, 2])
+    >>> f = ANFISForecaster(window_length=2, context=None).fit(load_sunspots(), fh=[1, 2])
     >>> f.format_rules().count("IF")
     4
     """
@@ -27,8 +33,9 @@ class ANFISForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -36,6 +43,7 @@ class ANFISForecaster(BaseWindowForecaster):
         n_memberships: int = 2,
         partition: str = "auto",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 5,
         learning_rate: float = 0.03,
@@ -46,13 +54,14 @@ class ANFISForecaster(BaseWindowForecaster):
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
 
 
 class ELFISForecaster(BaseWindowForecaster):
@@ -75,8 +84,9 @@ class ELFISForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -86,6 +96,7 @@ class ELFISForecaster(BaseWindowForecaster):
         n_memberships: int = 2,
         partition: str = "auto",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 5,
         learning_rate: float = 0.03,
@@ -98,13 +109,14 @@ class ELFISForecaster(BaseWindowForecaster):
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
 
 
 class LOLIMOTForecaster(BaseWindowForecaster):
@@ -127,19 +139,22 @@ class LOLIMOTForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
         max_lead: int | None = None,
         n_rules: int | None = None,
+        n_directions: int | None = None,
         ridge: float | None = None,
         forgetting: float = 1.0,
         random_state: int | None = 0,
     ) -> None:
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)

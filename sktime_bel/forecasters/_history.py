@@ -8,7 +8,32 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.quantities import QUANTITIES
+from sktime_bel.context import Stretch
+from sktime_bel.quantities import QUANTITIES, quantity
+
+
+class GapError(ValueError):
+    """The latest window holds no observation of the target."""
+
+
+@dataclass
+class _Clock:
+    """An index in days since 1970, worked out only if it is asked for."""
+
+    index: pd.Index
+    utc: bool
+    days: np.ndarray | None = None
+
+    def __call__(self) -> np.ndarray:
+        if self.days is None:
+            index = self.index
+            if isinstance(index, pd.PeriodIndex):
+                seconds = index.asfreq("s", "start").asi8
+            else:
+                index = index.tz_convert(None) if self.utc and index.tz else index.tz_localize(None)
+                seconds = index.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, index.unit))
+            self.days = seconds / 86_400
+        return self.days
 
 
 @dataclass
@@ -43,6 +68,13 @@ class History:
         history = replace(self, index=index, values=values)
         history._enter(y, X)
         return history
+
+    def stretch(self) -> Stretch:
+        """Return the rows as the context takes them."""
+        clock = None
+        if isinstance(self.index, pd.DatetimeIndex | pd.PeriodIndex):
+            clock = _Clock(self.index, quantity(self.name).solar)
+        return Stretch(self.values, [self.name, *self.inputs], self.start, clock)
 
     def tail(self, n: int) -> Self:
         dropped = max(len(self.index) - n, 0)

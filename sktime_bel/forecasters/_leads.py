@@ -1,178 +1,233 @@
-"""The regressors of one forecaster: one for each lead, or one that is applied again and again."""
+"""The regressors of one forecaster, and how each lead is forecast with them."""
 
-import warnings
+from collections.abc import Iterator
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import count, islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import clone
 
-from sktime_bel.forecasters._windows import Windows
+from sktime_bel.context import Filler, Frame, Layout, bridge
+from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
 
 Bounds = tuple[float, float]
 
-# A recursion this many ranges beyond the fitted range has run away.
-_RUNAWAY = 10.0
+# How far beyond the fitted range, as a share of it, the linear recursion may go.
+_MARGIN = 0.25
+# With fewer fitting rows for each column, a regression fills gaps worse than a straight line does.
+_ROWS_PER_COLUMN = 10
 
 
 @dataclass
 class Queries:
     """Origins to forecast from."""
 
-    #: Their windows without gaps, as (origin, column, lag).
-    windows: np.ndarray
+    frame: Frame
+    origins: np.ndarray
+    #: Their shared columns, with gaps filled, and which entries those were.
+    shared: np.ndarray
+    lost: np.ndarray
     #: The columns that are known ahead, as (origin, step, column), from one step on.
     ahead: np.ndarray
-    #: Their step numbers.
-    times: np.ndarray
 
-    @classmethod
-    def of(cls, layout: Windows, windows: np.ndarray, ahead: np.ndarray, times: np.ndarray) -> Self:
-        """Fill the gaps in what is known ahead with each column's latest value."""
-        if layout.known:
-            ahead = np.where(np.isnan(ahead), windows[:, None, layout.known_at, -1], ahead)
-        return cls(windows, ahead, times)
+    @property
+    def times(self) -> np.ndarray:
+        """The origins' step numbers."""
+        return self.frame.series.start + self.origins
 
-    def take(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(self.windows[rows], self.ahead[rows], self.times[rows])
+    @property
+    def windows(self) -> np.ndarray:
+        return self.frame.layout.windows(self.shared)
 
+    @property
+    def windows_in_units(self) -> np.ndarray:
+        """The windows, with the target's in the series' unit and not on its scale."""
+        windows, scale = self.windows, self.frame.layout.scale
+        return np.concatenate([scale.back(windows[:, :1]), windows[:, 1:]], 1) if scale else windows
 
-@dataclass
-class Envelope:
-    """How far a recursion may go: around the fitted range, which a trend widens step by step."""
+    def rows(self, lead: int, shared: np.ndarray | None = None) -> np.ndarray:
+        """Return a lead's rows, with other shared columns if those are given."""
+        shared = self.shared if shared is None else shared
+        own = self.frame.own(self.origins, lead, self.ahead[:, lead - 1])
+        return np.column_stack([shared, own]) if own.shape[1] else shared
 
-    low: float
-    high: float
-    drift: float
-
-    @classmethod
-    def of(cls, y: np.ndarray) -> Self:
-        times = np.flatnonzero(~np.isnan(y))
-        observed, centred = y[times], times - times.mean()
-        slope = centred @ (observed - observed[0]) / (centred @ centred)
-        return cls(observed.min(), observed.max(), 2 * abs(slope))
-
-    def hold(
-        self, y_pred: np.ndarray, lags: np.ndarray, lead: int, margin: float | None
-    ) -> np.ndarray:
-        """Keep forecasts within a margin, in ranges, of the fitted range and the origins' lags.
-
-        Without a margin they stay as in ``make_reduction``, but a runaway is not silent.
-        """
-        low, high = lags.min(axis=1, initial=self.low), lags.max(axis=1, initial=self.high)
-        if margin is not None:
-            reach = margin * (self.high - self.low) + self.drift * lead
-            return np.clip(y_pred, low - reach, high + reach)
-        reach = _RUNAWAY * (high - low) + self.drift * lead
-        if self.high > self.low and ((y_pred < low - reach) | (y_pred > high + reach)).any():
-            warnings.warn(
-                "The recursive forecast has run away from the series' range. "
-                "Use strategy='direct', or set bounds.",
-                stacklevel=2,
-            )
-        return y_pred
+    def take(self, at: np.ndarray | slice) -> Self:
+        parts = (self.origins, self.shared, self.lost, self.ahead)
+        return type(self)(self.frame, *(part[at] for part in parts))
 
 
-def fit_lead(
-    regressor: Any, windows: Windows, values: np.ndarray, origins: np.ndarray, lead: int
-) -> Any:
-    """Fit a clone of the regressor to the examples that the origins give."""
-    model = clone(regressor)
-    told = {"n_lags": windows.length, "lead": lead}
-    model.set_params(
-        **{
-            key: told[name]
-            for key in model.get_params()
-            if (name := key.rpartition("__")[2]) in told
-        }
-    )
-    model.fit(*windows.examples(values, origins, lead), **_timing(model, origins))
-    return model
+class Step(NamedTuple):
+    """One lead's forecasts on the model's scale, and the model and rows that stand behind them."""
+
+    y_pred: np.ndarray
+    model: Any
+    rows: np.ndarray
+    timing: dict[str, np.ndarray]
+    #: Whether the linear recursion may have put its own forecasts in place of that model's.
+    overruled: bool = False
 
 
-def _timing(model: Any, times: np.ndarray) -> dict[str, np.ndarray]:
+def timing(model: Any, times: np.ndarray) -> dict[str, np.ndarray]:
     """A regressor that watches its own errors must know when each row was."""
     return {"times": times} if hasattr(model, "observe") else {}
 
 
 @dataclass
 class LeadModels:
-    """Fitted regressors by lead; the recursive strategy has only lead 1."""
+    """Fitted regressors by lead. The recursive strategy has only lead 1."""
 
-    windows: Windows
+    layout: Layout
+    filler: Filler
     models: dict[int, Any]
-    recursive: bool
+    strategy: str
     bounds: Bounds
     envelope: Envelope
+    #: None for the bare window under the recursive or the direct strategy.
+    recursion: LinearRecursion | None = None
 
     def offers(self, method: str) -> bool:
         return all(hasattr(model, method) for model in self.models.values())
 
+    def examples(self, frame: Frame, origins: np.ndarray, lead: int) -> tuple[np.ndarray, ...]:
+        """Return the rows and the targets that these complete origins give for a lead."""
+        return self.rows(frame, origins, [lead]), frame.targets(origins, lead)
+
+    def rows(self, frame: Frame, origins: np.ndarray, leads: list[int]) -> np.ndarray:
+        """Return complete origins' shared columns, followed by each of these leads' own."""
+        rows = frame.shared(origins, [tap for lead in leads for tap in self.layout.own_taps(lead)])
+        if not self.layout.bare:
+            self.filler.fill(rows)
+        return rows
+
+    def queries(self, frame: Frame, origins: np.ndarray, ahead: np.ndarray) -> Queries:
+        """Read the origins' rows, and fill their gaps."""
+        shared = frame.shared(origins)
+        lost, windows = np.isnan(shared), self.layout.windows(shared)
+        if lost.any():
+            if self.layout.bare or self.filler.n_rows < _ROWS_PER_COLUMN * shared.shape[1]:
+                bridge(windows)
+            self.filler.fill(shared)
+        if self.layout.known:
+            ahead = np.where(np.isnan(ahead), windows[:, None, self.layout.known_at, -1], ahead)
+        return Queries(frame, origins, shared, lost, ahead)
+
     def follow(
-        self,
-        values: np.ndarray,
-        start: int,
-        fresh: dict[int, np.ndarray],
-        origins: np.ndarray,
-        learn: bool,
+        self, frame: Frame, fresh: dict[int, np.ndarray], origins: np.ndarray, learn: bool
     ) -> tuple[Self, Self]:
         """Take in, for each lead, the examples of its ``fresh`` origins.
 
         Return the models afterwards, and models that forecast from each of ``origins`` with only
         the examples whose target was observed by then. These models are left as they are.
         """
-        after, along = dict(self.models), dict(self.models)
+        after, at_origins = dict(self.models), dict(self.models)
         learn = learn and self.offers("partial_fit")
         for lead, model in self.models.items():
             rows = fresh[lead]
             if len(rows) == 0 or not (learn or hasattr(model, "observe")):
                 continue
-            examples = self.windows.examples(values, rows, lead)
-            timing = _timing(model, start + rows)
+            examples = self.examples(frame, rows, lead)
+            times = timing(model, frame.series.start + rows)
             if not learn:
                 after[lead] = copy(model)
-                along[lead] = after[lead].observe(*examples, **timing)
+                at_origins[lead] = after[lead].observe(*examples, **times)
             elif hasattr(model, "partial_fit_path"):
                 # Such a model replaces its arrays and never writes into them.
                 after[lead] = copy(model)
                 stops = np.searchsorted(rows + lead, origins, "right")
-                along[lead] = after[lead].partial_fit_path(*examples, stops, **timing)
+                at_origins[lead] = after[lead].partial_fit_path(*examples, stops, **times)
             else:
-                after[lead] = along[lead] = deepcopy(model)
+                after[lead] = at_origins[lead] = deepcopy(model)
                 after[lead].partial_fit(*examples)
-        return replace(self, models=after), replace(self, models=along)
+        return replace(self, models=after), replace(self, models=at_origins)
+
+    def having_observed(self, frame: Frame) -> tuple[Self, Self]:
+        """Show all these rows, without learning, to regressors that watch their own errors."""
+        if not self.offers("observe"):
+            return self, self
+        examples = {lead: frame.complete(lead) for lead in self.models}
+        return self.follow(frame, examples, np.empty(0), learn=False)
 
     def forecast(
         self, queries: Queries, leads: np.ndarray, components: bool = False
     ) -> dict[str, np.ndarray]:
         """Return ``y_pred``, and the components if asked, each as (origin, lead)."""
-        windows, wanted = queries.windows, set(leads.tolist())
-        known = self.windows.known_at
-        steps = {}
-        for lead in range(1, leads.max() + 1) if self.recursive else wanted:
-            model = self.models[1 if self.recursive else lead]
-            ahead = queries.ahead[:, lead - 1]
-            rows = self.windows.rows(windows, ahead)
-            # Past the first recursive step the latest error has not been observed.
-            timing = {} if self.recursive and lead > 1 else _timing(model, queries.times)
-            y_pred = np.ravel(model.predict(rows, **timing))
-            y_pred = np.clip(y_pred, *self.bounds)
-            if self.recursive and lead > 1:
-                margin = getattr(model, "recursion_margin", None)
-                y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, margin)
-            if not np.isfinite(y_pred).all():
+        wanted, scale = set(leads.tolist()), self.layout.scale
+        if wanted <= self.models.keys():
+            steps: Any = ((lead, self._direct(queries, lead)) for lead in wanted)
+        else:
+            steps = enumerate(islice(self.steps(queries), leads.max()), 1)
+        variances = self.recursion.variances(leads.max()) if scale and self.recursion else None
+        found = {}
+        for lead, step in steps:
+            if not np.isfinite(step.y_pred).all():
                 raise ValueError(
                     f"The regressor diverged: its forecast at lead {lead} is not finite."
                 )
             if lead in wanted:
-                parts = model.predict_components(rows, **timing) if components else {}
-                steps[lead] = {**parts, "y_pred": y_pred}
-            if self.recursive and lead < leads.max():
-                # The newest lag is doubled, which holds each input at its last observation.
-                windows = np.concatenate([windows[:, :, 1:], windows[:, :, -1:]], axis=2)
-                windows[:, 0, -1] = y_pred
-                windows[:, known, -1] = ahead[:, : len(known)]
+                y_pred, slope = step.y_pred, np.ones(1)
+                if scale and variances is not None:
+                    y_pred = scale.back(y_pred, variances[lead - 1])
+                    slope = scale.slope(y_pred)
+                parts = _components(step, y_pred, slope) if components else {}
+                found[lead] = {**parts, "y_pred": np.clip(y_pred, *self.bounds)}
         return {
-            name: np.column_stack([steps[lead][name] for lead in leads]) for name in steps[leads[0]]
+            name: np.column_stack([found[lead][name] for lead in leads]) for name in found[leads[0]]
         }
+
+    def steps(self, queries: Queries) -> Iterator[Step]:
+        """Yield every lead's forecasts in turn."""
+        return self._fed_back(queries) if self.recursion is None else self._continued(queries)
+
+    def _direct(self, queries: Queries, lead: int) -> Step:
+        model, rows = self.models[lead], queries.rows(lead)
+        times = timing(model, queries.times)
+        return Step(np.ravel(model.predict(rows, **times)), model, rows, times)
+
+    def _fed_back(self, queries: Queries) -> Iterator[Step]:
+        """Feed the model of lead 1 its own forecasts, as ``make_reduction`` does."""
+        step, windows, known = self._direct(queries, 1), queries.windows, self.layout.known_at
+        model, y_pred = step.model, np.clip(step.y_pred, *self.bounds)
+        margin = getattr(model, "recursion_margin", None)
+        for lead in count(2):
+            yield step
+            # The newest lag is doubled, which holds each input at its last observation.
+            windows = np.concatenate([windows[:, :, 1:], windows[:, :, -1:]], axis=2)
+            windows[:, 0, -1] = y_pred
+            windows[:, known, -1] = queries.ahead[:, lead - 2]
+            # No times are given: past the first step the latest error has not been observed.
+            rows = queries.rows(lead, windows.reshape(len(windows), -1))
+            y_pred = np.clip(np.ravel(model.predict(rows)), *self.bounds)
+            y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, margin)
+            y_pred = np.clip(y_pred, *self.bounds)
+            step = Step(y_pred, model, rows, {})
+
+    def _continued(self, queries: Queries) -> Iterator[Step]:
+        """Carry the row forward linearly, and put it right at each lead that has a model."""
+        recursion, shared, first = self.recursion, queries.shared, self.models[1]
+        assert recursion is not None
+        for lead in count(1):
+            rows = queries.rows(lead, shared)
+            shared = recursion.step(rows)
+            linear = shared[:, recursion.newest].copy()
+            if lead in self.models:
+                step = self._direct(queries, lead)
+            else:
+                y_pred = np.ravel(first.predict(rows)) if lead <= recursion.reach else linear
+                y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, _MARGIN)
+                step = Step(y_pred, first, rows, {}, overruled=True)
+            yield step
+            shared += np.outer(step.y_pred - linear, recursion.response)
+
+
+def _components(step: Step, y_pred: np.ndarray, slope: Any) -> dict[str, np.ndarray]:
+    """Return the model's components in the series' unit, centred on the forecast that was made."""
+    model = step.model
+    parts = model.predict_components(step.rows, **step.timing)
+    if step.overruled or y_pred is not step.y_pred:
+        own = np.ravel(model.predict(step.rows, **step.timing))
+        for name in getattr(model, "level_components", ()):
+            parts[name] = y_pred + slope * (parts[name] - own)
+        for name in getattr(model, "change_components", ()):
+            parts[name] = slope * parts[name]
+    return parts

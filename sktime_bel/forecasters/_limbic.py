@@ -2,7 +2,13 @@
 
 from typing import Any, ClassVar
 
-from sktime_bel.forecasters._base import SEEDED, BaseWindowForecaster, KnownAhead, OptionalBounds
+from sktime_bel.forecasters._base import (
+    SEEDED,
+    BaseWindowForecaster,
+    Context,
+    KnownAhead,
+    OptionalBounds,
+)
 from sktime_bel.regressors import BELFISRegressor, BELRFSRegressor
 
 
@@ -26,8 +32,9 @@ class BELFISForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -36,6 +43,7 @@ class BELFISForecaster(BaseWindowForecaster):
         n_memberships: int = 2,
         partition: str = "cluster",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 4,
         learning_rate: float = 0.03,
@@ -47,13 +55,14 @@ class BELFISForecaster(BaseWindowForecaster):
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
 
 
 class BELRFSForecaster(BaseWindowForecaster):
@@ -76,8 +85,9 @@ class BELRFSForecaster(BaseWindowForecaster):
     def __init__(
         self,
         window_length: int = 4,
-        strategy: str = "recursive",
+        strategy: str = "auto",
         *,
+        context: Context = "auto",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -88,6 +98,7 @@ class BELRFSForecaster(BaseWindowForecaster):
         n_memberships: int = 2,
         partition: str = "cluster",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 4,
         learning_rate: float = 0.03,
@@ -101,10 +112,11 @@ class BELRFSForecaster(BaseWindowForecaster):
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)

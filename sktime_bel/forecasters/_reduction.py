@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from sktime_bel.context import Frame
 from sktime_bel.forecasters._calibration import (
     Calibrator,
     Distribution,
@@ -13,8 +14,7 @@ from sktime_bel.forecasters._calibration import (
 )
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import LeadModels, Queries
-from sktime_bel.forecasters._outages import OutageFiller
-from sktime_bel.forecasters._windows import bridge
+from sktime_bel.forecasters._training import Examples
 
 # Origins forecast at once while learning online: each holds its own copy of the weights.
 _CHUNK = 4096
@@ -28,12 +28,10 @@ class Forecasts:
 
     leads: np.ndarray
     parts: dict[str, np.ndarray]
-    #: The bridged windows, NaN for the columns that are out.
-    windows: np.ndarray
     #: The tier that forecast each origin, or -1.
     tier: np.ndarray
-    #: Steps since the target was last observed.
-    age: np.ndarray
+    #: What each tier was asked.
+    queries: dict[int, Queries]
 
 
 @dataclass
@@ -45,36 +43,34 @@ class Reduction:
     tiers: list[LeadModels]
     #: One for each tier, or none without calibration.
     calibrators: list[Calibrator]
-    filler: OutageFiller | None
     lattice: Lattice | None
 
     def keeping(self, history: History) -> Self:
         """Return the reduction with as many of these rows as it can still need."""
-        first = self.tiers[0]
-        needed = first.windows.length + max(first.models)
-        return replace(self, history=history.tail(needed + _LATENESS))
+        needed = max(tier.layout.lookback + 1 + max(tier.models) for tier in self.tiers)
+        kept = history.tail(needed + _LATENESS)
+        dropped = history.stretch().cut(0, kept.start - history.start)
+        tiers = [replace(tier, layout=tier.layout.past(dropped)) for tier in self.tiers]
+        return replace(self, history=kept, tiers=tiers)
 
     def updated(self, history: History, learn: bool) -> Self:
         """Move on to the end of a history that extends the kept one."""
-        nowhere = np.empty(0, dtype=np.int64)
-        tiers = [
-            tier.follow(history.values, history.start, self._fresh(tier, history), nowhere, learn)[
-                0
-            ]
-            for tier in self.tiers
-        ]
+        series, nowhere, tiers = history.stretch(), np.empty(0, dtype=np.int64), []
+        for tier in self.tiers:
+            frame = Frame(tier.layout, series)
+            tiers.append(tier.follow(frame, self._fresh(tier, frame), nowhere, learn)[0])
         return replace(self, tiers=tiers).keeping(history)
 
-    def _fresh(self, tier: LeadModels, history: History) -> dict[int, np.ndarray]:
+    def _fresh(self, tier: LeadModels, frame: Frame) -> Examples:
         """Return, by lead, the origins whose example is complete now and was not before.
 
         An observed value is never erased, so each example is fresh exactly once.
         """
-        fresh = {}
+        before, fresh = Frame(tier.layout, self.history.stretch()), {}
         for lead in tier.models:
-            is_fresh = np.zeros(len(history.values), dtype=bool)
-            is_fresh[tier.windows.complete(history.values, lead)] = True
-            is_fresh[tier.windows.complete(self.history.values, lead)] = False
+            is_fresh = np.zeros(len(frame.series.values), dtype=bool)
+            is_fresh[frame.complete(lead)] = True
+            is_fresh[before.complete(lead)] = False
             fresh[lead] = np.flatnonzero(is_fresh)
         return fresh
 
@@ -83,88 +79,70 @@ class Reduction:
         history: History,
         origins: np.ndarray,
         leads: np.ndarray,
-        ahead: np.ndarray,
+        ahead: np.ndarray | None = None,
         *,
         learn: bool = False,
         components: bool = False,
     ) -> Forecasts:
-        """Forecast from increasing positions in a history that is, or extends, the kept one."""
-        first = self.tiers[0]
-        if not first.recursive and not set(leads) <= set(first.models):
+        """Forecast from increasing positions in a history that is, or extends, the kept one.
+
+        What is known ahead is taken from the history, unless it is given as (origin, step, column).
+        """
+        first, series = self.tiers[0], history.stretch()
+        if first.strategy == "direct" and not set(leads) <= set(first.models):
             raise ValueError(
                 f"The direct strategy was fitted for the leads {sorted(first.models)}, "
                 f"not {leads.tolist()}. Fit again with that fh."
             )
-        windows = first.windows.at(history.values, origins)
-        age = np.argmin(np.isnan(windows[:, 0, ::-1]), axis=1)
-        bridge(windows)
-        out = np.isnan(windows[:, :, 0])
+        frames = [Frame(tier.layout, series) for tier in self.tiers]
+        ahead = frames[0].ahead(origins, leads.max()) if ahead is None else ahead
+        out = frames[0].empty_windows(origins)
         alone = out[:, 1:].all(axis=1)
         tier_of = np.where(out[:, 0], -1, np.where(alone, len(self.tiers) - 1, 0))
 
-        parts = {"y_pred": np.full((len(origins), len(leads)), np.nan)}
-        for number, tier in enumerate(self.tiers):
+        parts, asked = {"y_pred": np.full((len(origins), len(leads)), np.nan)}, {}
+        for number, (tier, frame) in enumerate(zip(self.tiers, frames, strict=True)):
             rows = np.flatnonzero(tier_of == number)
             if len(rows) == 0:
                 continue
-            shown = windows[rows, : len(tier.windows.columns)]
-            if number == 0 and self.filler:
-                self.filler.fill(shown, out[rows])
-            queries = Queries.of(tier.windows, shown, ahead[rows], history.start + origins[rows])
-            for name, part in self._run(tier, history, queries, leads, learn, components).items():
+            known = ahead[rows, :, : len(tier.layout.known)]
+            asked[number] = queries = tier.queries(frame, origins[rows], known)
+            if history is self.history:
+                found = tier.forecast(queries, leads, components)
+            else:
+                found = self._run(tier, queries, leads, learn)
+            for name, part in found.items():
                 parts.setdefault(name, np.full_like(parts["y_pred"], np.nan))[rows] = part
-        return Forecasts(leads, parts, windows, tier_of, age)
+        return Forecasts(leads, parts, tier_of, asked)
 
     def _run(
-        self,
-        tier: LeadModels,
-        history: History,
-        queries: Queries,
-        leads: np.ndarray,
-        learn: bool,
-        components: bool,
+        self, tier: LeadModels, queries: Queries, leads: np.ndarray, learn: bool
     ) -> dict[str, np.ndarray]:
         """Forecast the queries in order, each with the examples observed by its origin."""
         learn = learn and tier.offers("partial_fit")
-        if history is self.history or not (learn or tier.offers("observe")):
-            return tier.forecast(queries, leads, components)
-        size = len(queries.times)
+        if not (learn or tier.offers("observe")):
+            return tier.forecast(queries, leads)
+        size = len(queries.origins)
         if learn:
             size = _CHUNK if tier.offers("partial_fit_path") else 1
-        waiting, chunks = self._fresh(tier, history), []
-        for first in range(0, len(queries.times), size):
-            chunk = queries.take(slice(first, first + size))
-            origins = chunk.times - history.start
-            due = {}
+        waiting, chunks = self._fresh(tier, queries.frame), []
+        for first in range(0, len(queries.origins), size):
+            chunk, due = queries.take(slice(first, first + size)), {}
             for lead, rows in waiting.items():
-                n_due = np.searchsorted(rows, origins[-1] - lead, "right")
+                n_due = np.searchsorted(rows, chunk.origins[-1] - lead, "right")
                 due[lead], waiting[lead] = rows[:n_due], rows[n_due:]
-            tier, along = tier.follow(history.values, history.start, due, origins, learn)
-            chunks.append(along.forecast(chunk, leads, components))
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+            tier, at_origins = tier.follow(queries.frame, due, chunk.origins, learn)
+            chunks.append(at_origins.forecast(chunk, leads)["y_pred"])
+        return {"y_pred": np.concatenate(chunks)}
 
     def distribution(self, forecasts: Forecasts) -> Distribution:
         """Give each forecast the errors of the tier that made it."""
         leads, y_pred = forecasts.leads, forecasts.parts["y_pred"]
         self._check_calibrated(leads)
         spread = np.full(y_pred.shape, np.nan)
-        for number, calibrator in enumerate(self.calibrators):
-            rows = np.flatnonzero(forecasts.tier == number)
-            windows = forecasts.windows[rows, : len(self.tiers[number].windows.columns)]
-            spread[rows] = calibrator.spreads(windows, leads, y_pred[rows])
-        if self.filler:
-            out = np.isnan(forecasts.windows[:, :, 0])
-            rows = np.flatnonzero((forecasts.tier == 0) & out.any(axis=1))
-            squares = [[c.leads[lead].mean_square for lead in leads] for c in self.calibrators]
-            full, alone = np.maximum(squares, 1e-300)
-            now = full + self.filler.lost_variance(out[rows], leads)
-            # The inputs that are out may have been what showed the storm, so the spread that the
-            # target alone suggests counts too.
-            plain = self.calibrators[1].spreads(forecasts.windows[rows, :1], leads, y_pred[rows])
-            widened = spread[rows] * np.sqrt(now) / np.sqrt(full)
-            spread[rows] = np.maximum(widened, plain * np.sqrt(np.minimum(now, alone) / alone))
-        # A stale last value makes the true lead longer; errors grow about as in a random walk.
-        spread *= np.sqrt(1 + forecasts.age[:, None] / leads)
+        for number, queries in forecasts.queries.items():
+            rows, filler = forecasts.tier == number, self.tiers[number].filler
+            spread[rows] = self.calibrators[number].spreads(queries, filler, leads, y_pred[rows])
         shapes = np.array([[c.leads[lead].shape for lead in leads] for c in self.calibrators])
         bounds = self.tiers[0].bounds
         return Distribution(y_pred, spread, shapes, forecasts.tier, bounds, self.lattice)

@@ -9,6 +9,7 @@ import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
+from sktime_bel.context import Piece
 from sktime_bel.forecasters._leads import Bounds
 
 #: The longest lead, so that a mistyped horizon is refused before it fills the memory.
@@ -21,6 +22,18 @@ def check_count(value: Any, name: str, most: float = np.inf) -> int:
     if int(value) > most:
         raise ValueError(f"{name} is {value:,}, past the limit of {most:,}.")
     return int(value)
+
+
+def check_context(context: Any) -> list[Piece] | str | None:
+    if context is None or (isinstance(context, str) and context == "auto"):
+        return context
+    pieces = list(context) if isinstance(context, list | tuple) else [context]
+    if not all(isinstance(piece, Piece) for piece in pieces):
+        raise ValueError(
+            "context must be 'auto', None, or a list of pieces from sktime_bel.context such as "
+            f"[Memory(), Calendar()], got {context!r}."
+        )
+    return pieces
 
 
 def check_bounds(bounds: Any) -> Bounds:

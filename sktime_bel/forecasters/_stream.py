@@ -16,10 +16,11 @@ from sktime.split.base import BaseSplitter
 from sktime_bel import timegrid
 from sktime_bel._files import replacing
 from sktime_bel.forecasters import _panels
-from sktime_bel.forecasters._windows import GapError
+from sktime_bel.forecasters._history import GapError
+from sktime_bel.forecasters._migration import from_format_1
 
 #: Stored in every pickle. Raise it, with a migration in ``__setstate__``, when the state changes.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class StreamForecaster(BaseForecaster):
@@ -142,7 +143,7 @@ class StreamForecaster(BaseForecaster):
                 f"This forecaster was saved in format {version}, and this release reads up to "
                 f"format {FORMAT_VERSION}. Upgrade sktime-bel."
             )
-        self.__dict__.update(state)
+        self.__dict__.update(from_format_1(state) if version == 1 else state)
 
     def save(self, path: str | Path | None = None, serialization_format: str = "pickle") -> Any:
         """Save as sktime does, to ``path`` plus ``.zip``, but atomically and under any name."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.linear_model import LinearRegression
 
-from sktime_bel.forecasters._base import BaseWindowForecaster, KnownAhead, OptionalBounds
+from sktime_bel.forecasters._base import BaseWindowForecaster, Context, KnownAhead, OptionalBounds
 
 
 class WindowForecaster(BaseWindowForecaster):
@@ -21,9 +21,13 @@ class WindowForecaster(BaseWindowForecaster):
         ``n_lags`` is set to the window's length, and one called ``lead`` to the lead.
     window_length : int
         Lags of the target, and of each input.
-    strategy : {"recursive", "direct"}
-        One model that is fed its own forecasts, with the inputs held, or one for each lead of the
-        ``fh`` given to ``fit``. With inputs, direct is the better one.
+    strategy : {"auto", "recursive", "direct"}
+        ``"auto"`` fits a model for lead 1 and for each lead that ``fit`` is told of, and continues
+        linearly to any other. ``"recursive"`` fits lead 1 alone, and ``"direct"`` forecasts only
+        the leads of the ``fh`` given to ``fit``. The named forecasters default to ``"auto"``.
+    context : "auto", None or list of pieces
+        What the regressor is shown beside the windows: nothing, pieces from `sktime_bel.context`,
+        or those that help on the fitting rows. The named forecasters default to ``"auto"``.
     known_ahead : list of column names or None
         Columns of ``X`` that really are known in advance, such as a calendar. ``predict`` needs
         their values at the times it forecasts.
@@ -33,7 +37,7 @@ class WindowForecaster(BaseWindowForecaster):
         Prepare intervals and probabilities in ``fit``, which then takes two to five times as
         long. The point forecasts are the same either way.
     max_lead : int or None
-        With the recursive strategy, calibrate up to this lead if ``fh`` does not reach it.
+        Fit as if ``fh`` held every lead up to this one. The direct strategy ignores it.
 
     Examples
     --------
@@ -51,13 +55,14 @@ class WindowForecaster(BaseWindowForecaster):
         window_length: int = 4,
         strategy: str = "recursive",
         *,
+        context: Context = None,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
         max_lead: int | None = None,
     ) -> None:
         self.regressor = regressor
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead)
+        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
 
     def _regressor(self) -> Any:
         if self.regressor is None:

@@ -15,7 +15,7 @@ BLOCK = 264
 
 
 @compiled
-def _scratch(n_lines: int) -> np.ndarray:
+def scratch(n_lines: int) -> np.ndarray:
     """Return a block of zeros that starts on a cache line, so that no vector load is split."""
     buffer = np.zeros(n_lines * BLOCK + 8)
     skip = -(np.int64(buffer.ctypes.data) // 8) % 8
@@ -34,7 +34,7 @@ def _gather(data: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray) -
 
 
 @vectorised
-def _fire(
+def fire(
     u: np.ndarray,
     n: int,
     premises: np.ndarray,
@@ -96,11 +96,11 @@ def firing_strengths(
 ) -> np.ndarray:
     """Return the normalised firing strengths, a column for each rule."""
     result = np.empty((len(rows), uses.shape[1]))
-    u_block = _scratch(u.shape[1])
-    strengths = _scratch(uses.shape[1])
+    u_block = scratch(u.shape[1])
+    strengths = scratch(uses.shape[1])
     for first in range(0, len(rows), BLOCK):
         n = _gather(u, rows, first, u_block)
-        _fire(u_block, n, premises, axes, uses, bell, strengths)
+        fire(u_block, n, premises, axes, uses, bell, strengths)
         for b in range(n):
             for r in range(uses.shape[1]):
                 result[first + b, r] = strengths[r, b]
@@ -157,13 +157,13 @@ def moments(
     as the design matrix's Gram matrix has, and the design matrix is never formed.
     """
     n_rules, width = uses.shape[1], z.shape[1] + 1
-    u_block = _scratch(u.shape[1])
-    z_block = _scratch(width)
-    strengths = _scratch(n_rules)
+    u_block = scratch(u.shape[1])
+    z_block = scratch(width)
+    strengths = scratch(n_rules)
     weights, ones = np.empty(BLOCK), np.empty(BLOCK)
     ones.fill(1.0)
-    rule_pairs = _scratch((n_rules * (n_rules + 1) // 2 + 3) // 4 * 4)
-    z_pairs = _scratch((width * (width + 1) // 2 + 2) // 3 * 3)
+    rule_pairs = scratch((n_rules * (n_rules + 1) // 2 + 3) // 4 * 4)
+    z_pairs = scratch((width * (width + 1) // 2 + 2) // 3 * 3)
     total = np.zeros((len(rule_pairs), len(z_pairs)))
     for first in range(0, len(rows), BLOCK):
         n = _gather(u, rows, first, u_block)
@@ -171,11 +171,61 @@ def moments(
         for b in range(n):
             z_block[width - 1, b] = target[rows[first + b]]
             weights[b] = weight[rows[first + b]]
-        _fire(u_block, n, premises, axes, uses, bell, strengths)
+        fire(u_block, n, premises, axes, uses, bell, strengths)
         _pair(strengths, n, ones, rule_pairs)
         _pair(z_block, n, weights, z_pairs)
         _add_products(rule_pairs, z_pairs, total)
     return total
+
+
+@vectorised
+def by_premises(
+    u: np.ndarray,
+    n: int,
+    premises: np.ndarray,
+    axes: np.ndarray,
+    uses: np.ndarray,
+    bell: bool,
+    by_strength: np.ndarray,
+    d_premises: np.ndarray,
+    d_u: np.ndarray,
+) -> None:
+    """From a block's derivatives by the log firing strengths, add those by the premises.
+
+    Those by the variables are added to ``d_u``, unless that has no rows.
+    """
+    work = np.empty(BLOCK)
+    for m in range(len(axes)):
+        work.fill(0.0)
+        for r in range(uses.shape[1]):
+            if uses[m, r]:
+                for b in range(n):
+                    work[b] += by_strength[r, b]
+        k, centre, scale = axes[m], premises[0, m], np.exp(-premises[1, m])
+        d_centre = d_width = d_slope = 0.0
+        if bell:
+            slope = np.exp(premises[2, m])
+            for b in range(n):
+                x = (u[k, b] - centre) * scale
+                square = x * x + 1e-300
+                power = slope * np.log(square)
+                outside = work[b] / (1.0 + np.exp(-power))
+                work[b] = 2.0 * slope * outside * x / square
+                d_centre += work[b]
+                d_width += 2.0 * slope * outside
+                d_slope -= outside * power
+        else:
+            for b in range(n):
+                x = (u[k, b] - centre) * scale
+                work[b] *= x
+                d_centre += work[b]
+                d_width += work[b] * x
+        d_premises[0, m] += d_centre * scale
+        d_premises[1, m] += d_width
+        d_premises[2, m] += d_slope
+        if len(d_u):
+            for b in range(n):
+                d_u[k, b] -= work[b] * scale
 
 
 @vectorised
@@ -195,13 +245,13 @@ def gradient(
     """Return the gradient, by the premises, of the rows' weighted Huber loss at ``delta``."""
     n_rules, width = consequents.shape
     d_premises = np.zeros(premises.shape)
-    u_block, z_block = _scratch(u.shape[1]), _scratch(width)
-    strengths, outputs = _scratch(n_rules), _scratch(n_rules)
-    forecast, error, work = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    u_block, z_block = scratch(u.shape[1]), scratch(width)
+    strengths, outputs = scratch(n_rules), scratch(n_rules)
+    forecast, error, unwanted = np.empty(BLOCK), np.empty(BLOCK), np.empty((0, BLOCK))
     for first in range(0, len(rows), BLOCK):
         n = _gather(u, rows, first, u_block)
         _gather(z, rows, first, z_block)
-        _fire(u_block, n, premises, axes, uses, bell, strengths)
+        fire(u_block, n, premises, axes, uses, bell, strengths)
         outputs.fill(0.0)
         forecast.fill(0.0)
         for r in range(n_rules):
@@ -219,32 +269,7 @@ def gradient(
                 # From here on: the derivative by the rule's log firing strength.
                 outputs[r, b] = error[b] * strengths[r, b] * (outputs[r, b] - forecast[b])
 
-        for m in range(len(axes)):
-            work.fill(0.0)
-            for r in range(n_rules):
-                if uses[m, r]:
-                    for b in range(n):
-                        work[b] += outputs[r, b]
-            k, centre, scale = axes[m], premises[0, m], np.exp(-premises[1, m])
-            d_centre = d_width = d_slope = 0.0
-            if bell:
-                slope = np.exp(premises[2, m])
-                for b in range(n):
-                    x = (u_block[k, b] - centre) * scale
-                    square = x * x + 1e-300
-                    power = slope * np.log(square)
-                    outside = work[b] / (1.0 + np.exp(-power))
-                    d_centre += 2.0 * slope * outside * x / square
-                    d_width += 2.0 * slope * outside
-                    d_slope -= outside * power
-            else:
-                for b in range(n):
-                    x = (u_block[k, b] - centre) * scale
-                    d_centre += work[b] * x
-                    d_width += work[b] * x * x
-            d_premises[0, m] += d_centre * scale
-            d_premises[1, m] += d_width
-            d_premises[2, m] += d_slope
+        by_premises(u_block, n, premises, axes, uses, bell, outputs, d_premises, unwanted)
     return d_premises
 
 
@@ -274,9 +299,15 @@ def descend(
         slope = gradient(
             u, z, target, weight, batch, premises, axes, uses, bell, consequents, delta
         )
-        for i in range(3):
-            for m in range(len(axes)):
-                g = slope[i, m] / batch_size
-                adam[0, i, m] = 0.9 * adam[0, i, m] + 0.1 * g
-                adam[1, i, m] = 0.99 * adam[1, i, m] + 0.01 * g * g
-                premises[i, m] -= rates[step] * adam[0, i, m] / (np.sqrt(adam[1, i, m]) + 1e-8)
+        adam_step(premises, slope / batch_size, adam, rates[step])
+
+
+@compiled
+def adam_step(values: np.ndarray, slope: np.ndarray, adam: np.ndarray, rate: float) -> None:
+    """Move a matrix in place. ``adam`` holds the running means of its slope and of that squared."""
+    for i in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            g = slope[i, j]
+            adam[0, i, j] = 0.9 * adam[0, i, j] + 0.1 * g
+            adam[1, i, j] = 0.99 * adam[1, i, j] + 0.01 * g * g
+            values[i, j] -= rate * adam[0, i, j] / (np.sqrt(adam[1, i, j]) + 1e-8)

@@ -12,6 +12,7 @@ from sktime_bel.regressors._dbel import DBELRegressor
 from sktime_bel.regressors._elfis import ELFISRegressor
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.system import FuzzySystem
+from sktime_bel.regressors._fuzzy.wide import WideSystem
 from sktime_bel.regressors._lolimot import LOLIMOTRegressor
 from sktime_bel.regressors._reward import ErrorLog, RewardStore
 from sktime_bel.regressors._scaling import Affine
@@ -27,4 +28,4 @@ __all__ = [
 ]
 
 publish(__name__, *(globals()[name] for name in __all__))
-publish(__name__, Affine, ErrorLog, FuzzySystem, Premises, RewardStore)
+publish(__name__, Affine, ErrorLog, FuzzySystem, Premises, RewardStore, WideSystem)

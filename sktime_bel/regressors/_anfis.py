@@ -18,6 +18,9 @@ class ANFISRegressor(SingleSystemRegressor):
         ``"auto"`` takes a grid if it has at most 16 rules and ``n_rules`` is None.
     n_rules : int or None
         Clusters. None takes 12, or one for every 10 rows if that is fewer.
+    n_directions : int or None
+        With more columns than this, the rules look along this many learned directions, and only
+        the linear model sees each column. None takes 8 once there are more than 32 columns.
     membership : {"gaussian", "bell"}
         Shape of the membership functions.
     max_iter : int
@@ -40,6 +43,7 @@ class ANFISRegressor(SingleSystemRegressor):
     ridge_ : float
     loss_curve_ : list of float
         Cross-validated squared error over the linear model's: at the start, then at each epoch.
+        With learned directions, only that at the end.
 
     Examples
     --------
@@ -57,6 +61,7 @@ class ANFISRegressor(SingleSystemRegressor):
         n_memberships: int = 2,
         partition: str = "auto",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 5,
         learning_rate: float = 0.03,
@@ -68,6 +73,7 @@ class ANFISRegressor(SingleSystemRegressor):
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate

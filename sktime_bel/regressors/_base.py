@@ -50,8 +50,7 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
             self, X, y, reset=reset, dtype=np.float64, order="C", y_numeric=True
         )
         target = np.array(target, dtype=np.float64)
-        if max(rows.max(), -rows.min(), target.max(), -target.min()) > _LARGEST:
-            raise ValueError(f"Values beyond {_LARGEST:g} overflow: rescale the data.")
+        check_size(rows, target)
         if reset:
             if self.n_lags is not None and self.n_lags > rows.shape[1]:
                 raise ValueError(f"n_lags is {self.n_lags}, but X has {rows.shape[1]} columns.")
@@ -67,6 +66,12 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
         twin = object.__new__(type(self))
         twin.__dict__ = self.__dict__ | attributes
         return twin
+
+
+def check_size(*arrays: np.ndarray) -> None:
+    """Raise if the values are too large to be squared."""
+    if any(max(values.max(), -values.min()) > _LARGEST for values in arrays):
+        raise ValueError(f"Values beyond {_LARGEST:g} overflow: rescale the data.")
 
 
 def check_stops(stops: ArrayLike, n_rows: int) -> np.ndarray:

@@ -1,22 +1,28 @@
 """BELFIS: three fuzzy systems, wired as the fear circuit. Equation numbers are Parsapoor's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import StrOptions
 
+from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import check_stops, extreme
-from sktime_bel.regressors._fuzzy.least_squares import N_FOLDS, fold_of
+from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
 from sktime_bel.regressors._fuzzy.text import format_rules
+from sktime_bel.regressors._fuzzy.wide import System, WideSystem
+from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._neurofuzzy import FuzzyRegressor, weighted_rows
 from sktime_bel.regressors._scaling import Affine, spread
 
 _THALAMUS = {"max": np.maximum, "min": np.minimum}
+
+Respond = Callable[[np.ndarray | slice], np.ndarray]
+_System = TypeVar("_System", FuzzySystem, WideSystem)
 
 
 class BELFISRegressor(FuzzyRegressor):
@@ -36,8 +42,8 @@ class BELFISRegressor(FuzzyRegressor):
         model has the paper's 16 rules.
     partition : {"cluster", "grid", "auto"}
         Rules of BL and MO. CM always has a grid of two memberships an input.
-    n_memberships, n_rules, membership, max_iter, learning_rate, ridge, forgetting, n_lags, \
-random_state
+    n_memberships, n_rules, n_directions, membership, max_iter, learning_rate, ridge, \
+forgetting, n_lags, random_state
         As for `ANFISRegressor`, and for each of the three systems.
 
     Attributes
@@ -52,6 +58,12 @@ random_state
         "thalamus": [StrOptions({"max_min", "max"})],
     }
     _CM_INPUTS: ClassVar[tuple[str, ...]] = ("r_a", "r_o")
+    #: Which components are values of the target, and which are changes to it.
+    level_components: ClassVar[tuple[str, ...]] = ("r_a", "r_f")
+    change_components: ClassVar[tuple[str, ...]] = ("r_o",)
+
+    basolateral_: Any
+    medial_orbitofrontal_: Any
 
     def __init__(
         self,
@@ -60,6 +72,7 @@ random_state
         n_memberships: int = 2,
         partition: str = "cluster",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 4,
         learning_rate: float = 0.03,
@@ -72,6 +85,7 @@ random_state
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate
@@ -84,11 +98,47 @@ random_state
         """Fit the three systems to rows in time order. Only the ratios of the weights count."""
         X, y = self._check_rows(X, y, reset=True)
         X, y, weight = weighted_rows(sample_weight, X, y)
+        self._fit_rows(X, y, weight, np.arange(len(y)))
+        return self
+
+    def _fit_rows(
+        self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, origins: np.ndarray
+    ) -> None:
+        if self._is_wide(*X.shape):
+            self._fit_wide([self], replace(Band.single(X, y), times=origins), weight)
+            return
         training = self._training()
         held = self._fit_responses(X, y, weight, training)
-        self._fit_centromedial(self._respond(X[held]), y[held], weight[held], training)
+        inputs = self._centromedial_inputs(X, lambda rows: self._respond(X[rows]), y, origins, held)
+        self._fit_centromedial(inputs, y[held], weight[held], training)
         self._absorb(X[held], y[held], weight[held])
-        return self
+
+    def _fit_wide(self, models: list[Self], band: Band, weight: np.ndarray) -> None:
+        training, shape = self._training(), self._shape(len(weight))
+        fit = WideFit(replace(band, X=self._thalamus(band.X)), weight, self.n_lags_)
+        extremes = np.arange(band.X.shape[1], fit.band.X.shape[1])
+        premises = fit.steering.premises(np.append(band.shared, extremes), shape, training)
+        bl = fit.solve(premises, self.ridge, also=extremes)
+        bl.systems = list(map(_hedged, bl.systems))
+        fitted, unseen = fit.corrections(bl)
+        # MO finds directions of its own to the same errors, so the two are a small ensemble.
+        premises = fit.steering.premises(band.shared, shape, training)
+        mo = fit.solve(premises, self.ridge, errors=fit.residuals - fitted)
+        r_a, r_o = band.Y - fit.residuals + unseen, fit.corrections(mo)[1]
+        responses = np.stack([r_a.T, r_o.T], axis=2)
+        lags, held = band.X[:, : self.n_lags_], fit.held
+        for at, (model, y) in enumerate(zip(models, band.Y.T, strict=True)):
+            model.basolateral_, model.medial_orbitofrontal_ = bl.systems[at], mo.systems[at]
+            inputs = model._centromedial_inputs(
+                lags, responses[at].__getitem__, y, band.times, held
+            )
+            model._fit_centromedial(inputs, y[held], weight[held], training)
+
+    def _centromedial_inputs(
+        self, s: np.ndarray, respond: Respond, y: np.ndarray, origins: np.ndarray, held: np.ndarray
+    ) -> np.ndarray:
+        """Return what CM is shown for the held rows, given r_a and r_o for any choice of rows."""
+        return respond(held)
 
     def _fit_responses(
         self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, training: Training
@@ -96,7 +146,7 @@ random_state
         """Fit BL and MO, and return which rows they have not seen."""
         if len(y) < 2:
             raise ValueError("n_samples=1 is too few: CM needs a row that BL and MO have not seen.")
-        held = fold_of(len(y)) == min(N_FOLDS, len(y)) // 2
+        held = fold_of(len(y)) == held_fold(len(y))
         relayed, y, weight = self._thalamus(X[~held]), y[~held], weight[~held]
         s = relayed[:, : X.shape[1]]
         # On a smooth series the extremes differ from the window's ends at turning points only.
@@ -182,7 +232,7 @@ random_state
 
     def _adapt_responses(
         self, s: np.ndarray, y: np.ndarray, stops: np.ndarray
-    ) -> tuple[np.ndarray, dict[str, FuzzySystem]]:
+    ) -> tuple[np.ndarray, dict[str, System]]:
         """Adapt BL and MO; return their responses from before each row, and their paths."""
         online = (np.ones(len(y)), self.forgetting, stops)
         self.basolateral_, bl, r_a = self.basolateral_.adapt(self._thalamus(s), y, *online)
@@ -215,7 +265,7 @@ random_state
         )
 
 
-def _hedged(system: FuzzySystem) -> FuzzySystem:
+def _hedged(system: _System) -> _System:
     """Commit to all that the rules say on clean data, and to half of it on noise.
 
     What BL holds back is left for MO. Two partitions then share the work, and their errors

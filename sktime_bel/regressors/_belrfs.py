@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval
 
 from sktime_bel.regressors._base import check_stops
-from sktime_bel.regressors._belfis import BELFISRegressor
+from sktime_bel.regressors._belfis import BELFISRegressor, Respond
 from sktime_bel.regressors._neurofuzzy import weighted_rows
 from sktime_bel.regressors._reward import MEMORY, ErrorLog, RewardStore
 from sktime_bel.regressors._scaling import spread
@@ -30,8 +30,8 @@ class BELRFSRegressor(BELFISRegressor):
         Most training windows kept for that.
     lead : int
         Steps from a row's origin to its target.
-    thalamus, n_memberships, partition, n_rules, membership, max_iter, learning_rate, ridge, \
-forgetting, n_lags, random_state
+    thalamus, n_memberships, partition, n_rules, n_directions, membership, max_iter, \
+learning_rate, ridge, forgetting, n_lags, random_state
         As for `BELFISRegressor`.
     """
 
@@ -53,6 +53,7 @@ forgetting, n_lags, random_state
         n_memberships: int = 2,
         partition: str = "cluster",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 4,
         learning_rate: float = 0.03,
@@ -66,6 +67,7 @@ forgetting, n_lags, random_state
             n_memberships=n_memberships,
             partition=partition,
             n_rules=n_rules,
+            n_directions=n_directions,
             membership=membership,
             max_iter=max_iter,
             learning_rate=learning_rate,
@@ -88,17 +90,18 @@ forgetting, n_lags, random_state
         """Fit the three systems to rows in time order; without ``times`` they are consecutive."""
         X, y = self._check_rows(X, y, reset=True)
         X, y, origins, weight = weighted_rows(sample_weight, X, y, _check_times(times, len(y), 0))
-        training = self._training()
-        held = self._fit_responses(X, y, weight, training)
-        responses = self._respond(X)
+        self._fit_rows(X, y, weight, origins)
+        return self
+
+    def _centromedial_inputs(
+        self, s: np.ndarray, respond: Respond, y: np.ndarray, origins: np.ndarray, held: np.ndarray
+    ) -> np.ndarray:
+        responses = respond(slice(None))
         self.error_scale_ = spread(y)
         self.errors_ = ErrorLog(origins[:0], y[:0])
         log = self._log(responses, y, origins)
-        self.store_ = RewardStore.of(X, log.reward(origins), self.store_size)
-        inputs = self._with_reward(X[held], responses[held], log, origins[held])
-        self._fit_centromedial(inputs, y[held], weight[held], training)
-        self._absorb(X[held], y[held], weight[held])
-        return self
+        self.store_ = RewardStore.of(s, log.reward(origins), self.store_size)
+        return self._with_reward(s[held], responses[held], log, origins[held])
 
     def observe(self, X: ArrayLike, y: ArrayLike, times: ArrayLike | None = None) -> Self:
         """Note the errors of these rows without learning from them.

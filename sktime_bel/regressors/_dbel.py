@@ -60,10 +60,14 @@ class DBELRegressor(EmotionalRegressor):
     validation_fraction : float or None
         Hold out this last share of the rows, stop after three epochs that do not improve on
         it, and keep the best epoch.
+    shuffle : bool or None
+        Fit on the rows in random order, and go on in ``partial_fit`` with rates no larger than
+        the running mean's. Columns that change slowly need this: in time order, their weights
+        chase the latest errors. None is False, but True in a forecaster that has context.
     n_lags : int or None
         How many leading columns are the target's lags. None means all.
     random_state : int, RandomState or None
-        Seed of the random start.
+        Seed of the random start and order.
 
     Attributes
     ----------
@@ -94,9 +98,14 @@ class DBELRegressor(EmotionalRegressor):
         "init": [StrOptions({"zeros", "random"})],
         "max_iter": [Interval(Integral, 1, None, closed="left"), None],
         "validation_fraction": [Interval(Real, 0, 1, closed="neither"), None],
+        "shuffle": ["boolean", None],
         "n_lags": [Interval(Integral, 1, None, closed="left"), None],
         "random_state": ["random_state"],
     }
+
+    shuffle: bool | None = None
+    #: What the rates are multiplied by once `fit` is over.
+    slowing_ = 1.0
 
     def __init__(
         self,
@@ -111,6 +120,7 @@ class DBELRegressor(EmotionalRegressor):
         init: str = "zeros",
         max_iter: int | None = None,
         validation_fraction: float | None = None,
+        shuffle: bool | None = None,
         n_lags: int | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -124,6 +134,7 @@ class DBELRegressor(EmotionalRegressor):
         self.init = init
         self.max_iter = max_iter
         self.validation_fraction = validation_fraction
+        self.shuffle = shuffle
         self.n_lags = n_lags
         self.random_state = random_state
 
@@ -142,9 +153,14 @@ class DBELRegressor(EmotionalRegressor):
             raise ValueError(f"n_samples={len(y)} is too few to hold out a validation set.")
         self.averaging_ = float(np.clip(n_train, 1000, 50_000)) if self.average else 1.0
 
+        rng, self.slowing_ = check_random_state(self.random_state), 1.0
+        if self.shuffle:
+            order = np.append(rng.permutation(n_train), np.arange(n_train, len(y)))
+            stimuli, rewards = stimuli.take(order, axis=0), rewards[order]
+
         weights = np.zeros((2, stimuli.shape[1]))
         if self.init == "random":
-            weights = check_random_state(self.random_state).uniform(size=weights.shape)
+            weights = rng.uniform(size=weights.shape)
             weights[1, -1] *= _WIRING[self.thalamus][1]
         self._start(weights)
 
@@ -154,6 +170,9 @@ class DBELRegressor(EmotionalRegressor):
             self._learn_until_stale(stimuli, rewards, n_train)
         else:
             self._learn(stimuli, rewards, np.array([n_train]), self.n_iter_)
+        if self.shuffle:
+            self.weights_ = self.averaged_weights_.copy()
+            self.slowing_ = 1 / max(1.0, self.alpha * self.averaging_, self.beta * self.averaging_)
         return self
 
     def _learn_until_stale(self, stimuli: np.ndarray, rewards: np.ndarray, n_train: int) -> None:
@@ -209,5 +228,5 @@ class DBELRegressor(EmotionalRegressor):
     def _rule(self) -> tuple[tuple[float, float, float], tuple[float, float, bool], float, float]:
         # A centred target of exactly 0 is a value like any other, not a missing reward.
         wiring = (*_WIRING[self.thalamus], self.scaling == "minmax")
-        rates = (float(self.alpha), float(self.beta), float(self.gamma))
-        return rates, wiring, float(self.max_step or 0.0), self.averaging_
+        alpha, beta, gamma = (self.slowing_ * float(r) for r in (self.alpha, self.beta, self.gamma))
+        return (alpha, beta, gamma), wiring, float(self.max_step or 0.0), self.averaging_

@@ -1,11 +1,13 @@
 """ELFIS: ANFIS with an emotional loss."""
 
+from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
+from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import Signal, check_signal
 from sktime_bel.regressors._fuzzy.system import FuzzySystem
 from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
@@ -29,8 +31,8 @@ class ELFISRegressor(SingleSystemRegressor):
         longer tail. ``emotion(X, y)`` gives a signal of your own, not negative, for each row.
     intensity : float
         Weight of the signal. At 0 the model is ANFIS.
-    n_memberships, partition, n_rules, membership, max_iter, learning_rate, ridge, forgetting, \
-n_lags, random_state
+    n_memberships, partition, n_rules, n_directions, membership, max_iter, learning_rate, ridge, \
+forgetting, n_lags, random_state
         As for `ANFISRegressor`.
 
     Attributes
@@ -53,6 +55,7 @@ n_lags, random_state
         n_memberships: int = 2,
         partition: str = "auto",
         n_rules: int | None = None,
+        n_directions: int | None = None,
         membership: str = "gaussian",
         max_iter: int = 5,
         learning_rate: float = 0.03,
@@ -66,6 +69,7 @@ n_lags, random_state
         self.n_memberships = n_memberships
         self.partition = partition
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.membership = membership
         self.max_iter = max_iter
         self.learning_rate = learning_rate
@@ -75,6 +79,17 @@ n_lags, random_state
         self.random_state = random_state
 
     def _fit_system(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> FuzzySystem:
+        return super()._fit_system(X, y, self._fit_emotion(X, y, weight))
+
+    def _fit_wide(self, models: list[Self], band: Band, weight: np.ndarray) -> None:
+        # The weights follow each lead's own targets, so the leads cannot share equations.
+        for at, model in enumerate(models):
+            X, y = band.examples(at)
+            own = replace(Band.single(X, y), longest_lead=band.longest_lead)
+            super()._fit_wide([model], own, model._fit_emotion(X, y, weight))
+
+    def _fit_emotion(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Settle the signal, and return the weights with it."""
         self.target_mean_, self.target_scale_ = float(y.mean()), spread(y)
         self.emotion_ = self.emotion
         if self.emotion == "auto":
@@ -82,7 +97,7 @@ n_lags, random_state
             self.emotion_ = "troughs" if skewness < -1e-6 else "peaks"
         weight = weight * self._emotional_weight(X, y)
         self.mean_weight_ = float(weight.mean())
-        return super()._fit_system(X, y, weight / self.mean_weight_)
+        return weight / self.mean_weight_
 
     def _online_weight(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         return self._emotional_weight(X, y) / self.mean_weight_

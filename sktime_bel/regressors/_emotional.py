@@ -1,6 +1,6 @@
 """The amygdala-orbitofrontal learner that DBEL and the monotonic model share."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,10 @@ class EmotionalRegressor(OnlineRegressor):
 
     A subclass says how rows become stimuli and rewards, and with which settings they are learned.
     """
+
+    #: Which components are values of the target, and which are changes to it.
+    level_components: ClassVar[tuple[str, ...]] = ("baseline",)
+    change_components: ClassVar[tuple[str, ...]] = ("amygdala", "orbitofrontal")
 
     max_iter: int | None
     target_scale_: float

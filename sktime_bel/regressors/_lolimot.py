@@ -1,11 +1,15 @@
 """LOLIMOT: local linear models on a tree of halved boxes."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.utils import check_random_state
 
 from sktime_bel.kernels import fuzzy
+from sktime_bel.regressors._anfis import ANFISRegressor
 from sktime_bel.regressors._fuzzy.premises import Premises, default_n_rules
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
+from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
 from sktime_bel.regressors._scaling import Affine, spread
 
@@ -23,7 +27,7 @@ class LOLIMOTRegressor(SingleSystemRegressor):
     ----------
     n_rules : int or None
         Most local models. None takes 12, or one for every 10 rows if that is fewer.
-    ridge, forgetting, n_lags
+    n_directions, ridge, forgetting, n_lags
         As for `ANFISRegressor`.
     random_state : int, RandomState or None
         Seed of the rows that the tree is grown on.
@@ -33,12 +37,14 @@ class LOLIMOTRegressor(SingleSystemRegressor):
         self,
         *,
         n_rules: int | None = None,
+        n_directions: int | None = None,
         ridge: float | None = None,
         forgetting: float = 1.0,
         n_lags: int | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.n_rules = n_rules
+        self.n_directions = n_directions
         self.ridge = ridge
         self.forgetting = forgetting
         self.n_lags = n_lags
@@ -47,13 +53,34 @@ class LOLIMOTRegressor(SingleSystemRegressor):
     def _fit_system(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> FuzzySystem:
         rng = check_random_state(self.random_state)
         cortex = Affine.whitening(X, self.n_lags_)
+        premises = self._grow(X, y, weight, cortex, rng)
+        return FuzzySystem.fit(X, y, weight, cortex, premises, Training(0, 0.0, self.ridge, rng))
+
+    def _wide_premises(self, fit: WideFit) -> Premises:
+        """Learn directions as ANFIS does, then grow the tree along them."""
+        rng = check_random_state(self.random_state)
+        anfis = ANFISRegressor(n_directions=self.n_directions, random_state=rng)
+        learned = anfis._wide_premises(fit).scaling
+        v, errors = learned(fit.band.X), fit.steering.errors.mean(axis=1)
+        boxes = self._grow(v, errors, fit.weight, Affine.whitening(v, 0), rng)
+        # The tree centred the projections on its own sample of rows: move its boxes instead.
+        boxes.params[0] += (boxes.scaling.origin @ boxes.scaling.matrix)[boxes.axes]
+        return replace(boxes, scaling=Affine(learned.origin, learned.matrix @ boxes.scaling.matrix))
+
+    def _grow(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        weight: np.ndarray,
+        cortex: Affine,
+        rng: np.random.RandomState,
+    ) -> Premises:
         some = rng.permutation(len(y))[:_GROWING_ROWS]
         tree = _Tree(X[some], y[some], weight[some], cortex)
         for _ in range((self.n_rules or default_n_rules(len(y))) - 1):
             if not tree.split_worst():
                 break
-        premises = tree.premises(tree.boxes)
-        return FuzzySystem.fit(X, y, weight, cortex, premises, Training(0, 0.0, self.ridge, rng))
+        return tree.premises(tree.boxes)
 
 
 class _Tree:

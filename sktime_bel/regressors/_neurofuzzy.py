@@ -10,17 +10,29 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
-from sktime_bel.regressors._base import OnlineRegressor, check_stops
+from sktime_bel.regressors._band import Band
+from sktime_bel.regressors._base import OnlineRegressor, check_size, check_stops
+from sktime_bel.regressors._fuzzy.least_squares import N_FOLDS
 from sktime_bel.regressors._fuzzy.premises import MAX_RULES, Premises, default_n_rules, uses_grid
+from sktime_bel.regressors._fuzzy.steering import Shape
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
 from sktime_bel.regressors._fuzzy.text import format_rules
+from sktime_bel.regressors._fuzzy.wide import System
+from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._scaling import Affine
+
+_N_DIRECTIONS = 8
+# Rules on every column cost the square of their number. Past this many they get directions.
+_MOST_COLUMNS = 32
+# With this many rows, learned directions are as accurate, so a band takes them much sooner.
+_MANY_ROWS, _MOST_COLUMNS_OF_MANY_ROWS = 10_000, 12
 
 
 class FuzzyRegressor(OnlineRegressor):
     """A model made of fuzzy systems, with the settings that all of them take."""
 
     n_rules: int | None
+    n_directions: int | None = None
     partition: str
     n_memberships: int
     membership: str
@@ -36,6 +48,7 @@ class FuzzyRegressor(OnlineRegressor):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "n_rules": [Interval(Integral, 1, MAX_RULES, closed="both"), None],
+        "n_directions": [Interval(Integral, 1, None, closed="left"), None],
         "partition": [StrOptions({"auto", "grid", "cluster"})],
         "n_memberships": [Interval(Integral, 1, MAX_RULES, closed="both")],
         "membership": [StrOptions({"gaussian", "bell"})],
@@ -46,6 +59,33 @@ class FuzzyRegressor(OnlineRegressor):
         "n_lags": [Interval(Integral, 1, None, closed="left"), None],
         "random_state": ["random_state"],
     }
+
+    def shares_work(self, n_rows: int, n_columns: int) -> bool:
+        """Tell whether leads with this many examples and columns should go to `fit_band`."""
+        self._validate_params()
+        most = _MOST_COLUMNS_OF_MANY_ROWS if n_rows >= _MANY_ROWS else _MOST_COLUMNS
+        return self._is_wide(n_rows, n_columns, most)
+
+    @classmethod
+    def fit_band(cls, models: list[Self], band: Band) -> None:
+        """Fit these copies of the model, one to each lead, with directions that they share."""
+        check_size(band.X, band.Y)
+        for model, columns in zip(models, band.columns, strict=True):
+            model.n_features_in_, model.n_lags_ = len(columns), model.n_lags or len(columns)
+        models[0]._fit_wide(models, band, np.ones(len(band.X)))
+
+    def _is_wide(self, n_rows: int, n_columns: int, most: int = _MOST_COLUMNS) -> bool:
+        """Tell whether the rules look along learned directions, and not at every column."""
+        on_grid = getattr(self, "partition", None) == "grid"
+        return not on_grid and n_rows >= N_FOLDS and n_columns > (self.n_directions or most)
+
+    def _fit_wide(self, models: list[Self], band: Band, weight: np.ndarray) -> None:
+        """Fit these models, one for each lead of the band."""
+        raise NotImplementedError
+
+    def _shape(self, n_rows: int) -> Shape:
+        n_rules, bell = self.n_rules or default_n_rules(n_rows), self.membership == "bell"
+        return Shape(self.n_directions or _N_DIRECTIONS, n_rules, bell)
 
     def _training(self) -> Training:
         rng = check_random_state(self.random_state)
@@ -74,18 +114,31 @@ class FuzzyRegressor(OnlineRegressor):
 class SingleSystemRegressor(FuzzyRegressor):
     """A model that is one fuzzy system."""
 
-    system_: FuzzySystem
+    system_: System
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rules to rows in time order. Only the ratios of the weights count."""
         X, y = self._check_rows(X, y, reset=True)
         X, y, weight = weighted_rows(sample_weight, X, y)
-        self.system_ = self._fit_system(X, y, weight)
-        self.n_rules_ = self.system_.premises.n_rules
-        self.ridge_ = self.system_.ridge
-        self.loss_curve_ = self.system_.loss_curve
-        self.n_iter_ = len(self.loss_curve_) - 1
+        if self._is_wide(*X.shape):
+            self._fit_wide([self], Band.single(X, y), weight)
+        else:
+            self._adopt(self._fit_system(X, y, weight))
         return self
+
+    def _fit_wide(self, models: list[Self], band: Band, weight: np.ndarray) -> None:
+        fit = WideFit(band, weight, self.n_lags_)
+        solved = fit.solve(self._wide_premises(fit), self.ridge)
+        for model, system in zip(models, solved.systems, strict=True):
+            model._adopt(system)
+
+    def _wide_premises(self, fit: WideFit) -> Premises:
+        shape = self._shape(len(fit.weight))
+        return fit.steering.premises(fit.band.shared, shape, self._training())
+
+    def _adopt(self, system: System) -> None:
+        self.system_, self.n_rules_, self.ridge_ = system, system.premises.n_rules, system.ridge
+        self.loss_curve_, self.n_iter_ = system.loss_curve, getattr(self, "max_iter", 0)
 
     def _fit_system(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> FuzzySystem:
         training = self._training()

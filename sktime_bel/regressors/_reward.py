@@ -64,7 +64,8 @@ class RewardStore:
     def estimate(self, X: np.ndarray, n_neighbors: int) -> np.ndarray:
         """Average the nearest windows' REW, with weights that reach 0 at the next nearest."""
         k = min(n_neighbors + 1, len(self.rewards))
-        distances, nearest = KDTree(self.windows).query(self.scaling(X), list(range(1, k + 1)))
+        query = self.scaling(X[:, : self.windows.shape[1]])  # Of wide rows, only the lags are kept.
+        distances, nearest = KDTree(self.windows).query(query, list(range(1, k + 1)))
         weights = distances[:, -1:] - distances
         # The sliver of the overall mean decides where all neighbours are equally far.
         total = (weights * self.rewards[nearest]).sum(axis=1) + 1e-4 * self.rewards.mean()

@@ -10,9 +10,10 @@ _DEPENDENT = 1e-11
 _SUBSTANTIAL = 3e-3
 
 
-def blocks(n_rows: int) -> list[slice]:
+def blocks(X: np.ndarray) -> list[slice]:
     """Cut rows into blocks whose temporaries stay in the processor's cache."""
-    return [slice(first, first + 8192) for first in range(0, n_rows, 8192)]
+    size = 8192 if X.shape[1] <= 32 else 1024
+    return [slice(first, first + size) for first in range(0, len(X), size)]
 
 
 def spread(values: np.ndarray) -> float:
@@ -21,9 +22,10 @@ def spread(values: np.ndarray) -> float:
     return deviation if deviation > 1e-14 * abs(values[0]) else 1.0
 
 
-def _covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def mean_and_covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of the columns; a column that varies by rounding alone has a variance of 0."""
     offset, products = np.zeros(X.shape[1]), np.zeros((X.shape[1], X.shape[1]))
-    for rows in blocks(len(X)):
+    for rows in blocks(X):
         centred = X[rows] - X[0]  # Exact for a constant column, whatever its size.
         offset += np.ones(len(centred)) @ centred / len(X)
         products += centred.T @ centred / len(X)
@@ -42,14 +44,14 @@ class Affine:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         result = np.empty((len(X), self.matrix.shape[1]))
-        for rows in blocks(len(X)):
+        for rows in blocks(X):
             np.matmul(X[rows] - self.origin, self.matrix, out=result[rows])
         return result
 
     @classmethod
     def standardising(cls, X: np.ndarray, floor: np.ndarray | float = 0.0) -> Self:
         """Centre each column and divide it by its deviation, or by ``floor`` if that is more."""
-        mean, covariance = _covariance(X)
+        mean, covariance = mean_and_covariance(X)
         deviation = np.maximum(np.sqrt(np.diag(covariance)), floor)
         return cls(mean, np.diag(1 / np.where(deviation > 0, deviation, np.inf)))
 
@@ -62,15 +64,20 @@ class Affine:
         variables can be read: the level, then roughly the latest change. The last
         ``n_optional`` columns are left out unless they add something substantial.
         """
-        mean, covariance = _covariance(X)
-        width = X.shape[1]
-        basis = np.empty((width, 0))
-        for column in [*range(n_lags - 1, -1, -1), *range(n_lags, width)]:
-            direction = np.eye(width)[column]
-            for _ in range(2):  # The second pass removes what rounding left of the first.
-                direction = direction - basis @ (basis.T @ (covariance @ direction))
-            variance = direction @ covariance @ direction
-            least = _DEPENDENT if column < width - n_optional else _SUBSTANTIAL
-            if variance > least * covariance[column, column]:
-                basis = np.column_stack([basis, direction / np.sqrt(variance)])
-        return cls(mean, basis)
+        mean, covariance = mean_and_covariance(X)
+        return cls(mean, whitening_matrix(covariance, n_lags, n_optional))
+
+
+def whitening_matrix(covariance: np.ndarray, n_lags: int, n_optional: int = 0) -> np.ndarray:
+    """Return the matrix of `Affine.whitening`."""
+    width = len(covariance)
+    basis = np.empty((width, 0))
+    for column in [*range(n_lags - 1, -1, -1), *range(n_lags, width)]:
+        direction = np.eye(width)[column]
+        for _ in range(2):  # The second pass removes what rounding left of the first.
+            direction = direction - basis @ (basis.T @ (covariance @ direction))
+        variance = direction @ covariance @ direction
+        least = _DEPENDENT if column < width - n_optional else _SUBSTANTIAL
+        if variance > least * covariance[column, column]:
+            basis = np.column_stack([basis, direction / np.sqrt(variance)])
+    return basis

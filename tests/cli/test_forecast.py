@@ -36,7 +36,7 @@ def forecast(capsys):
 
 def test_piped_output_is_the_library_s_forecast(data, forecast):
     table, said = forecast("all.csv --target DST --inputs bz --horizon 2")
-    f = BELFISForecaster(strategy="direct").fit(data["dst"], data[["bz"]], [1, 2])
+    f = BELFISForecaster().fit(data["dst"], data[["bz"]], [1, 2])
     expected = np.column_stack(
         [f.predict(), f.predict_interval(), f.predict_exceedance(-50, "below")]
     )
@@ -75,7 +75,7 @@ def test_kp_has_its_bounds_and_threshold(data, forecast, tmp_path):
 def test_scheduled_job_fits_once_then_updates(data, forecast):
     forecast("old.csv --target dst --inputs bz --horizon 3 --save m_v1.2")
     first, _ = forecast("new.csv --load m_v1.2 --save m_v1.2")
-    f = BELFISForecaster(strategy="direct").fit(data["dst"][:350], data[["bz"]][:350], [1, 2, 3])
+    f = BELFISForecaster().fit(data["dst"][:350], data[["bz"]][:350], [1, 2, 3])
     np.testing.assert_allclose(first["forecast"], f.update(data["dst"], data[["bz"]]).predict())
     pd.testing.assert_frame_equal(forecast("new.csv --load m_v1.2 --horizon 2")[0], first[:2])
     stale, said = forecast("old.csv --load m_v1.2")
@@ -158,7 +158,7 @@ def test_saved_foreign_model_takes_in_the_new_rows(data, forecast):
 
 
 def test_model_pickled_in_python_keeps_its_leads(data, forecast, tmp_path):
-    f = BELFISForecaster(strategy="direct").fit(data["dst"], fh=[1, 6])
+    f = BELFISForecaster().fit(data["dst"], fh=[1, 6])
     (tmp_path / "model").write_bytes(pickle.dumps(f))
     table, _ = forecast("all.csv --load model")
     assert table["lead"].tolist() == [1, 6]

@@ -135,3 +135,15 @@ def test_errors(target, inputs, message, samples, save):
 
 def test_step_averages_whole_intervals_of_a_publishers_file(samples, save):
     assert read(save(samples["wdc"]), "dst", step="1D").tolist() == [-511.5]
+
+
+def test_detail_adds_the_parts_of_each_step():
+    hours = pd.date_range("2024-05-10", periods=48, freq="h", tz="UTC")
+    data = pd.DataFrame({"kp": np.repeat(np.arange(16) / 3, 3), "bz": np.arange(48.0)}, hours)
+    data.iloc[4, 1] = np.nan
+    X = align(data, "kp", ["bz"], detail=True)[1]
+    assert list(X) == ["bz", "bz[1/3]", "bz[2/3]", "bz[3/3]"]
+    np.testing.assert_array_equal(X[:2], [[1, 0, 1, 2], [4, 3, np.nan, 5]])
+    daily = data.assign(f107=np.repeat([70.0, 80], 24))
+    assert align(daily, "f107", ["bz"], detail=True)[1]["bz[6/6]"].tolist() == [21.5, 45.5]
+    assert list(align(data, "bz", ["kp"], detail=True)[1]) == ["kp"]

@@ -7,6 +7,7 @@ from sktime.split import ExpandingWindowSplitter
 
 import sktime_bel
 from sktime_bel import BELFISForecaster, BELRFSForecaster, DBELForecaster, backtest, metrics
+from sktime_bel.benchmark import ARBaseline, Task, run
 from sktime_bel.datasets import align, load_kp, load_sunspots, make_lorenz, read
 
 FUZZY = [
@@ -19,6 +20,11 @@ WIND = ["b", "by", "bz", "density", "speed", "pressure"]
 def score(metric, forecaster, y, n_fit):
     table = backtest(forecaster, ExpandingWindowSplitter(1, n_fit), y)
     return metric(table.y_true, table.y_pred)
+
+
+def rmse_by_lead(forecaster, cv, y):
+    table = backtest(forecaster, cv, y)
+    return ((table.y_true - table.y_pred) ** 2).groupby(table.lead).mean() ** 0.5
 
 
 @pytest.mark.parametrize(("cls", "most"), [(BELFISForecaster, 0.098), (BELRFSForecaster, 0.099)])
@@ -70,14 +76,14 @@ def omni(data_dir):
 def wind_task(omni, name, leads, **asked):
     y, X = align(omni["1998":], name, WIND)
     cv = ExpandingWindowSplitter(leads, len(y[:"2011"]))
-    table = backtest(BELFISForecaster(strategy="direct"), cv, y, X, **asked)
+    table = backtest(BELFISForecaster(), cv, y, X, **asked)
     whole = pd.concat([y, X], axis=1).notna().all(axis=1).rolling(4).min() == 1
     return table.assign(now=y[table.cutoff].to_numpy())[whole[table.cutoff].to_numpy()]
 
 
 def test_wind_task(omni):
     table = wind_task(omni, "dst", [1, 3, 6], coverage=0.9, threshold=-50, side="below")
-    for lead, most, brier in ((1, 3.13, 0.84), (3, 6.97, 0.6), (6, 9.50, 0.48)):
+    for lead, most, brier in ((1, 3.04, 0.84), (3, 6.75, 0.6), (6, 9.10, 0.48)):
         rows = table[table.lead == lead]
         covered = rows.y_true.between(rows.lower, rows.upper)
         assert metrics.rmse(rows.y_true, rows.y_pred) <= most
@@ -85,7 +91,27 @@ def test_wind_task(omni):
         assert covered[rows.now <= -50].mean() >= 0.84
         assert metrics.brier_skill(rows.y_true, rows.probability, -50, "below") >= brier
     rows = wind_task(omni, "ae", [1])
-    assert metrics.rmse(rows.y_true, rows.y_pred) <= 86.0
+    assert metrics.rmse(rows.y_true, rows.y_pred) <= 83.3
+
+
+def test_kp_with_hourly_wind(omni):
+    y, X = align(omni["1998":], "kp", WIND, detail=True)
+    task = Task("kp", y, len(y[:"2011"]), X)
+    assert run([task], ["BELFIS"]).scores["rmse"].item() <= 0.672
+
+
+def test_kp_alone():
+    kp = load_kp()
+    cv = ExpandingWindowSplitter([1, 8, 24], len(kp[:"2015-05-19"]))
+    assert (rmse_by_lead(BELFISForecaster(), cv, kp) <= [0.783, 1.154, 1.196]).all()
+
+
+@pytest.mark.parametrize("strategy", ["auto", "recursive"])
+def test_dst_does_not_drift(omni, strategy):
+    y = omni["dst"]["1998":"2002"]
+    cv = ExpandingWindowSplitter([24, 48], len(y[:"2001"]))
+    linear = rmse_by_lead(ARBaseline(strategy="direct", context=None), cv, y)
+    assert (rmse_by_lead(BELFISForecaster(strategy=strategy), cv, y) <= linear).all()
 
 
 def test_fitted_on_1992_it_forecasts_every_hour_of_1998(omni):
@@ -114,4 +140,6 @@ def test_storms_stay_covered_when_the_magnetic_field_is_out(omni):
 
 def test_a_runaway_recursion_is_not_silent():
     with pytest.warns(UserWarning, match="run away"):
-        sktime_bel.AmygdalaForecaster().fit(load_kp()[:3000]).predict([40])
+        sktime_bel.AmygdalaForecaster(4, "recursive", context=None).fit(load_kp()[:3000]).predict(
+            [40]
+        )

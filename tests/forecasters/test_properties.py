@@ -15,7 +15,7 @@ from sktime_bel import AmygdalaForecaster, backtest, registry
 from sktime_bel.datasets import load_kp
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
-seeds, strategies = st.integers(0, 10**6), st.sampled_from(["recursive", "direct"])
+seeds, strategies = st.integers(0, 10**6), st.sampled_from(["auto", "recursive", "direct"])
 SLOW = ("MLPBaseline", "RBFBaseline", "BoostingBaseline")
 
 

@@ -155,6 +155,8 @@ def test_bad_series_are_named(driven, spoil, message):
         {"window_length": 0},
         {"window_length": 2.5},
         {"strategy": "multioutput"},
+        {"context": "all"},
+        {"context": ["memory"]},
         {"bounds": (9, 0)},
         {"bounds": 9},
         {"max_lead": 0},
@@ -180,11 +182,16 @@ def test_flat_parameters_are_the_regressor_s(forecaster_class):
         theirs = forecaster_class._regressor_class().get_params()
         assert theirs.keys() - ours.keys() <= {"n_lags", "lead"}
         assert all(ours[name] == theirs[name] for name in theirs.keys() & ours.keys())
-    assert ours["strategy"] == "recursive"
+    bare = forecaster_class is WindowForecaster
+    assert (ours["strategy"], ours["context"]) == (
+        ("recursive", None) if bare else ("auto", "auto")
+    )
 
 
 def test_published_forecaster_has_the_published_regressor(driven):
-    regressor = DBELForecaster.published().fit(driven()[0]).regressors_[1]
+    f = DBELForecaster.published().fit(driven()[0], fh=3)
+    assert (f.context_, list(f.regressors_)) == (None, [1])
+    regressor = f.regressors_[1]
     assert regressor.get_params() == regressors.DBELRegressor.published(n_lags=4).get_params()
 
 

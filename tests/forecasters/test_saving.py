@@ -30,7 +30,9 @@ def test_pickles_name_only_public_paths(everything):
         word for _, word, _ in pickletools.genops(pickle.dumps(everything)) if isinstance(word, str)
     }
     ours = {word for word in words if word.startswith("sktime_bel.")}
-    assert ours == {"sktime_bel.benchmark", "sktime_bel.forecasters", "sktime_bel.regressors"}
+    assert ours == {
+        f"sktime_bel.{p}" for p in ("benchmark", "context", "forecasters", "regressors")
+    }
 
 
 def test_new_process_gives_the_same_forecasts(everything):
@@ -66,10 +68,12 @@ def test_newer_format_is_refused(driven, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*has no partial_fit", "ignore:Trying to unpickle")
-@pytest.mark.parametrize("version", range(1, forecasters.FORMAT_VERSION + 1))
-def test_files_of_every_format_open_whole(version):
+@pytest.mark.parametrize("version", range(1, forecasters.FORMAT_VERSION))
+def test_files_of_every_earlier_format_open_whole(version):
     """Never write these files again: they stand for what users have stored."""
     stored = pickle.loads((STORED / f"format_{version}.pkl").read_bytes())
     for f, before, after in stored["cases"]:
+        assert getattr(f, "context_", None) is None
+        assert repr(f.clone()) == repr(f)
         np.testing.assert_allclose(f.predict_quantiles(alpha=[0.1, 0.9]), before, rtol=1e-7)
         np.testing.assert_allclose(f.update(stored["y"], stored["X"]).predict(), after, rtol=1e-7)

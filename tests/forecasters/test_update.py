@@ -168,7 +168,7 @@ def test_fit_predict_starts_anew(driven):
     y, _ = driven()
     f = DBELForecaster().fit(y)
     pd.testing.assert_series_equal(
-        f.fit_predict(y[:50], fh=2), DBELForecaster().fit(y[:50]).predict(2)
+        f.fit_predict(y[:50], fh=2), DBELForecaster().fit(y[:50], fh=2).predict()
     )
     assert f.cutoff[0] == y.index[49]
 

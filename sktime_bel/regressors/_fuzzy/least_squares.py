@@ -1,5 +1,6 @@
 """Ridge least squares for the THEN parts, from normal equations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -15,14 +16,19 @@ N_FOLDS = 5
 MAX_CONSEQUENTS = 4096
 # Ridges are powers of sqrt(10). The weakest still lifts the equations above their rounding.
 _STRONGEST, _WEAKEST_PER_ROW = 16, 1e-13
-# The ridge on what all rules have in common, where that is meant to be free.
-_FREE = 0.1
+#: The ridge on what all rules have in common, where that is meant to be free.
+FREE = 0.1
 _LUCK = 0.3
 
 
 def fold_of(n_rows: int) -> np.ndarray:
     """Deal 20 runs of consecutive rows into folds: single rows would leak through their lags."""
     return np.arange(n_rows) * min(n_rows, 4 * N_FOLDS) // n_rows % N_FOLDS
+
+
+def held_fold(n_rows: int) -> int:
+    """Return the fold that is kept back where one set of unseen rows is needed."""
+    return min(N_FOLDS, n_rows) // 2
 
 
 @dataclass
@@ -92,20 +98,31 @@ def solve(
     """
     n_rules, width = premises.n_rules, rows.z.shape[1]
     folds = [Equations.of(rows, fold, premises) for fold in rows.folds]
-    gram, moment = sum(fold.gram for fold in folds), sum(fold.moment for fold in folds)
     mean = np.kron(np.full((n_rules, n_rules), 1 / n_rules), np.eye(width))
     deviation = np.eye(len(mean)) - mean
-    weakest = _WEAKEST_PER_ROW * np.trace(gram)
 
-    def penalised(strength: float) -> np.ndarray:
-        return (
-            gram + strength * deviation + (min(strength, _FREE) if free_mean else strength) * mean
-        )
+    def penalty(strength: float) -> np.ndarray:
+        return strength * deviation + (min(strength, FREE) if free_mean else strength) * mean
+
+    return solve_folds(folds, folds, len(rows.z), penalty, ridge, guess)
+
+
+def solve_folds(
+    folds: list[Equations],
+    judges: list[Equations],
+    n_rows: int,
+    penalty: Callable[[float], np.ndarray],
+    ridge: float | None,
+    guess: float | None,
+) -> Solution:
+    """Solve the folds' joint equations, and score each ridge by leaving out the ``judges``."""
+    gram, moment = sum(fold.gram for fold in folds), sum(fold.moment for fold in folds)
+    weakest = _WEAKEST_PER_ROW * np.trace(gram)
 
     @cache
     def held_out_error(strength: float) -> float:
-        matrix, total = penalised(strength), 0.0
-        for fold in folds:
+        matrix, total = gram + penalty(strength), 0.0
+        for fold in judges:
             _, theta, failed = lapack.dposv(matrix - fold.gram, moment - fold.moment, lower=True)
             total += np.inf if failed else fold.error(theta)
         return total
@@ -118,7 +135,7 @@ def solve(
             return np.inf
         error = held_out_error(strength) / baseline
         # On few and noisy rows, a tiny ridge that wins has won by luck, and blows up later.
-        if strength < min(1.0, _LUCK * error**2 * len(mean) / len(rows.z)):
+        if strength < min(1.0, _LUCK * error**2 * len(folds[0].moment) / n_rows):
             return np.inf
         # Among errors that differ by rounding only, the stronger ridge wins.
         return error * (1 - 1e-7 * power)
@@ -130,6 +147,6 @@ def solve(
             power = better
         ridge = 10 ** (power / 2)
     ridge = max(ridge, weakest)
-    factor = np.linalg.cholesky(penalised(ridge))
+    factor = np.linalg.cholesky(gram + penalty(ridge))
     theta = cho_solve((factor, True), moment, check_finite=False)
     return Solution(theta, factor, ridge, held_out_error(ridge) / baseline)

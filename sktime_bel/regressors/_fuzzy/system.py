@@ -12,9 +12,9 @@ from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._scaling import Affine, blocks, spread
 
 # In deviations of the linear model's error. Beyond it one storm hour would steer a whole batch.
-_HUBER = 2.0
+HUBER = 2.0
 # Rules see an input's direction, but no more of its size than this many deviations an axis.
-_RADIUS = 3.5
+RADIUS = 3.5
 # Where the rules leave less than this share of the linear model's error, the data are clean enough
 # for them to be trusted further out, and the ball's edge would itself be the largest error.
 _CLEAN, _CLEAN_RADIUS = 0.2, 8.0
@@ -76,7 +76,7 @@ class FuzzySystem:
 
         Without ``linear_model`` the rules are shrunk toward an output of 0.
         """
-        z = _features(cortex, X)
+        z = with_constant(cortex, X)
         if premises.n_rules * z.shape[1] > MAX_CONSEQUENTS:
             raise ValueError(
                 f"{premises.n_rules} rules on {z.shape[1] - 1} inputs have more than "
@@ -85,12 +85,12 @@ class FuzzySystem:
         linear = _linear_model(z, y, weight) if linear_model else np.zeros(z.shape[1])
         residual = y - z @ linear
         scale = spread(residual)
-        radius = _RADIUS
-        rows = Rows(premises.variables(X), _draw_in(z, radius), residual / scale, weight)
+        radius = RADIUS
+        rows = Rows(premises.variables(X), draw_in(z, radius), residual / scale, weight)
         solution = solve(rows, premises, training.ridge, None, linear_model)
         if solution.error < _CLEAN:
             radius = _CLEAN_RADIUS
-            rows.z = _draw_in(_features(cortex, X), radius)
+            rows.z = draw_in(with_constant(cortex, X), radius)
             solution = solve(rows, premises, training.ridge, None, linear_model)
 
         best = solution
@@ -98,19 +98,18 @@ class FuzzySystem:
         errors = [solution.error]
         adam = np.zeros((2, *moving.params.shape))
         batch = int(np.clip(len(y) // 8, 16, 256))
-        for rates in _schedule(training, -(-len(y) // batch)):
-            order = _shuffled(len(y), training.rng)
+        for rates in schedule(training, -(-len(y) // batch)):
+            order = shuffled(len(y), training.rng)
             theta = solution.theta.reshape(premises.n_rules, -1)
-            fuzzy.descend(*rows.arrays, order, *moving.layout, theta, _HUBER, batch, rates, adam)
+            fuzzy.descend(*rows.arrays, order, *moving.layout, theta, HUBER, batch, rates, adam)
             solution = solve(rows, moving, training.ridge, solution.ridge, linear_model)
             errors.append(solution.error)
             if solution.error < best.error * (1 - 1e-7):
                 best, premises = solution, replace(moving, params=moving.params.copy())
 
         theta = best.theta.reshape(premises.n_rules, -1)
-        root = _inverse_root(best.factor)
-        ceiling = max(1.0, 2 * float((root**2).sum(axis=1).max()))
-        largest_error = float(max(np.abs(residual).max(), y.std()) / scale) or np.inf
+        root = inverse_root(best.factor)
+        ceiling, largest_error = online_limits(root, residual, y)
         return cls(
             cortex,
             premises,
@@ -127,9 +126,9 @@ class FuzzySystem:
         )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        if self.consequents.ndim == 2 and len(parts := blocks(len(X))) > 1:
+        if self.consequents.ndim == 2 and len(parts := blocks(X)) > 1:
             return np.concatenate([self.predict(X[rows]) for rows in parts])
-        z = _features(self.cortex, X)
+        z = with_constant(self.cortex, X)
         linear = z @ self.linear
         strengths = self.premises.fire(X)
         if self.consequents.ndim == 2:
@@ -137,21 +136,27 @@ class FuzzySystem:
         else:
             blend = np.einsum("nr,nrj->nj", strengths, self.consequents)
         return linear + self.share * self.scale * np.einsum(
-            "nj,nj->n", blend, _draw_in(z, self.radius)
+            "nj,nj->n", blend, draw_in(z, self.radius)
+        )
+
+    def consequent(self, rule: int) -> tuple[float, np.ndarray]:
+        """Return a rule's constant and its slopes on the columns, with the linear model's added."""
+        return in_columns(
+            self.cortex, self.linear + self.share * self.scale * self.consequents[rule]
         )
 
     def absorb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the system with these rows added to its least squares, all at once."""
-        z = _features(self.cortex, X)
+        z = with_constant(self.cortex, X)
         target = (y - z @ self.linear) / self.scale
-        rows = Rows(self.premises.variables(X), _draw_in(z, self.radius), target, weight)
+        rows = Rows(self.premises.variables(X), draw_in(z, self.radius), target, weight)
         new = Equations.of(rows, np.arange(len(y)), self.premises)
         # In the coordinates of the root, the information so far is the identity.
         theta = self.consequents.ravel()
         factor = np.linalg.cholesky(np.eye(len(theta)) + self.root.T @ new.gram @ self.root)
         step = cho_solve((factor, True), self.root.T @ (new.moment - new.gram @ theta))
         theta = (theta + self.root @ step).reshape(self.consequents.shape)
-        root = self.root @ _inverse_root(factor)
+        root = self.root @ inverse_root(factor)
         return replace(self, consequents=theta, anchor=theta, root=root)
 
     def adapt(
@@ -162,13 +167,13 @@ class FuzzySystem:
         Return the system afterwards, its path over all stops but the last, and its prediction
         of each row from just before it learned that row.
         """
-        z = _features(self.cortex, X)
+        z = with_constant(self.cortex, X)
         linear = z @ self.linear
         theta, root = self.consequents.flatten(), self.root.copy()
         path = np.empty((len(stops), len(theta)))
         before = rls.learn(
             self.premises.fire(X),
-            _draw_in(z, self.radius),
+            draw_in(z, self.radius),
             (y - linear) / self.scale,
             weight,
             theta,
@@ -188,13 +193,25 @@ class FuzzySystem:
         )
 
 
-def _features(cortex: Affine, X: np.ndarray) -> np.ndarray:
+def online_limits(root: np.ndarray, residual: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """Return the largest variance of a consequent, and the largest error that is learned."""
+    ceiling = max(1.0, 2 * float((root**2).sum(axis=1).max()))
+    return ceiling, float(max(np.abs(residual).max(), y.std()) / spread(residual)) or np.inf
+
+
+def in_columns(cortex: Affine, theta: np.ndarray) -> tuple[float, np.ndarray]:
+    """Turn a constant and slopes on the cortex's variables into those on the columns."""
+    slopes = cortex.matrix @ theta[1:]
+    return theta[0] - cortex.origin @ slopes, slopes
+
+
+def with_constant(cortex: Affine, X: np.ndarray) -> np.ndarray:
     z = Affine(cortex.origin, np.insert(cortex.matrix, 0, 0.0, axis=1))(X)
     z[:, 0] = 1.0
     return z
 
 
-def _draw_in(z: np.ndarray, radius: float) -> np.ndarray:
+def draw_in(z: np.ndarray, radius: float) -> np.ndarray:
     """Shorten, in place, the rows that reach outside the ball."""
     inputs = z[:, 1:]
     squares = np.einsum("nj,nj->n", inputs, inputs)
@@ -205,24 +222,24 @@ def _draw_in(z: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _linear_model(z: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    gram = sum(z[rows].T * weight[rows] @ z[rows] for rows in blocks(len(z)))
+    gram = sum(z[rows].T * weight[rows] @ z[rows] for rows in blocks(z))
     linear = np.linalg.lstsq(gram, (weight * (y - y[0])) @ z)[0]
     linear[0] += y[0]
     return linear
 
 
-def _inverse_root(factor: np.ndarray) -> np.ndarray:
+def inverse_root(factor: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(lapack.dtrtri(factor, lower=True)[0].T)
 
 
-def _shuffled(n_rows: int, rng: np.random.RandomState) -> np.ndarray:
+def shuffled(n_rows: int, rng: np.random.RandomState) -> np.ndarray:
     """Return the rows in random order; in runs of four once single ones would miss the cache."""
     run = 4 if n_rows > 20_000 else 1
     order = (run * rng.permutation(-(-n_rows // run))[:, None] + np.arange(run)).ravel()
     return order[order < n_rows]
 
 
-def _schedule(training: Training, n_batches: int) -> np.ndarray:
+def schedule(training: Training, n_batches: int) -> np.ndarray:
     """Return a rate for each epoch and batch: a linear decay, with Adam's bias correction."""
     n_steps = training.max_iter * n_batches
     step = np.arange(1, n_steps + 1)

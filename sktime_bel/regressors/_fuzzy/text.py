@@ -4,24 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sktime_bel.regressors._fuzzy.system import FuzzySystem
+from sktime_bel.regressors._fuzzy.wide import System
 
 
-def format_rules(system: FuzzySystem, names: Sequence[str], output: str) -> str:
+def format_rules(system: System, names: Sequence[str], output: str) -> str:
     """Write each rule with its premises' centres and widths, and its linear consequent."""
     lines = []
     for rule in range(system.premises.n_rules):
         clauses = [_clause(system, m, names) for m in np.flatnonzero(system.premises.uses[:, rule])]
         condition = "\n   AND ".join(filter(None, clauses)) or "always"
-        theta = system.linear + system.share * system.scale * system.consequents[rule]
-        slopes = system.cortex.matrix @ theta[1:]
-        constant = theta[0] - system.cortex.origin @ slopes
+        constant, slopes = system.consequent(rule)
         consequent = f"{constant:.6g} {_terms(slopes, names, 6)}".strip()
         lines.append(f"Rule {rule + 1}\n  IF   {condition}\n  THEN {output} = {consequent}")
     return "\n".join(lines)
 
 
-def _clause(system: FuzzySystem, membership: np.intp, names: Sequence[str]) -> str:
+def _clause(system: System, membership: np.intp, names: Sequence[str]) -> str:
     premises = system.premises
     column = premises.scaling.matrix[:, premises.axes[membership]]
     if not column.any():  # A constant input says nothing.

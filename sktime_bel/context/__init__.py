@@ -1,0 +1,41 @@
+"""What a model is shown: the window, and pieces of context that compose.
+
+Give a forecaster a list of pieces as ``context``. A setting left at None is worked out in ``fit``.
+"""
+
+from sktime_bel._public import publish
+from sktime_bel.context._auto import choose
+from sktime_bel.context._calendar import Calendar
+from sktime_bel.context._coupling import Coupling
+from sktime_bel.context._detail import Detail, part_names, without_parts
+from sktime_bel.context._filler import Filler
+from sktime_bel.context._frame import Frame, whole_origins
+from sktime_bel.context._layout import Layout
+from sktime_bel.context._memory import Memory
+from sktime_bel.context._piece import Piece, Stretch, Tap
+from sktime_bel.context._recurrence import Recurrence
+from sktime_bel.context._scale import Scale
+from sktime_bel.context._window import Window, bridge
+
+__all__ = [
+    "Calendar",
+    "Coupling",
+    "Detail",
+    "Filler",
+    "Frame",
+    "Layout",
+    "Memory",
+    "Piece",
+    "Recurrence",
+    "Scale",
+    "Stretch",
+    "Tap",
+    "Window",
+    "bridge",
+    "choose",
+    "part_names",
+    "whole_origins",
+    "without_parts",
+]
+
+publish(__name__, Calendar, Coupling, Detail, Filler, Layout, Memory, Recurrence, Scale, Window)

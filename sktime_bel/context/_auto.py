@@ -1,0 +1,210 @@
+"""``context="auto"``: the step, the length and physics propose, and the fitting rows decide."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from sktime_bel.context._calendar import CYCLES, Calendar
+from sktime_bel.context._coupling import Coupling
+from sktime_bel.context._detail import Detail
+from sktime_bel.context._evidence import Evidence, block_edges, curved, gain
+from sktime_bel.context._frame import Frame
+from sktime_bel.context._layout import Layout
+from sktime_bel.context._memory import Memory
+from sktime_bel.context._periods import FEWEST_TURNS, find_periods
+from sktime_bel.context._piece import Piece, Stretch
+from sktime_bel.context._recurrence import Recurrence
+from sktime_bel.context._scale import Scale
+from sktime_bel.context._window import Window
+from sktime_bel.quantities import SOLAR_ROTATION_DAYS
+from sktime_bel.regressors._scaling import Affine
+
+# The evidence is a sample of the examples among the latest rows.
+_MOST_ROWS, _MOST_EXAMPLES = 200_000, 25_000
+_FEWEST_EXAMPLES = 48
+_EXAMPLES_PER_COLUMN = 10
+# In turns: a season changes more slowly than the Sun's face does.
+_SEASON_HALF_LIFE = 8
+# A scale also changes what the rules can learn, which least squares cannot show. So it must save
+# this share of the squared error.
+_SCALE_GAIN = 0.02
+
+
+@dataclass
+class _Offer:
+    """Pieces of which at most one is taken."""
+
+    pieces: Sequence[Piece]
+    #: Whether physics says that one will help.
+    expected: bool = False
+
+
+def choose(series: Stretch, bare: Layout, leads: Sequence[int]) -> list[Piece]:
+    """Return the pieces that help the windows of a bare layout to forecast these leads."""
+    whole, series = series, series.cut(max(len(series.values) - _MOST_ROWS, 0))
+    series = replace(series, start=0)
+    window: list[Piece] = [Window(bare.length)]
+    frame = Frame(bare, series)
+    if len(frame.complete(1)) < _FEWEST_EXAMPLES:
+        return window
+    probes = _probes(frame, leads)
+    scale = [piece.settled(whole) for piece in _choose_scale(frame, probes, whole)]
+    seen = _with(series, bare, scale).seen(series)
+    offers = [o for o in _offers(seen, series, bare.length, len(frame.complete(1))) if o.pieces]
+    taken = _take(series, bare, scale, offers, probes)
+    longer = [piece for piece in taken if isinstance(piece, Window)]
+    return (longer or window) + scale + [piece for piece in taken if piece not in longer]
+
+
+def _with(series: Stretch, bare: Layout, pieces: Sequence[Piece]) -> Layout:
+    return Layout.of(series, bare.length, bare.columns, bare.known, pieces)
+
+
+def _probes(frame: Frame, leads: Sequence[int]) -> list[int]:
+    """Return up to three leads that stand for all, and leave plenty of examples."""
+    probes = [1]
+    longest = max(min(max(leads), len(frame.complete(1)) // 10), 1)
+    for lead in sorted({round(longest**0.5), longest} - {1}):
+        if len(_sample(frame, [*probes, lead])) >= max(
+            len(_sample(frame, [1])) / 2, _FEWEST_EXAMPLES
+        ):
+            probes.append(lead)
+    return probes
+
+
+def _sample(frame: Frame, leads: Sequence[int]) -> np.ndarray:
+    origins = reduce(lambda a, b: a[np.isin(a, b, kind="table")], map(frame.complete, leads))
+    if len(origins) <= _MOST_EXAMPLES:
+        return origins
+    # At random, since a fixed stride could meet one phase of a period only.
+    return np.sort(np.random.default_rng(0).choice(origins, _MOST_EXAMPLES, replace=False))
+
+
+def _choose_scale(frame: Frame, probes: list[int], whole: Stretch) -> list[Scale]:
+    """Take the quantity's own scale, or one on which least squares is clearly more accurate."""
+    y, known = whole.values[:, 0], whole.quantity
+    low, high = np.nanmin(y), np.nanmax(y)
+    if low < 0 or high == 0:
+        return []
+    if known.solar or high <= 3 * low:  # Over a narrow range every scale is nearly straight.
+        return [Scale(known.scale)] if known.scale else []
+    origins, layout = _sample(frame, probes), frame.layout
+    rows, Y = frame.shared(origins), frame.targets(origins[:, None], np.array(probes))
+
+    def errors(scale: Scale | None) -> np.ndarray:
+        X, T = rows.copy(), scale.forward(Y) if scale else Y
+        if scale:
+            X[:, : layout.length] = scale.forward(X[:, : layout.length])
+        z = Affine.whitening(X, layout.length)(X)
+        fitted = T.mean(axis=0) + z @ (z.T @ (T - T.mean(axis=0))) / len(z)
+        if scale:
+            fitted = np.column_stack(list(map(scale.back, fitted.T, (T - fitted).var(axis=0))))
+        return np.add.reduceat((Y - fitted) ** 2, block_edges(len(Y))[:-1]).T + 1e-20 * Y.var()
+
+    plain = errors(None)
+    scales = [Scale(kind).settled(whole) for kind in ("sqrt", "log")[: 1 + (low > 0)]]
+    gains = [gain(plain, errors(scale)) for scale in scales] if plain.all() else [0.0]
+    return [scales[np.argmax(gains)]] if max(gains) > _SCALE_GAIN else []
+
+
+def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Iterator[_Offer]:
+    """Yield what may help, the likeliest and the cheapest first."""
+    known, step, n_rows = series.quantity, series.step, len(series.values)
+    yield _Offer([Memory((2,)), Memory()][n_examples >= 1000 :], known.solar)
+    if len(seen.names) > 1:
+        yield _Offer([Coupling()], known.geomagnetic)
+        yield _Offer([Detail()], True)
+
+    def fits(period: float) -> bool:
+        return 2 <= round(period) <= n_rows / FEWEST_TURNS
+
+    periods = set()
+    if step and known.solar and step < SOLAR_ROTATION_DAYS / 4:
+        if fits(SOLAR_ROTATION_DAYS / step):
+            yield _Offer([Recurrence()], True)
+        periods = {round(1 / step)} if known.geomagnetic and fits(1 / step) else set()
+    elif not known.solar:
+        cycles = [days / step for days in CYCLES.values()] if step else []
+        periods = {
+            round(p) for p in cycles if fits(p) and abs(p - round(p)) < 0.005 * p and p < 2000
+        }
+        periods |= set(find_periods(seen.values[:, 0]))
+    for period in sorted(periods):
+        sharp = Recurrence(period, _SEASON_HALF_LIFE, (1,))
+        yield _Offer([sharp] if known.solar else [sharp, Recurrence(period)], known.solar)
+
+    if step and (known.geomagnetic or not known.solar):
+        # Two harmonics need five steps a turn, and a year's weather must not pass for its season.
+        day, week, year = (
+            2 if 5 * step < days < n_rows * step / 3 else None for days in CYCLES.values()
+        )
+        calendars = [Calendar(day=day), Calendar(year=year), Calendar(day, None, year)]
+        calendars = calendars if day and year else [Calendar(day, None, year)] * bool(day or year)
+        if day and year and known.geomagnetic:
+            calendars.append(Calendar(day, None, year, joint=True))
+        yield _Offer(calendars, known.geomagnetic)
+        if week and not known.solar:
+            yield _Offer([Calendar(week=week)])
+    yield _Offer([Window(length + more) for more in (2, 5, 9)])
+    if len(seen.names) > 1:
+        yield _Offer([Memory((8,), inputs=True)])
+
+
+def _take(
+    series: Stretch, bare: Layout, scale: Sequence[Piece], offers: list[_Offer], probes: list[int]
+) -> list[Piece]:
+    """Go through the offers in order, and keep each one that adds to those already kept."""
+    pieces = [piece for offer in offers for piece in offer.pieces]
+    layout = _with(series, bare, [*pieces, *scale])
+    frame = Frame(layout, series)
+    origins = _sample(frame, probes)
+    if len(origins) < _FEWEST_EXAMPLES:
+        return []
+    own = [layout.own_taps(lead) for lead in probes]
+    rows = frame.shared(origins, [tap for taps in own for tap in taps])
+    n_base = len(bare.taps)
+    if np.isnan(rows).any():
+        # Rough, but a piece that needs more than this to survive these gaps is not worth having.
+        means = np.nansum(rows, axis=0) / np.maximum((~np.isnan(rows)).sum(axis=0), 1)
+        rows = np.where(np.isnan(rows), means, rows)
+
+    # The owner of each column after the windows: a piece's number, -1 for what is known ahead,
+    # and -2 and -3 for the products of lags. And the probe that it belongs to, or -1 for all.
+    tracks = [*layout.taps[n_base:, 0], *(tap.track for taps in own for tap in taps)]
+    products = [curved(rows[:, : bare.length], degree) for degree in (2, 3)]
+    owner = np.searchsorted(layout.first_tracks, tracks, "right") - 1
+    owner = np.append(owner, np.repeat([-2, -3], [part.shape[1] for part in products]))
+    probe = np.full(len(owner), -1)
+    probe[len(layout.taps) - n_base : len(tracks)] = np.repeat(range(len(probes)), len(own[0]))
+    evidence = Evidence(
+        rows[:, :n_base],
+        bare.length,
+        np.column_stack([rows[:, n_base:], *products]),
+        frame.targets(origins[:, None], np.array(probes)),
+    )
+    if evidence.exact:
+        return []
+
+    def columns(owners: list[int]) -> list[list[int]]:
+        chosen = np.isin(owner, owners)
+        return [np.flatnonzero(chosen & np.isin(probe, [-1, k])).tolist() for k in range(len(own))]
+
+    # The products stand in for the rules: what those can learn from the window needs no context.
+    rounds = [([[-2], [-2, -3]], False)]
+    numbers = iter(range(len(pieces)))
+    rounds += [([[next(numbers)] for _ in offer.pieces], offer.expected) for offer in offers]
+    kept = [-1]
+    errors = evidence.errors(columns(kept))
+    for choices, expected in rounds:
+        best: list[int] = []
+        for choice in choices:
+            chosen = columns(kept + choice)
+            if (n_base + len(chosen[0])) * _EXAMPLES_PER_COLUMN > len(origins):
+                continue
+            # A later choice is a larger one, so it has to improve on the earlier.
+            if gain(errors, trial := evidence.errors(chosen), expected):
+                best, errors = choice, trial
+        kept += best
+    return [(layout.pieces or [])[number] for number in kept if number >= 0]

@@ -1,0 +1,76 @@
+"""A layout's tracks over a stretch of a series, from which any origin's row can be read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sktime_bel.context._layout import Layout
+from sktime_bel.context._piece import Stretch, Tap
+from sktime_bel.kernels import running
+
+
+def whole_origins(missing: np.ndarray, length: int) -> np.ndarray:
+    """Mark the rows that end a run of ``length`` rows of which none is missing."""
+    gaps = np.append(0, np.cumsum(missing))
+    whole = np.zeros(len(missing), dtype=bool)
+    whole[length - 1 :] = gaps[length:] == gaps[:-length]
+    return whole
+
+
+class Frame:
+    """Origins are positions in the stretch. A column that a gap has taken is NaN."""
+
+    def __init__(self, layout: Layout, series: Stretch) -> None:
+        self.layout, self.series = layout, series
+
+    @cached_property
+    def tracks(self) -> np.ndarray:
+        return self.layout.tracks(self.series)
+
+    @cached_property
+    def _usable(self) -> tuple[np.ndarray, np.ndarray]:
+        """Mark the rows that can be an example's origin, and those that can be its target."""
+        layout, missing = self.layout, np.isnan(self.series.values.T)
+        whole = whole_origins(missing[layout.columns].any(axis=0), layout.length)
+        whole[: layout.lookback] = False
+        return whole, ~missing[[0, *layout.known]].any(axis=0)
+
+    def complete(self, lead: int) -> np.ndarray:
+        """Return the origins that have no gap in their windows, nor at their target's time."""
+        whole, observed = self._usable
+        return np.flatnonzero(whole[: max(len(whole) - lead, 0)] & observed[lead:])
+
+    def empty_windows(self, origins: np.ndarray) -> np.ndarray:
+        """Mark, as (origin, column), the windows that hold no observation."""
+        rows = origins - np.arange(self.layout.length)[:, None]
+        return np.isnan(self.series.values[:, self.layout.columns])[rows].all(axis=0)
+
+    def shared(self, origins: np.ndarray, own: Sequence[Tap] = ()) -> np.ndarray:
+        """Return the origins' shared columns, followed by any others."""
+        taps = self.layout.taps
+        return self._read(origins, np.vstack([taps, _array(own)]) if own else taps)
+
+    def own(self, origins: np.ndarray, lead: int, ahead: np.ndarray) -> np.ndarray:
+        """Return a lead's own columns, given the values at its time of the inputs known ahead."""
+        taps = [tap for tap in self.layout.own_taps(lead) if tap.delay >= 0]
+        return np.column_stack([self._read(origins, _array(taps)), ahead]) if taps else ahead
+
+    def targets(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
+        """Return what a model should learn to say."""
+        return self.tracks[0][origins + lead]
+
+    def ahead(self, origins: np.ndarray, n_steps: int) -> np.ndarray:
+        """Return the known inputs after each origin: (origin, step, column), NaN past the end."""
+        if not self.layout.known:
+            return np.empty((len(origins), n_steps, 0))
+        known = self.series.values[:, self.layout.known]
+        padded = np.pad(known, [(0, n_steps), (0, 0)], constant_values=np.nan)
+        return padded[origins[:, None] + np.arange(1, n_steps + 1)]
+
+    def _read(self, origins: np.ndarray, taps: np.ndarray) -> np.ndarray:
+        return running.read_tracks(self.tracks, np.ascontiguousarray(origins, np.int64), taps)
+
+
+def _array(taps: Sequence[Tap]) -> np.ndarray:
+    return np.array([tap[:2] for tap in taps], dtype=np.int64)

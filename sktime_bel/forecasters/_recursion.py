@@ -1,0 +1,97 @@
+"""Forecasting the leads that have no model of their own."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sktime_bel.regressors._scaling import Affine
+
+# A recursion this many ranges beyond the fitted range has run away.
+_RUNAWAY = 10.0
+
+
+@dataclass
+class Envelope:
+    """How far a recursion may go: around the fitted range, which a trend widens step by step."""
+
+    low: float
+    high: float
+    drift: float
+
+    @classmethod
+    def of(cls, y: np.ndarray) -> Self:
+        times = np.flatnonzero(~np.isnan(y))
+        observed, centred = y[times], times - times.mean()
+        slope = centred @ (observed - observed[0]) / (centred @ centred)
+        return cls(observed.min(), observed.max(), 2 * abs(slope))
+
+    def hold(
+        self, y_pred: np.ndarray, lags: np.ndarray, lead: int, margin: float | None
+    ) -> np.ndarray:
+        """Keep forecasts within a margin, in ranges, of the fitted range and the origins' lags.
+
+        Without a margin they stay as in ``make_reduction``, but a runaway is not silent.
+        """
+        low, high = lags.min(axis=1, initial=self.low), lags.max(axis=1, initial=self.high)
+        if margin is not None:
+            reach = margin * (self.high - self.low) + self.drift * lead
+            return np.clip(y_pred, low - reach, high + reach)
+        reach = _RUNAWAY * (high - low) + self.drift * lead
+        if self.high > self.low and ((y_pred < low - reach) | (y_pred > high + reach)).any():
+            warnings.warn(
+                "The recursive forecast has run away from the series' range. "
+                "Use strategy='auto', or set bounds.",
+                stacklevel=2,
+            )
+        return y_pred
+
+
+@dataclass
+class LinearRecursion:
+    """Least squares from a row to the shared columns of the next: lags, inputs and context alike.
+
+    A nonlinear model that is fed its own forecasts drifts, since those lack the noise that it was
+    fitted to. A linear one does not. It also lets each input fade as it really does.
+    """
+
+    #: A row's next shared columns are ``following + transition(row)``.
+    transition: Affine
+    following: np.ndarray
+    #: How much each of them moves for each unit by which the target differs from its forecast.
+    response: np.ndarray
+    #: Where the target's newest value stands, and the variance of its error one step ahead.
+    newest: int
+    variance: float
+    #: The largest variance that any lead can have: the target's own.
+    ceiling: float
+    #: Up to this step the model of lead 1 forecasts better than least squares, and takes over.
+    reach: int = 1
+
+    @classmethod
+    def fit(cls, rows: np.ndarray, following: np.ndarray, n_lags: int) -> Self:
+        whitening, mean, newest = Affine.whitening(rows, n_lags), following.mean(axis=0), n_lags - 1
+        z, centred = whitening(rows), following - mean
+        slopes = np.linalg.lstsq(z.T @ z, z.T @ centred)[0]
+        errors = centred - z @ slopes
+        matrix, square = whitening.matrix @ slopes, errors[:, newest] @ errors[:, newest]
+        ceiling = float(centred[:, newest].var())
+        # An error that is mere rounding says nothing about the other columns.
+        exact = square <= 1e-24 * ceiling * len(rows)
+        response = np.eye(len(mean))[newest] if exact else errors[:, newest] @ errors / square
+        # An explosive fit is slowed until it is not.
+        matrix /= max(np.abs(np.linalg.eigvals(matrix[: len(mean)])).max(), 1.0)
+        transition = Affine(whitening.origin, matrix)
+        return cls(transition, mean, response, newest, float(square / len(rows)), ceiling)
+
+    def step(self, rows: np.ndarray) -> np.ndarray:
+        return self.following + self.transition(rows)
+
+    def variances(self, n_steps: int) -> np.ndarray:
+        """Return the variance of the target's error at each lead from 1 on."""
+        effect, squares = self.response, np.empty(n_steps)
+        for k in range(n_steps):
+            squares[k] = effect[self.newest] ** 2
+            effect = effect @ self.transition.matrix[: len(effect)]
+        return np.minimum(self.variance * np.cumsum(squares), self.ceiling)

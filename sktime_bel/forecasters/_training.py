@@ -1,0 +1,122 @@
+"""Fitting the regressors of a tier: lead by lead, or in bands of leads that share the work."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sktime_bel.context import Frame
+from sktime_bel.forecasters._leads import LeadModels, timing
+from sktime_bel.forecasters._recursion import LinearRecursion
+from sktime_bel.regressors._band import Band
+
+#: By lead, the origins to learn from.
+Examples = dict[int, np.ndarray]
+
+# A band reaches to so many times its first lead: leads further apart need other directions.
+_BAND_RATIO, _MOST_IN_BAND = 8, 24
+# A lead joins a band only if each lead keeps this share of its examples.
+_KEPT = 0.9
+_RECURSION_ROWS = 50_000
+# The model's own recursion is tried on so many origins, and for so many steps at most.
+_TRIAL_ORIGINS, _TRIAL_STEPS = 500, 200
+# It goes on while it leaves at most this share of the linear recursion's squared error. The trial
+# is on rows that the model has learned, so a small gain means nothing.
+_TRIAL_SHARE = 0.8
+
+
+@dataclass
+class Training:
+    """A tier that is still without models, and what they will learn from."""
+
+    tier: LeadModels
+    frame: Frame
+    examples: Examples
+    regressor: Any
+
+    def jobs(self) -> list[Callable[[], dict[int, Any]]]:
+        """Return fits that can run side by side. Each gives the models of some leads."""
+        layout, n_rows = self.tier.layout, min(map(len, self.examples.values()))
+        shares = getattr(self.regressor, "shares_work", None)
+        if layout.bare or shares is None or not shares(n_rows, layout.width):
+            return [partial(self._fit_lead, lead) for lead in self.examples]
+        return [partial(self._fit_band, *band) for band in self._bands()]
+
+    def finished(self, fitted: list[dict[int, Any]]) -> LeadModels:
+        """Return the tier with the models that the jobs gave."""
+        models = {lead: model for job in fitted for lead, model in job.items()}
+        tier = replace(self.tier, models=dict(sorted(models.items())))
+        if tier.layout.bare and tier.strategy != "auto":
+            return tier
+        origins = self.examples.get(1, self.frame.complete(1))
+        origins = sample(origins, _RECURSION_ROWS)
+        rows, following = tier.rows(self.frame, origins, [1]), self.frame.shared(origins + 1)
+        tier.filler.fill(following)
+        tier.recursion = LinearRecursion.fit(rows, following, tier.layout.length)
+        if tier.strategy != "direct":
+            tier.recursion.reach = _reach(tier, self.frame, sample(origins, _TRIAL_ORIGINS))
+        return tier
+
+    def _model(self, lead: int) -> Any:
+        model, told = clone(self.regressor), {"n_lags": self.tier.layout.length, "lead": lead}
+        names = {key: key.rpartition("__")[2] for key in model.get_params()}
+        return model.set_params(**{key: told[name] for key, name in names.items() if name in told})
+
+    def _fit_lead(self, lead: int) -> dict[int, Any]:
+        model, origins = self._model(lead), self.examples[lead]
+        model.fit(*self.tier.examples(self.frame, origins, lead), **timing(model, origins))
+        return {lead: model}
+
+    def _bands(self) -> list[tuple[list[int], np.ndarray]]:
+        """Group neighbouring leads, and give each group the origins that all of them have."""
+        bands: list[tuple[list[int], np.ndarray]] = []
+        for lead, origins in self.examples.items():
+            # Lead 1 matters most, and the rules must see an input that is known ahead.
+            if bands and bands[-1][0] != [1] and not self.tier.layout.known:
+                leads, common = bands[-1]
+                common = common[np.isin(common, origins, kind="table")]
+                most = max(len(origins), len(self.examples[leads[0]]))
+                near = lead <= _BAND_RATIO * leads[0] and len(leads) < _MOST_IN_BAND
+                if near and len(common) >= _KEPT * most:
+                    bands[-1] = ([*leads, lead], common)
+                    continue
+            bands.append(([lead], origins))
+        return bands
+
+    def _fit_band(self, leads: list[int], origins: np.ndarray) -> dict[int, Any]:
+        X, n_shared = self.tier.rows(self.frame, origins, leads), len(self.tier.layout.taps)
+        own = np.arange(n_shared, X.shape[1]).reshape(len(leads), -1)
+        columns = [np.append(np.arange(n_shared), part) for part in own]
+        Y = self.frame.targets(origins[:, None], np.array(leads))
+        models = [self._model(lead) for lead in leads]
+        self.regressor.fit_band(models, Band(X, columns, Y, origins, leads[-1]))
+        return dict(zip(leads, models, strict=True))
+
+
+def sample(origins: np.ndarray, most: int) -> np.ndarray:
+    """Thin origins evenly, but by no fixed stride, which could meet one phase of a period only."""
+    if len(origins) <= most:
+        return origins
+    edges = np.arange(most + 1) * len(origins) // most
+    return origins[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
+
+
+def _reach(tier: LeadModels, frame: Frame, origins: np.ndarray) -> int:
+    """Return up to which step the model, fed its own forecasts, clearly beats least squares."""
+    assert tier.recursion is not None
+    n_steps = min(_TRIAL_STEPS, len(frame.series.values) // 4)
+    queries = tier.queries(frame, origins, frame.ahead(origins, n_steps + 1))
+    own, linear = (
+        replace(tier, models={1: tier.models[1]}, recursion=replace(tier.recursion, reach=reach))
+        for reach in (n_steps, 1)
+    )
+    observed = np.pad(frame.tracks[0], (0, n_steps), constant_values=np.nan)
+    steps = zip(range(1, n_steps + 1), own.steps(queries), linear.steps(queries), strict=False)
+    for lead, *both in steps:
+        errors = [np.nansum((step.y_pred - observed[origins + lead]) ** 2) for step in both]
+        if lead > 1 and not errors[0] < _TRIAL_SHARE * errors[1]:
+            return lead - 1
+    return max(n_steps, 1)
