@@ -16,7 +16,7 @@ from sktime_bel.context import without_parts
 from sktime_bel.datasets import align
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import NotCalibratedError, fair, leads_of
-from sktime_bel.quantities import parse_threshold, quantity
+from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
 
 
 def choose_target(data: pd.DataFrame, target: str | None) -> str:
@@ -30,16 +30,14 @@ def choose_target(data: pd.DataFrame, target: str | None) -> str:
 
 
 def model_for(
-    model: str | BaseForecaster, y: pd.Series, X: pd.DataFrame | None, window_length: int
+    model: str | BaseForecaster, X: pd.DataFrame | None, window_length: int
 ) -> BaseForecaster:
-    """Build a spec to suit a series: with its physical range, and never holding inputs still."""
-    bounds = quantity(y.name).bounds
+    """Build a spec to suit a series: with this window, and never holding inputs still."""
     if isinstance(model, str):
-        spec, suited = model, {"window_length": window_length, "bounds": bounds}
-        model = registry.build(spec, **suited)
+        spec, model = model, registry.build(model, window_length=window_length)
         if X is not None and getattr(model, "strategy", None) == "recursive":
-            model = registry.build(spec, **suited, strategy="direct")
-    return fair(model, bounds)
+            model = registry.build(spec, window_length=window_length, strategy="direct")
+    return fair(model)
 
 
 def storm_event(
@@ -48,7 +46,7 @@ def storm_event(
     """Return the threshold and its side, by default those of the quantity's mildest storm."""
     known = quantity(name)
     level = known.threshold if threshold is None else parse_threshold(threshold, name)
-    return level, side or known.side
+    return level, check_side(side, name)
 
 
 @dataclass
@@ -71,7 +69,7 @@ class Outlook:
     ) -> Self:
         """Fit a model, given by name or spec, to the result of ``read``."""
         y, X = align(data, choose_target(data, target), list(inputs) or None, detail=True)
-        forecaster = model_for(model, y, X, window_length)
+        forecaster = model_for(model, X, window_length)
         return cls(forecaster.fit(y, X, fh=range(1, horizon + 1)), y, X)
 
     @classmethod
@@ -120,10 +118,13 @@ class Outlook:
         self,
         horizon: int | None = None,
         coverage: float | None = 0.9,
-        threshold: float | None = None,
-        side: str = "above",
+        threshold: float | str | None = None,
+        side: str | None = None,
     ) -> pd.DataFrame:
         """Return, for each lead, the time, forecast, interval and probability of the threshold."""
+        side = check_side(side, self.y.name)
+        if threshold is not None:
+            threshold, side = parse_event(threshold, side, self.y.name)
         fh, cutoff = self.forecaster.fh, self.forecaster.cutoff
         leads = leads_of(fh, cutoff)
         if horizon is not None and horizon > leads[-1]:

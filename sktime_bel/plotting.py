@@ -131,19 +131,25 @@ def plot_skill(table: Tables, y: pd.Series, ax: Axes | None = None) -> Axes:
 
 def plot_reliability(
     table: Tables,
-    threshold: float | str,
-    side: str = "above",
+    threshold: float | str | None = None,
+    side: str | None = None,
     name: Hashable = None,
     lead: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw how often the event came against its forecast probability; area shows the count."""
+    """Draw how often the event came against its forecast probability; area shows the count.
+
+    The event is the one that the table was made for. Naming another is an error.
+    """
+    tables = _named(table)
+    for rows in tables.values():
+        level, side = _event(rows, threshold, side, name)
+        threshold = level
     ax = _axes(ax, (4.5, 4.8))
-    level, side = parse_event(threshold, side, name)
     ax.plot([0, 1], [0, 1], color=_OBSERVED, linewidth=0.8)
-    for k, (label, rows) in enumerate(_named(table).items()):
-        if "probability" not in rows:
-            raise ValueError("The table has no probabilities: give backtest a threshold.")
+    for k, (label, rows) in enumerate(tables.items()):
+        if rows.attrs.get("within"):
+            rows = rows.assign(y_true=_extreme_so_far(rows, side))
         rows = _at_lead(rows, lead)
         bins = metrics.reliability(rows["y_true"], rows["probability"], level, side)
         ax.plot(bins["probability"], bins["frequency"], label=label, **_style(k))
@@ -152,6 +158,33 @@ def plot_reliability(
     event = f"{plain(quantity(name).label)} {'≥' if side == 'above' else '≤'} {level:.3g}".strip()
     ax.set(xlabel=f"Forecast probability of {event}", ylabel="Observed frequency", aspect="equal")
     return _legend(ax, columns=3)
+
+
+def _event(
+    table: pd.DataFrame, threshold: float | str | None, side: str | None, name: Hashable
+) -> tuple[float, str]:
+    """Return the threshold and side of a table's probabilities."""
+    if "probability" not in table:
+        raise ValueError("The table has no probabilities: give backtest a threshold.")
+    own = table.attrs.get("threshold"), table.attrs.get("side")
+    threshold = own[0] if threshold is None else threshold
+    if threshold is None:
+        raise ValueError("This table does not say what its probabilities are of: give a threshold.")
+    level, side = parse_event(threshold, own[1] if side is None else side, name)
+    if own[0] is not None and not (np.isclose(level, own[0], rtol=1e-3) and side == own[1]):
+        raise ValueError(
+            f"The table's probabilities are for the threshold {own[0]:g} and the side {own[1]!r}, "
+            f"not {level:g} and {side!r}. Run backtest again with those."
+        )
+    return level if own[0] is None else own[0], side
+
+
+def _extreme_so_far(table: pd.DataFrame, side: str | None) -> pd.Series:
+    """Return the stormiest observation of each origin, up to each lead."""
+    if table["lead"].nunique() < table["lead"].max():
+        raise ValueError("To verify within=True, the table needs every lead from 1 on.")
+    observed = table.groupby("cutoff")["y_true"]
+    return observed.cummax(skipna=False) if side == "above" else observed.cummin(skipna=False)
 
 
 def plot_components(

@@ -36,6 +36,18 @@ class Quantity:
     solar: bool = False
     #: The scale on which its large and small values are equally uncertain, if not its own.
     scale: Literal["log", "sqrt"] | None = None
+    #: No real value lies outside this range, and none this far from the one before it, unless
+    #: those before that were moving fast too. Both are generous: a record must pass.
+    possible: tuple[float, float] = (-math.inf, math.inf)
+    jump: float | None = None
+    #: Whether a radio burst can lift a single reading far above the Sun's steady output.
+    bursts: bool = False
+
+    def bounds_for(self, low: float, high: float) -> tuple[float, float]:
+        """Return the bounds, with infinity for an open end, if values in this range keep them."""
+        least, most = self.bounds or (None, None)
+        least, most = -math.inf if least is None else least, math.inf if most is None else most
+        return (least, most) if least <= low and high <= most else (-math.inf, math.inf)
 
     @property
     def threshold(self) -> float | None:
@@ -49,26 +61,31 @@ class Quantity:
 
 
 _index = partial(Quantity, geomagnetic=True, solar=True)
-_solar = partial(Quantity, solar=True)
+_flux = partial(
+    Quantity, bounds=(0, None), solar=True, scale="log", possible=(30, 3000), jump=200, bursts=True
+)
+_field = partial(Quantity, unit="nT", possible=(-200, 200), jump=70)
 
 QUANTITIES = {
-    "kp": _index("Kp", step="3h", bounds=(0, 9), levels=G_SCALE),
-    "ap": _index("ap", "2 nT", step="3h", bounds=(0, 400)),
-    "dst": _index("Dst", "nT", side="below", levels=DST_CLASSES),
-    "ae": _index("AE", "nT", bounds=(0, None)),
-    "al": _index("AL", "nT", side="below"),
-    "au": _index("AU", "nT"),
-    "ao": _index("AO", "nT", side="below"),
-    "sunspots": _solar("Sunspot number", bounds=(0, None), scale="sqrt"),
-    "f107": _solar("F10.7", "sfu", bounds=(0, None), scale="log"),
-    "f107_observed": _solar("Observed F10.7", "sfu", bounds=(0, None), scale="log"),
-    # Other people's series have these names too, so no physics is assumed of them as targets.
-    "b": Quantity("Field strength", "nT", bounds=(0, None)),
-    "by": Quantity("By GSM", "nT"),
-    "bz": Quantity("Bz GSM", "nT", side="below"),
-    "density": Quantity("Proton density", "1/cm³", bounds=(0, None)),
-    "speed": Quantity("Solar-wind speed", "km/s", bounds=(0, None)),
-    "pressure": Quantity("Flow pressure", "nPa", bounds=(0, None)),
+    "kp": _index("Kp", step="3h", bounds=(0, 9), levels=G_SCALE, possible=(0, 9), jump=9),
+    "ap": _index("ap", "2 nT", step="3h", bounds=(0, 400), possible=(0, 400), jump=400),
+    "dst": _index("Dst", "nT", side="below", levels=DST_CLASSES, possible=(-2500, 300), jump=250),
+    "ae": _index("AE", "nT", bounds=(0, None), possible=(0, 8000), jump=3500),
+    "al": _index("AL", "nT", side="below", possible=(-8000, 1000), jump=3500),
+    "au": _index("AU", "nT", possible=(-2000, 4000), jump=1800),
+    "ao": _index("AO", "nT", side="below", possible=(-4000, 2000), jump=1800),
+    "sunspots": Quantity(
+        "Sunspot number", bounds=(0, None), solar=True, scale="sqrt", possible=(0, 900), jump=250
+    ),
+    "f107": _flux("F10.7", "sfu"),
+    "f107_observed": _flux("Observed F10.7", "sfu"),
+    # Other people's series have these names too, so nothing is assumed of them but their range.
+    "b": _field("Field strength", bounds=(0, None), possible=(0, 200)),
+    "by": _field("By GSM"),
+    "bz": _field("Bz GSM", side="below"),
+    "density": Quantity("Proton density", "1/cm³", bounds=(0, None), possible=(0, 400), jump=80),
+    "speed": Quantity("Solar-wind speed", "km/s", bounds=(0, None), possible=(150, 3000), jump=700),
+    "pressure": Quantity("Flow pressure", "nPa", bounds=(0, None), possible=(0, 400), jump=80),
 }
 
 
@@ -77,10 +94,11 @@ def quantity(name: Hashable) -> Quantity:
     return QUANTITIES.get(str(name).lower(), Quantity("" if name is None else str(name)))
 
 
-def check_side(side: str) -> None:
-    """Raise unless ``side`` is ``"above"`` or ``"below"``."""
-    if side not in ("above", "below"):
+def check_side(side: str | None, name: Hashable = None) -> str:
+    """Return the side of a threshold that is meant: by default that of the quantity's storms."""
+    if side not in ("above", "below", None):
         raise ValueError(f"side must be 'above' or 'below', got {side!r}.")
+    return side or quantity(name).side
 
 
 def parse_threshold(text: str | float, name: Hashable = None) -> float:
@@ -114,13 +132,16 @@ def parse_threshold(text: str | float, name: Hashable = None) -> float:
     return value
 
 
-def parse_event(threshold: str | float, side: str, name: Hashable = None) -> tuple[float, str]:
+def parse_event(
+    threshold: str | float, side: str | None, name: Hashable = None
+) -> tuple[float, str]:
     """Return a threshold's value and side. A named storm level lies on its quantity's own side.
 
     >>> parse_event("intense", "above", "dst")
     (-100.0, 'below')
+    >>> parse_event(-50, None, "dst")
+    (-50.0, 'below')
     """
-    check_side(side)
-    known = quantity(name)
+    side, known = check_side(side, name), quantity(name)
     named = str(threshold).strip().lower() in map(str.lower, known.levels)
     return parse_threshold(threshold, name), known.side if named else side

@@ -1,22 +1,29 @@
 """ARIMA that sees every new observation, at the speed of statsmodels' own filter."""
 
+from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.stats import norm
+from scipy.signal import lfilter
+from scipy.special import expit, ndtri
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.benchmark._arima_fit import Order, estimate, state_space
-from sktime_bel.forecasters import StreamForecaster, check_bounds, leads_of
+from sktime_bel.benchmark._arima_fit import Order, estimate, polynomials, state_space
+from sktime_bel.context import Screen
+from sktime_bel.forecasters import History, Lattice, ProbabilisticForecaster, check_bounds
+from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
+from sktime_bel.forecasters._settings import steps_for
+from sktime_bel.forecasters._wild import report_wild
+from sktime_bel.quantities import check_side, quantity
 
 # The filter has long forgotten its start after this many rows.
 _FILTER_ROWS = 5000
 
 
-class ARIMABaseline(StreamForecaster):
+class ARIMABaseline(ProbabilisticForecaster):
     """statsmodels' ARIMA, with the order chosen on the fitting data.
 
     sktime's own wrapper ignores new observations in ``update``, which would flatter every other
@@ -28,7 +35,7 @@ class ARIMABaseline(StreamForecaster):
         None takes the least AIC among p up to 9 (27 for a pure AR on a short series), d up to 1
         and q up to 2.
     bounds : (low, high) or None
-        The target's physical range.
+        The target's physical range. None takes that of the quantity that the series is named as.
 
     Examples
     --------
@@ -58,8 +65,11 @@ class ARIMABaseline(StreamForecaster):
         super().__init__()
 
     def _fit(self, y: pd.Series, X: None, fh: ForecastingHorizon | None) -> Self:
-        values = timegrid.numbers(timegrid.regularize(y), "y")
-        observed = values[~np.isnan(values)]
+        history = History.of(y, None)
+        screen = Screen.fit(history.stretch())
+        series, self._screen = screen.past(history.stretch())
+        values = series.values[:, 0]
+        observed, believed = values[~np.isnan(values)], history.values[~np.isnan(values), 0]
         if len(observed) < 4:
             raise ValueError(f"The series is too short for ARIMA: {len(observed)} observations.")
         self.mean_, self.scale_ = observed.mean(), observed.std() or 1.0
@@ -68,7 +78,16 @@ class ARIMABaseline(StreamForecaster):
         self.sigma_, self._name = self.scale_ * np.sqrt(variance), y.name
         self._state_now = None
         self._state_now = self._latest(self._filter(values[-_FILTER_ROWS:]))
+        self._lattice, self._bounds = Lattice.find(believed), check_bounds(self.bounds)
+        if self.bounds is None:
+            self._bounds = quantity(y.name).bounds_for(believed.min(), believed.max())
+        report_wild(screen, history)
         return self
+
+    @property
+    def target_(self) -> Hashable:
+        """The name of the fitted series."""
+        return self._name
 
     def _filter(self, values: np.ndarray) -> Any:
         """Filter on from the kept state. The noise variance is 1: the gains do not depend on it."""
@@ -81,16 +100,24 @@ class ARIMABaseline(StreamForecaster):
     def _latest(filtered: Any) -> tuple[np.ndarray, np.ndarray]:
         return filtered.predicted_state[:, -1].copy(), filtered.predicted_state_cov[..., -1].copy()
 
-    def _after_cutoff(self, y: pd.Series) -> tuple[pd.Index, np.ndarray]:
-        """Return the regular index from the cutoff on, and the values after the cutoff."""
+    def _after_cutoff(self, y: pd.Series) -> tuple[pd.Index, np.ndarray, np.ndarray, Screen]:
+        """Screen the rows after the cutoff.
+
+        Return the regular index from the cutoff on, the values after it as the model sees them,
+        the offset of any shift of level at each time of that index, and the screen afterwards.
+        """
         timegrid.check_kind(y.index, self.cutoff)
         grid, new = timegrid.extend(self.cutoff, y.index[-1]), y[y.index > self.cutoff[0]]
-        values = np.full(len(grid), np.nan)
-        values[timegrid.locate(new.index, grid)] = timegrid.numbers(new, "y")
-        return grid, values[1:]
+        values = np.full((len(grid), 1), np.nan)
+        values[timegrid.locate(new.index, grid), 0] = timegrid.numbers(new, "y")
+        history = History(grid[1:], values[1:], self._name, [])
+        series, after = self._screen.past(history.stretch())
+        report_wild(self._screen, history)
+        offsets = np.zeros(len(grid) - 1) if series.offsets is None else series.offsets
+        return grid, series.values[:, 0], np.append(self._screen.offset, offsets), after
 
     def _update(self, y: pd.Series, X: None = None, update_params: bool = True) -> Self:
-        grid, values = self._after_cutoff(y)
+        grid, values, _, self._screen = self._after_cutoff(self._with_times(y, None)[0])
         if len(values):
             self._state_now = self._latest(self._filter(values))
             self._set_cutoff(grid[-1:])
@@ -118,44 +145,56 @@ class ARIMABaseline(StreamForecaster):
         update_params: bool = False,
         coverage: float | None = None,
         threshold: float | None = None,
-        side: str = "above",
+        side: str | None = None,
+        within: bool = False,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as `WindowForecaster` does."""
-        grid, values = self._after_cutoff(y)
-        mean, deviation = self._moments(values, timegrid.locate(origins, grid), np.asarray(leads))
-        result = {"y_pred": self._clip(mean)}
+        side, leads = check_side(side, self._name), np.asarray(leads)
+        grid, values, offsets, _ = self._after_cutoff(y)
+        at, steps = timegrid.locate(origins, grid), steps_for(leads, within)
+        mean, deviation = self._moments(values, at, steps)
+        normal = self._normal(mean + offsets[at, None], deviation, steps, joint=within)
+        result = {"y_pred": np.clip(normal.forecast, *self._bounds)}
+        result |= normal.columns(None, threshold, side, within)
         if coverage is not None:
-            reach = norm.ppf(0.5 + coverage / 2) * deviation
-            result["lower"], result["upper"] = self._clip(mean - reach), self._clip(mean + reach)
-        if threshold is not None:
-            sign = 1 if side == "above" else -1
-            result["probability"] = norm.cdf(sign * (mean - threshold) / deviation)
-        return result
+            reach = ndtri(0.5 + coverage / 2) * deviation
+            limits = np.clip([normal.forecast - reach, normal.forecast + reach], *self._bounds)
+            result = {"y_pred": result["y_pred"], "lower": limits[0], "upper": limits[1]} | result
+        return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
-    def _from_cutoff(self, fh: ForecastingHorizon) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-        leads = leads_of(fh, self.cutoff)
-        mean, deviation = self._moments(np.empty(0), np.array([0]), leads)[:, 0]
-        return timegrid.steps_after(self.cutoff, leads.max())[leads - 1], mean, deviation
+    def _normal(
+        self, mean: np.ndarray, deviation: np.ndarray, leads: np.ndarray, joint: bool
+    ) -> Distribution:
+        """Return the model's own distribution, on the series' lattice and within its bounds."""
+        shapes = np.tile(ndtri(expit(LOG_ODDS)), (1, len(leads), 1))
+        bounds = np.tile(np.reshape(self._bounds, (2, 1, 1)), (1, len(mean), 1))
+        ranks = None
+        if joint:
+            ar, ma = polynomials(self.order_, self.coefficients_)
+            shocks = np.random.default_rng(0).normal(size=(leads.max(), MOST_PATHS))
+            errors = lfilter(ma, np.convolve(ar, np.poly(np.ones(self.order_[1]))), shocks, axis=0)
+            ranks = [ranks_of(errors[leads - 1].T)]
+        table = np.zeros(len(mean), dtype=np.int64)
+        return Distribution(mean, deviation, shapes, table, bounds, self._lattice, ranks)
+
+    def _from_cutoff(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, deviation = self._moments(np.empty(0), np.array([0]), leads)
+        return mean + self._screen.offset, deviation
+
+    def _distribution(self, leads: np.ndarray, X: Any) -> Distribution:
+        return self._normal(*self._from_cutoff(leads), leads, joint=True)
 
     def _predict(self, fh: ForecastingHorizon, X: None) -> pd.Series:
-        times, mean, _ = self._from_cutoff(fh)
-        return pd.Series(self._clip(mean), times, name=self._name)
+        leads, times = self._leads(fh)
+        return pd.Series(self._from_cutoff(leads)[0][0].clip(*self._bounds), times, name=self._name)
 
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: None, alpha: list[float]
     ) -> pd.DataFrame:
-        times, mean, deviation = self._from_cutoff(fh)
-        quantiles = self._clip(mean[:, None] + np.outer(deviation, norm.ppf(alpha)))
+        leads, times = self._leads(fh)
+        mean, deviation = self._from_cutoff(leads)
+        quantiles = np.clip(mean.T + deviation.T * ndtri(alpha), *self._bounds)
         return pd.DataFrame(quantiles, times, self._get_columns("predict_quantiles", alpha=alpha))
-
-    def _predict_var(
-        self, fh: ForecastingHorizon, X: None = None, cov: bool = False
-    ) -> pd.DataFrame:
-        times, _, deviation = self._from_cutoff(fh)
-        return pd.DataFrame(deviation**2, times, self._get_columns("predict_var"))
-
-    def _clip(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(values, *check_bounds(self.bounds))
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

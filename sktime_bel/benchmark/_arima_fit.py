@@ -56,17 +56,17 @@ def estimate(z: np.ndarray, order: Order | None) -> tuple[Order, np.ndarray, flo
     return best, coefficients, variance(best, coefficients)
 
 
-def _polynomials(order: Order, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def polynomials(order: Order, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.append(1, -coefficients[: order[0]]), np.append(1, coefficients[order[0] :])
 
 
 def _is_stable(order: Order, coefficients: np.ndarray) -> bool:
-    ar, ma = (np.abs(np.roots(polynomial)) for polynomial in _polynomials(order, coefficients))
+    ar, ma = (np.abs(np.roots(polynomial)) for polynomial in polynomials(order, coefficients))
     return bool((ar <= 1.001).all() and (ma < 1).all())
 
 
 def _errors(coefficients: np.ndarray, z: np.ndarray, order: Order, skip: int) -> np.ndarray:
-    errors = lfilter(*_polynomials(order, coefficients), np.diff(z, order[1]))[skip - order[1] :]
+    errors = lfilter(*polynomials(order, coefficients), np.diff(z, order[1]))[skip - order[1] :]
     return np.nan_to_num(errors, nan=1e6).clip(-1e6, 1e6)
 
 

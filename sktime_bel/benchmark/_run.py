@@ -197,7 +197,7 @@ def _run_one(job: _Job, meta: Any = None) -> Run:
 
 def _backtest(job: _Job) -> pd.DataFrame:
     task = job.task
-    model = model_for(job.model, task.y, task.X, task.window_length)
+    model = model_for(job.model, task.X, task.window_length)
     asked: dict[str, Any] = {}
     if model.get_tag("capability:pred_int"):
         asked = {"coverage": COVERAGE, "threshold": task.threshold, "side": task.side}

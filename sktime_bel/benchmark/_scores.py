@@ -80,7 +80,7 @@ def _score(task: Task, table: pd.DataFrame) -> dict[str, Any]:
         "correlation": metrics.correlation(y, f),
         "nmse": metrics.nmse(y, f),
         "skill": metrics.skill(y, f, task.y.reindex(table["cutoff"])),
-        **table.attrs,
+        **{name: table.attrs[name] for name in ("fit_time", "forecast_time")},
     }
     if task.threshold is not None:
         counts = metrics.contingency(y, f, task.threshold, task.side)

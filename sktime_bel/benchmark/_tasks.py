@@ -12,6 +12,7 @@ from sktime_bel import timegrid
 from sktime_bel.context import whole_origins, without_parts
 from sktime_bel.datasets import align, load
 from sktime_bel.outlook import choose_target, storm_event
+from sktime_bel.quantities import check_side
 
 #: The bundled series, each with the first and last time that its paper scores.
 BUNDLED: dict[str, tuple[str | None, str | None]] = {
@@ -33,9 +34,11 @@ class Task:
     leads: Sequence[int] = (1,)
     window_length: int = 4
     threshold: float | None = None
-    side: str = "above"
+    #: None is that of the quantity's storms.
+    side: str | None = None
 
     def __post_init__(self) -> None:
+        self.side = check_side(self.side, self.y.name)
         if not timegrid.regular_index(self.y.index).equals(self.y.index):
             raise ValueError(f"{self.name} lacks rows: pass it through timegrid.regularize.")
         if self.n_fit <= self.window_length + 1:

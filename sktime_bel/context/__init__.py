@@ -15,6 +15,7 @@ from sktime_bel.context._memory import Memory
 from sktime_bel.context._piece import Piece, Stretch, Tap
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
+from sktime_bel.context._screen import Screen
 from sktime_bel.context._window import Window, bridge
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Piece",
     "Recurrence",
     "Scale",
+    "Screen",
     "Stretch",
     "Tap",
     "Window",
@@ -39,3 +41,4 @@ __all__ = [
 ]
 
 publish(__name__, Calendar, Coupling, Detail, Filler, Layout, Memory, Recurrence, Scale, Window)
+publish(__name__, Screen)

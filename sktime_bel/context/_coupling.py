@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sktime_bel.context._detail import parts_of
-from sktime_bel.context._memory import check_half_lives
+from sktime_bel.context._memory import FRESH, check_half_lives
 from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
 from sktime_bel.kernels import running
 
@@ -88,7 +88,7 @@ class Coupling(Piece):
                 n_seen = (~np.isnan(parts)).sum(axis=0)
                 mean = np.where(n_seen, np.nansum(parts, axis=0) / np.maximum(n_seen, 1), mean)
             memories = [
-                running.exponential_mean(mean, float(half_life), own)
+                running.exponential_mean(mean, float(half_life), FRESH, own)
                 for half_life, own in zip(self.half_lives, states, strict=True)
             ]
             tracks += [mean, *memories, *parts[1:]]

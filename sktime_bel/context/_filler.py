@@ -1,11 +1,11 @@
 """Standing in for the columns that a gap has taken."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from sktime_bel.kernels import gaps
 from sktime_bel.regressors._scaling import mean_and_covariance
 
 # Keeps the correlation matrix invertible where one column is made of others.
@@ -52,39 +52,24 @@ class Filler:
     def fill(self, rows: np.ndarray) -> None:
         """Replace each NaN among the leading columns, in place."""
         rows = rows[:, : len(self.mean)]
-        for affected, lost in _patterns(np.isnan(rows)):
-            block = self.precision[lost]
-            gain = np.linalg.solve(block[:, lost], -block[:, ~lost])
-            seen = rows[affected]
-            estimate = self.standardised(seen)[:, ~lost] @ gain.T * self.deviation[lost]
-            # A row whose other columns have left their fitted range may leave it twice as far.
-            beyond = np.maximum(seen - self.high, self.low - seen)[:, ~lost]
-            beyond /= np.where(self.deviation > 0, self.deviation, np.inf)[~lost]
-            margin = 2 * beyond.max(axis=1, initial=0.0)[:, None] * self.deviation[lost]
-            rows[np.ix_(affected, lost)] = np.clip(
-                self.mean[lost] + estimate, self.low[lost] - margin, self.high[lost] + margin
-            )
+        lost = np.isnan(rows)
+        if not lost.any():
+            return
+        affected = np.flatnonzero(lost.any(axis=1))
+        seen, lost = rows[affected], lost[affected]
+        z, ends = self.standardised(seen), self.standardised(np.array([self.low, self.high]))
+        # A row whose other columns have left their fitted range may leave it twice as far.
+        beyond = np.where(lost, 0.0, np.maximum(z - ends[1], ends[0] - z))
+        margin = 2 * beyond.max(axis=1, initial=0.0, keepdims=True)
+        gaps.fill(z, self.precision)
+        estimates = self.mean + np.clip(z, ends[0] - margin, ends[1] + margin) * self.deviation
+        rows[affected] = np.where(lost, estimates, seen)
 
     def lost_variance(self, lost: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Return, as (row, sum), the variance that filling leaves in sums of standardised columns.
 
         ``lost`` marks each row's lost columns, and ``slopes`` has a row for each sum.
         """
-        variance = np.zeros((len(lost), len(slopes)))
-        for affected, columns in _patterns(lost):
-            part = slopes[:, columns].T
-            unexplained = np.linalg.solve(self.precision[np.ix_(columns, columns)], part)
-            variance[affected] = np.maximum((part * unexplained).sum(axis=0), 0.0)
-        return variance
-
-
-def _patterns(lost: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each pattern of lost columns, after the rows that have it."""
-    if not lost.any():
-        return
-    affected = np.flatnonzero(lost.any(axis=1))
-    keys = np.packbits(lost[affected], axis=1)
-    order = np.lexsort(keys.T)
-    changes = np.flatnonzero((np.diff(keys[order], axis=0) != 0).any(axis=1)) + 1
-    for rows in np.split(affected[order], changes):
-        yield rows, lost[rows[0]]
+        return gaps.variances(
+            np.ascontiguousarray(lost), np.ascontiguousarray(slopes), self.precision
+        )

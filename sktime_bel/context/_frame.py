@@ -44,7 +44,18 @@ class Frame:
     def empty_windows(self, origins: np.ndarray) -> np.ndarray:
         """Mark, as (origin, column), the windows that hold no observation."""
         rows = origins - np.arange(self.layout.length)[:, None]
-        return np.isnan(self.series.values[:, self.layout.columns])[rows].all(axis=0)
+        empty = np.isnan(self.series.values[:, self.layout.columns])[rows].all(axis=0)
+        if self.layout.length == 1 and self.series.wild is not None:
+            # One wild value is no reason to refuse a forecast.
+            empty[:, 0] &= ~self.series.wild[origins, 0] | np.isnan(
+                self.series.values[origins - 1, 0]
+            )
+        return empty
+
+    def activity(self, origins: np.ndarray) -> np.ndarray:
+        """Return the running sizes of the target's steps. The bare window has none."""
+        first = self.layout.first_tracks[-1] if self.layout.first_tracks else len(self.tracks)
+        return self.tracks[first:, origins].T
 
     def shared(self, origins: np.ndarray, own: Sequence[Tap] = ()) -> np.ndarray:
         """Return the origins' shared columns, followed by any others."""

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from sktime_bel.context._activity import Activity
 from sktime_bel.context._detail import parts_of
 from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
 from sktime_bel.context._scale import Scale
@@ -30,9 +31,9 @@ class Layout:
     series_names: list[Hashable]
     #: None for the bare window.
     pieces: list[Piece] | None
-    #: Each piece's state before the first row that the forecaster keeps.
+    #: Each running piece's state before the first row that the forecaster keeps.
     states: list[np.ndarray]
-    #: Each piece's first track. The windowed columns are the tracks before them.
+    #: Each running piece's first track. The windowed columns are the tracks before them.
     first_tracks: list[int]
     #: Each shared column's track and delay, its name and its group.
     taps: np.ndarray
@@ -65,7 +66,7 @@ class Layout:
             for lag in reversed(range(length))
         ]
         seen, n_tracks = layout.seen(series), len(columns)
-        for piece in settled or []:
+        for piece in layout.running:
             state = piece.start(seen)
             taps += [tap._replace(track=n_tracks + tap.track) for tap in piece.taps(seen, length)]
             layout.states.append(state)
@@ -79,6 +80,11 @@ class Layout:
     @property
     def bare(self) -> bool:
         return self.pieces is None
+
+    @property
+    def running(self) -> list[Piece]:
+        """The pieces, and last the target's activity, which every context has."""
+        return [] if self.pieces is None else [*self.pieces, Activity()]
 
     @property
     def scale(self) -> Scale | None:
@@ -100,6 +106,11 @@ class Layout:
         return [self.columns.index(column) for column in self.known]
 
     @property
+    def of_target(self) -> np.ndarray:
+        """Mark the shared columns that a gap in the target can take."""
+        return np.isin(self.shared_groups, ["window", "memory"])
+
+    @property
     def width(self) -> int:
         return len(self.taps) + len(self.own_taps(1))
 
@@ -108,7 +119,7 @@ class Layout:
         names = self.series_names
         taps = [
             tap._replace(track=first + tap.track)
-            for piece, first in zip(self.pieces or [], self.first_tracks, strict=True)
+            for piece, first in zip(self.running, self.first_tracks, strict=True)
             for tap in piece.lead_taps(names[0], lead)
         ]
         ahead = [Tap(at, -lead, at_lag(names[at], -lead), str(names[at])) for at in self.known_at]
@@ -136,7 +147,7 @@ class Layout:
         """Return every track, a row each, for rows that begin where the state stands."""
         seen = self.seen(series)
         tracks = list(seen.values.T[: len(self.columns)])
-        for piece, state in zip(self.pieces or [], self.states, strict=True):
+        for piece, state in zip(self.running, self.states, strict=True):
             tracks += piece.tracks(seen, state.copy())
         return np.array(tracks, dtype=np.float64)
 
@@ -145,7 +156,7 @@ class Layout:
         if not any(state.size for state in self.states) or not len(series.values):
             return self
         seen, states = self.seen(series), [state.copy() for state in self.states]
-        for piece, state in zip(self.pieces or [], states, strict=True):
+        for piece, state in zip(self.running, states, strict=True):
             if state.size:
                 piece.tracks(seen, state)
         return replace(self, states=states)

@@ -9,6 +9,8 @@ from sktime_bel.context._detail import without_parts
 from sktime_bel.context._piece import Piece, Stretch, Tap
 from sktime_bel.kernels import running
 
+#: A memory counts as lost once a gap at its end has left less than this share of its weight.
+FRESH = 0.9
 _HALF_LIVES = (2, 8, 32, 128, 1024)
 # A memory can be learned from only if the series holds several independent values of it.
 _HALF_LIVES_IN_A_SERIES = 12
@@ -45,7 +47,7 @@ class Memory(Piece):
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
         return [
-            running.exponential_mean(series.column(column), float(half_life), own)
+            running.exponential_mean(series.column(column), float(half_life), FRESH, own)
             for (column, half_life), own in zip(self._pairs(series), state, strict=True)
         ]
 

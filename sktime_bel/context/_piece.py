@@ -6,7 +6,7 @@ number of steps before the origin. No piece can therefore see past an origin.
 """
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -25,6 +25,10 @@ class Stretch:
     start: int = 0
     #: Returns each row's time in days since 1970. None where the index is no time.
     clock: Callable[[], np.ndarray] | None = None
+    #: After screening, if it changed anything: the values that were wild and are now NaN, and the
+    #: shift of level that has been taken off each of the target's.
+    wild: np.ndarray | None = None
+    offsets: np.ndarray | None = None
 
     @property
     def quantity(self) -> Quantity:
@@ -47,10 +51,10 @@ class Stretch:
         return np.ascontiguousarray(self.values[:, at])
 
     def cut(self, first: int, end: int | None = None) -> Self:
-        """Return the rows from one position up to another."""
+        """Return the values from one position up to another."""
         clock = self.clock
         later = None if clock is None else lambda: clock()[first:end]
-        return replace(self, values=self.values[first:end], start=self.start + first, clock=later)
+        return type(self)(self.values[first:end], self.names, self.start + first, later)
 
 
 class Tap(NamedTuple):

@@ -36,7 +36,8 @@ def backtest(
     strategy: str = "no-update_params",
     coverage: float | None = None,
     threshold: float | str | None = None,
-    side: str = "above",
+    side: str | None = None,
+    within: bool = False,
 ) -> pd.DataFrame:
     """Forecast from every origin of a splitter.
 
@@ -53,14 +54,18 @@ def backtest(
     coverage : float or None
         Add the central interval that has this probability.
     threshold, side
-        Add the probability of reaching the threshold, from ``"above"`` or ``"below"``.
+        Add the probability of reaching the threshold, on the side ``"above"`` or ``"below"``;
+        by default on that of the quantity's storms.
+    within : bool
+        Make that the probability at any step from lead 1 up to each lead.
 
     Returns
     -------
     DataFrame
         A row for each origin and lead: ``cutoff``, ``time``, ``lead``, ``y_true``, ``y_pred``,
         and if asked ``lower``, ``upper`` and ``probability``. An origin that cannot be forecast
-        has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time``, in seconds.
+        has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time`` in seconds, and the
+        ``threshold``, ``side`` and ``within`` that the table was made for.
 
     Examples
     --------
@@ -77,12 +82,13 @@ def backtest(
         raise ValueError(f"strategy must be one of {_STRATEGIES}, got {strategy!r}.")
     if coverage is not None and not 0 < coverage < 1:
         raise ValueError(f"coverage must lie between 0 and 1, got {coverage!r}.")
-    check_side(side)
     y, X = _regular(y, X)
-    level = None
+    level, side = None, check_side(side, y.name)
     if threshold is not None:
         level, side = parse_event(threshold, side, y.name)
     asked = {"coverage": coverage, "threshold": level, "side": side}
+    if within:  # Passed on only if asked for, since a plugin's forecast_origins need not know it.
+        asked["within"] = True
     forecaster = forecaster.clone()
     if "calibrate" in forecaster.get_params(deep=False):
         forecaster.set_params(calibrate=coverage is not None or level is not None)
@@ -111,6 +117,7 @@ def backtest(
         }
     )
     table.attrs = {"fit_time": fit_time, "forecast_time": forecast_time}
+    table.attrs |= {"threshold": level, "side": side, "within": within}
     return table
 
 

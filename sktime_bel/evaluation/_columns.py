@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from sktime_bel.quantities import check_side
+
 _ODDS = np.linspace(-8, 8, 65)
 
 
@@ -16,6 +18,7 @@ def predict_columns(
     coverage: float | None,
     threshold: float | None,
     side: str,
+    within: bool = False,
 ) -> dict[str, np.ndarray]:
     """Return ``y_pred``, and ``lower``, ``upper`` and ``probability`` as far as they are asked."""
     columns = {"y_pred": forecaster.predict(fh, X)}
@@ -23,11 +26,14 @@ def predict_columns(
         limits = forecaster.predict_interval(fh, X, coverage)
         columns["lower"], columns["upper"] = limits.to_numpy().T
     if threshold is not None and hasattr(forecaster, "predict_exceedance"):
-        columns["probability"] = forecaster.predict_exceedance(threshold, side, fh, X)
+        joint = {"within": True} if within else {}
+        columns["probability"] = forecaster.predict_exceedance(threshold, side, fh, X, **joint)
+    elif threshold is not None and within:
+        raise ValueError(f"within needs joint paths, which {type(forecaster).__name__} lacks.")
     elif threshold is not None:
         # From quantiles: `predict_proba` needs skpro, and its cdf is wrong in some pipelines.
         quantiles = forecaster.predict_quantiles(fh, X, expit(_ODDS).tolist()).to_numpy()
-        sign = 1 if side == "below" else -1
+        sign = 1 if check_side(side) == "below" else -1
         mirrored = np.sort(sign * quantiles)
         odds = [np.interp(sign * threshold, row, _ODDS, -np.inf, np.inf) for row in mirrored]
         columns["probability"] = expit(odds)

@@ -2,7 +2,8 @@
 
 from sktime_bel._public import publish
 from sktime_bel.forecasters._base import BaseWindowForecaster
-from sktime_bel.forecasters._calibration import Calibrator, Lattice, LeadErrors, NotCalibratedError
+from sktime_bel.forecasters._calibration import Calibrator, LeadErrors, NotCalibratedError
+from sktime_bel.forecasters._distribution import Lattice
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
 from sktime_bel.forecasters._foreign import ForeignForecaster, fair
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
@@ -10,6 +11,7 @@ from sktime_bel.forecasters._history import GapError, History
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
 from sktime_bel.forecasters._migration import OutageFiller, Windows
+from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds, leads_of
@@ -27,8 +29,11 @@ __all__ = [
     "ELFISForecaster",
     "ForeignForecaster",
     "GapError",
+    "History",
     "LOLIMOTForecaster",
+    "Lattice",
     "NotCalibratedError",
+    "ProbabilisticForecaster",
     "StreamForecaster",
     "WindowForecaster",
     "check_bounds",

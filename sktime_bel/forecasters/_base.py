@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,14 +13,14 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.context import Piece
-from sktime_bel.forecasters import _panels, _settings
-from sktime_bel.forecasters._calibration import Distribution
+from sktime_bel.forecasters import _settings
+from sktime_bel.forecasters._distribution import Distribution
 from sktime_bel.forecasters._fitting import fit_reduction
 from sktime_bel.forecasters._history import GapError, History
 from sktime_bel.forecasters._plan import Plan
+from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._reduction import Forecasts
-from sktime_bel.forecasters._stream import StreamForecaster
-from sktime_bel.quantities import parse_event
+from sktime_bel.quantities import check_side
 
 KnownAhead = Sequence[Hashable] | None
 Context = Sequence[Piece] | str | None
@@ -27,12 +28,11 @@ OptionalBounds = tuple[float | None, float | None] | None
 
 SEEDED = {"capability:random_state": True, "property:randomness": "derandomized"}
 
+_HOOKS = ("_regressor", "_fit", "_update", "_predict")
 _STRATEGIES = ("auto", "recursive", "direct")
-# Equally likely outcomes that stand for a predictive distribution.
-_N_OUTCOMES = 1000
 
 
-class BaseWindowForecaster(StreamForecaster):
+class BaseWindowForecaster(ProbabilisticForecaster):
     """A regressor on lag windows as a forecaster; `WindowForecaster` describes the parameters.
 
     A named forecaster sets ``_regressor_class``, and takes that class's settings as parameters.
@@ -83,8 +83,18 @@ class BaseWindowForecaster(StreamForecaster):
 
     def _regressor(self) -> Any:
         regressor = self._regressor_class()
-        shared = regressor.get_params().keys() & self.get_params(deep=False).keys()
-        return regressor.set_params(**{name: getattr(self, name) for name in shared})
+        ours, theirs = self.get_params(deep=False), regressor.get_params().keys()
+        # Unless a subclass makes its own use of them, other parameters would have no effect.
+        own_use = any(
+            getattr(type(self), m) is not getattr(BaseWindowForecaster, m) for m in _HOOKS
+        )
+        unknown = sorted(ours.keys() - theirs - set(BaseWindowForecaster.get_param_names()))
+        if unknown and not own_use:
+            raise ValueError(
+                f"{type(self).__name__} has the parameter {unknown[0]!r}, but "
+                f"{type(regressor).__name__} takes only {', '.join(theirs)}."
+            )
+        return regressor.set_params(**{name: ours[name] for name in theirs & ours.keys()})
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
         history = History.of(y, X)
@@ -111,7 +121,7 @@ class BaseWindowForecaster(StreamForecaster):
             context,
             sorted(told),
             _settings.known_columns(self.known_ahead, history.inputs),
-            _settings.check_bounds(self.bounds),
+            None if self.bounds is None else _settings.check_bounds(self.bounds),
             self.calibrate,
         )
 
@@ -166,7 +176,8 @@ class BaseWindowForecaster(StreamForecaster):
         update_params: bool = False,
         coverage: float | None = None,
         threshold: float | None = None,
-        side: str = "above",
+        side: str | None = None,
+        within: bool = False,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as if updated up to each, and stay unchanged.
 
@@ -175,32 +186,30 @@ class BaseWindowForecaster(StreamForecaster):
         with ``lower`` and ``upper`` for a coverage and ``probability`` for a threshold.
         """
         self.check_is_fitted()
-        history = self._reduction.history.extended(y, X)
+        side, reduction = check_side(side, self.target_), self._reduction
+        history = reduction.history.extended(y, X)
         positions, leads = history.index.get_indexer(origins), np.asarray(leads, dtype=np.int64)
-        if (np.diff(positions, prepend=len(self._reduction.history.index) - 1) < 0).any():
+        if (np.diff(positions, prepend=len(reduction.history.index) - 1) < 0).any():
             raise ValueError(f"origins must be increasing times of y, from {self.cutoff[0]} on.")
         _settings.check_count(int(leads.min()), "Each lead")
-        forecasts = self._reduction.forecast(history, positions, leads, learn=update_params)
+        steps = _settings.steps_for(leads, within)
+        if coverage is None and threshold is None:
+            reduction = replace(reduction, calibrators=[])  # So none is kept up to date.
+        forecasts = reduction.forecast(history, positions, steps, learn=update_params)
         copy(self)._say_if_fixed(update_params)
         result = {"y_pred": forecasts.parts["y_pred"]}
         if coverage is not None or threshold is not None:
-            distribution = self._reduction.distribution(forecasts)
-        if coverage is not None:
-            limits = distribution.quantiles(0.5 + np.array([-coverage, coverage]) / 2)
-            result["lower"], result["upper"] = limits[..., 0], limits[..., 1]
-        if threshold is not None:
-            result["probability"] = distribution.exceedance(threshold, side)
-        return result
+            result |= reduction.distribution(forecasts).columns(coverage, threshold, side, within)
+        return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
     def _forecast(
-        self, fh: ForecastingHorizon, X: pd.DataFrame | None, components: bool = False
-    ) -> tuple[pd.Index, Forecasts]:
+        self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
+    ) -> Forecasts:
         """Forecast from the cutoff alone."""
         history, first = self._reduction.history, self._reduction.tiers[0]
-        leads = _settings.leads_of(fh, history.index)
-        times = timegrid.steps_after(history.index, leads.max())
-        ahead = np.full((1, len(times), len(first.layout.known)), np.nan)
+        ahead = np.full((1, leads.max(), len(first.layout.known)), np.nan)
         if first.layout.known:
+            times = timegrid.steps_after(history.index, leads.max())
             steps = leads - 1 if set(leads) <= set(first.models) else np.arange(len(times))
             ahead[0, steps] = history.ahead(X, first.layout.known, times[steps])
         origin = np.array([len(history.index) - 1])
@@ -210,55 +219,14 @@ class BaseWindowForecaster(StreamForecaster):
                 f"The latest window, {history.index[-first.layout.length]} to "
                 f"{history.index[-1]}, is a gap: it has no observation to forecast from."
             )
-        return times if len(leads) == len(times) else times[leads - 1], forecasts
+        return forecasts
 
-    def _distribution(self, fh: ForecastingHorizon, X: Any) -> tuple[pd.Index, Distribution]:
-        times, forecasts = self._forecast(fh, X)
-        return times, self._reduction.distribution(forecasts)
+    def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
+        return self._reduction.distribution(self._forecast(leads, X))
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
-        times, forecasts = self._forecast(fh, X)
-        return pd.Series(forecasts.parts["y_pred"][0], times, name=self._reduction.history.name)
-
-    def _predict_quantiles(
-        self, fh: ForecastingHorizon, X: Any, alpha: list[float]
-    ) -> pd.DataFrame:
-        times, distribution = self._distribution(fh, X)
-        columns = self._get_columns(method="predict_quantiles", alpha=alpha)
-        return pd.DataFrame(distribution.quantiles(np.array(alpha))[0], times, columns)
-
-    def _predict_var(
-        self, fh: ForecastingHorizon, X: Any = None, cov: bool = False
-    ) -> pd.DataFrame:
-        if cov:
-            raise NotImplementedError("Each lead is calibrated alone, so there is no covariance.")
-        times, distribution = self._distribution(fh, X)
-        variance = distribution.sample(_N_OUTCOMES)[0].var(axis=1)
-        return pd.DataFrame(variance, times, self._get_columns(method="predict_var"))
-
-    def _predict_proba(self, fh: ForecastingHorizon, X: Any, marginal: bool = True) -> Any:
-        from skpro.distributions import Empirical
-
-        times, distribution = self._distribution(fh, X)
-        columns = pd.Index(self._get_columns(method="predict"))
-        rows = pd.MultiIndex.from_product([range(_N_OUTCOMES), times])
-        outcomes = pd.DataFrame(distribution.sample(_N_OUTCOMES)[0].T.ravel(), rows, columns)
-        return Empirical(outcomes, index=times, columns=columns)
-
-    def predict_exceedance(
-        self, threshold: float | str, side: str = "above", fh: Any = None, X: Any = None
-    ) -> pd.Series:
-        """Return the probability of reaching the threshold or going beyond it, at each lead.
-
-        ``side`` is ``"above"`` or ``"below"``. A series named ``kp`` or ``dst`` also takes
-        thresholds such as ``"G1"``, ``"5-"`` or ``"intense"``. A named level has its own side.
-        """
-        fh = self._horizon(fh)
-        if self._is_vectorized:
-            return self._each("predict_exceedance", fh, X, threshold=threshold, side=side)
-        level, side = parse_event(threshold, side, self.target_)
-        times, distribution = self._distribution(fh, self._check_X(X)[0])
-        return pd.Series(distribution.exceedance(level, side)[0], times, name="probability")
+        leads, times = self._leads(fh)
+        return pd.Series(self._forecast(leads, X).parts["y_pred"][0], times, name=self.target_)
 
     def predict_components(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
         """Return the regressor's ``predict_components`` at each lead, before ``bounds``."""
@@ -267,7 +235,8 @@ class BaseWindowForecaster(StreamForecaster):
             return self._each("predict_components", fh, X)
         if not self._reduction.tiers[0].offers("predict_components"):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
-        times, forecasts = self._forecast(fh, self._check_X(X)[0], components=True)
+        leads, times = self._leads(fh)
+        forecasts = self._forecast(leads, self._check_X(X)[0], components=True)
         return pd.DataFrame({k: v[0] for k, v in forecasts.parts.items() if k != "y_pred"}, times)
 
     def format_rules(self, lead: int = 1) -> str:
@@ -285,14 +254,6 @@ class BaseWindowForecaster(StreamForecaster):
         if scale := first.layout.scale:
             return f"{first.layout.series_names[0]} stands for its {scale.kind} here.\n{text}"
         return text
-
-    def _each(self, method: str, fh: ForecastingHorizon, X: Any, **kwargs: Any) -> Any:
-        is_panel = self._y_metadata["scitype"] != "Series"
-        return _panels.each(self.forecasters_, is_panel, method, X, fh=fh, **kwargs)
-
-    def _horizon(self, fh: Any) -> ForecastingHorizon:
-        self.check_is_fitted()
-        return self._check_fh(fh)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

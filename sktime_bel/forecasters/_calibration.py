@@ -1,22 +1,30 @@
-"""Predictive distributions: a spread that follows the state, times the shape of past errors."""
+"""Learning from held-out errors: a spread that follows the state, and their shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from sktime_bel.context import Filler
-from sktime_bel.forecasters._leads import Bounds, Queries
+from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, ranks_of
+from sktime_bel.forecasters._leads import Queries
+from sktime_bel.forecasters._training import sample
 
-#: The log-odds at which a lead's quantiles are kept: 1 in 60,000 at either end.
-LOG_ODDS = np.linspace(-11, 11, 221)
 FEWEST_ERRORS = 4
 # Ridge on the spread's slopes, in rows: with few errors the spread stays nearly constant.
 _RIDGE = 40.0
 _PASSES = 10
 # Features are of order 1. One that hardly varies must not be magnified until it matters.
 _LEAST_DEVIATION = 0.3
+# Added to a step's size, as a share of the usual one, so that a step of 0 has a logarithm.
+_STILL = 0.3
+# The square of a normal error's mean size, as a share of its variance.
+_SHIFT_SHARE = 2 / np.pi
+# The probability that each of `LOG_ODDS` stands for.
+_MASSES = np.gradient(expit(LOG_ODDS))
+# The forecast always lies within its interval of 80%.
+_OUTER_ODDS = logit(0.9)
 
 
 class NotCalibratedError(ValueError):
@@ -36,6 +44,8 @@ class LeadErrors:
     mean_square: float
     #: Slopes of the forecast on the row's standardised shared columns.
     sensitivity: np.ndarray
+    #: What rehearsed gaps, in the target and in the inputs, showed: see `_rehearsal`.
+    gap_powers: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def fit(cls, state: np.ndarray, errors: np.ndarray, lead: int, sensitivity: np.ndarray) -> Self:
@@ -60,7 +70,7 @@ class LeadErrors:
         bias, chance = scaled.mean(), 4 * scaled.var() / evidence
         shift = bias * chance / (bias**2 + chance) if chance else 0.0
         shape = bias - shift + (_quantiles(scaled) - bias) * np.sqrt(1 + 3 / evidence)
-        return cls(summary, slopes, shape, float(np.mean(errors**2)), sensitivity)
+        return cls(summary, slopes, _around_zero(shape), float(np.mean(errors**2)), sensitivity)
 
     def spread(self, state: np.ndarray) -> np.ndarray:
         """Return the expected size of the error."""
@@ -68,6 +78,18 @@ class LeadErrors:
         margin = (high - low) / 4
         z = (np.clip(state, low - margin, high + margin) - mean) / deviation
         return np.exp(self.slopes[0] + z @ self.slopes[1:])
+
+    def usual_size(self, cap: float) -> float:
+        """Return the mean size of an error over its spread, if none counts as more than ``cap``."""
+        sizes = np.abs(self.shape)
+        return float(np.minimum(sizes, cap * sizes @ _MASSES) @ _MASSES)
+
+
+def _around_zero(shape: np.ndarray) -> np.ndarray:
+    """Stretch one side of the quantiles, if the errors were nearly all on the other."""
+    low, high = np.interp([-_OUTER_ODDS, _OUTER_ODDS], LOG_ODDS, shape)
+    ramp = np.clip(LOG_ODDS / _OUTER_ODDS, -1, 1)
+    return shape + np.where(ramp < 0, max(low, 0.0), max(-high, 0.0)) * ramp
 
 
 def _quantiles(errors: np.ndarray) -> np.ndarray:
@@ -84,14 +106,20 @@ class Calibrator:
 
     #: Mean, deviation and mean absolute step of each column.
     scales: np.ndarray
+    #: The mean of each running size of the target's steps.
+    activity: np.ndarray
     leads: dict[int, LeadErrors]
     #: Stands in for the features of the state that a gap has taken.
     filler: Filler
+    #: How the leads' errors came together: a row of ranks for each of `leads`, a column a path.
+    ranks: np.ndarray
+    #: For the leads that have a model, what `update` has learned to multiply the spread by.
+    factors: dict[int, float] = field(default_factory=dict)
 
     @classmethod
     def fit(
         cls,
-        windows: np.ndarray,
+        queries: Queries,
         leads: np.ndarray,
         forecasts: np.ndarray,
         errors: np.ndarray,
@@ -99,89 +127,125 @@ class Calibrator:
         mapper: Any,
     ) -> Self:
         """Learn from forecasts and errors given as (origin, lead), NaN where there is none."""
+        windows, running = queries.windows_in_units, queries.frame.activity(queries.origins)
         last = windows[:, :, -1]
         scales = np.stack([last.mean(axis=0), last.std(axis=0), _activity(windows).mean(axis=0)])
         scales[1:] = np.where(scales[1:] > 1e-14 * np.abs(scales[0]), scales[1:], 1.0)
-        state = _state(windows, scales)
-        calibrator = cls(scales, {}, Filler.fit(state))
+        activity = np.nan_to_num(running).mean(axis=0)
+        activity[activity <= 0] = 1.0
+        state = _state(windows, scales, running / activity)
+        enough = np.flatnonzero((~np.isnan(errors)).sum(axis=0) >= FEWEST_ERRORS)
+        scaled = np.full(errors.shape, np.nan)
 
         def fit_lead(at: int) -> LeadErrors:
             seen = ~np.isnan(errors[:, at])
-            features = calibrator._features(state[seen], last[seen, 0], forecasts[seen, at])
-            return LeadErrors.fit(features, errors[seen, at], leads[at], sensitivity[at])
+            features = _features(state[seen], last[seen, 0], forecasts[seen, at], scales)
+            own = LeadErrors.fit(features, errors[seen, at], leads[at], sensitivity[at])
+            scaled[seen, at] = errors[seen, at] / own.spread(features)
+            return own
 
-        enough = np.flatnonzero((~np.isnan(errors)).sum(axis=0) >= FEWEST_ERRORS)
-        calibrator.leads = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))
-        return calibrator
+        by_lead = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))
+        return cls(scales, activity, by_lead, Filler.fit(state), _joint_ranks(scaled[:, enough]))
+
+    def ranks_for(self, leads: np.ndarray) -> np.ndarray:
+        return self.ranks[np.searchsorted(list(self.leads), leads)]
 
     def spreads(
         self, queries: Queries, filler: Filler, leads: np.ndarray, forecasts: np.ndarray
     ) -> np.ndarray:
         """Return the spread of each forecast. ``filler`` is that of the queries' rows."""
         windows, by_lead = queries.windows_in_units, [self.leads[lead] for lead in leads]
-        state, last = _state(windows, self.scales), windows[:, 0, -1]
-        broken = np.flatnonzero(queries.lost.any(axis=1))
-        if len(broken):
-            lost = queries.frame.layout.windows(queries.lost[broken])
-            state[broken], doubt = self._mended(state[broken], lost, by_lead)
-        spreads = np.column_stack(
-            [
-                errors.spread(self._features(state, last, forecast))
-                for errors, forecast in zip(by_lead, forecasts.T, strict=True)
-            ]
-        )
-        if len(broken):
-            spreads[broken] = _widened(
-                spreads[broken] * doubt, queries.take(broken), filler, by_lead
-            )
+        running = queries.frame.activity(queries.origins) / self.activity
+        state, last = _state(windows, self.scales, running), windows[:, 0, -1]
+        forecasts = forecasts - queries.offsets[:, None]
+        spreads = self._spreads(by_lead, state, last, forecasts, np.zeros(forecasts.shape))
+        if queries.lost.any():
+            broken = np.flatnonzero(queries.lost.any(axis=1))
+            parts = (state[broken], last[broken], forecasts[broken])
+            spreads[broken] = self._with_gaps(queries.take(broken), filler, by_lead, *parts)
         return spreads
 
-    def _mended(
-        self, state: np.ndarray, lost: np.ndarray, by_lead: list[LeadErrors]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the state of windows with gaps, and a factor on the spread for what is unsure.
+    def _spreads(
+        self,
+        by_lead: list[LeadErrors],
+        state: np.ndarray,
+        last: np.ndarray,
+        forecasts: np.ndarray,
+        blur: np.ndarray,
+    ) -> np.ndarray:
+        return np.column_stack(
+            [
+                errors.spread(_features(state, last, forecasts[:, at], self.scales, blur[:, at]))
+                for at, errors in enumerate(by_lead)
+            ]
+        )
 
-        A filled window looks calm, so the features that rest on filled values are estimated from
-        the others. What movement it does show is the least that there can have been.
+    def _with_gaps(
+        self,
+        queries: Queries,
+        filler: Filler,
+        by_lead: list[LeadErrors],
+        state: np.ndarray,
+        last: np.ndarray,
+        forecasts: np.ndarray,
+    ) -> np.ndarray:
+        """Return the spread that whole rows would have had, with what filling adds to the error.
+
+        A filled row looks calm, so the features that rest on filled values are estimated from the
+        others. The movement that it does show is the least that there can have been.
         """
+        lost = queries.frame.layout.windows(queries.lost)
         level, moves = lost[:, :, -1], [lost.any(axis=2), lost[:, :1, -2:].any(axis=2)]
-        unknown = np.column_stack([np.zeros_like(level), level, *moves])
-        mended = np.where(unknown, np.nan, state)
-        self.filler.fill(mended)
-        n = state.shape[1]
+        running = np.zeros((len(lost), len(self.activity)), dtype=bool)
+        unknown = np.column_stack([np.zeros_like(level), level, *moves, running])
+        estimate = np.where(unknown, np.nan, state)
+        self.filler.fill(estimate)
+        state, n = np.maximum(estimate, state), state.shape[1]
         slopes = np.array([e.slopes[1 : 1 + n] / e.summary[1, :n] for e in by_lead])
-        variance = self.filler.lost_variance(unknown, slopes * self.filler.deviation)
-        return np.maximum(mended, state), np.exp(variance)
+        doubt = np.exp(self.filler.lost_variance(unknown, slopes * self.filler.deviation) / 2)
 
-    def _features(self, state: np.ndarray, last: np.ndarray, forecast: np.ndarray) -> np.ndarray:
-        mean, deviation, _ = self.scales[:, 0]
-        level = np.arcsinh((forecast - mean) / deviation)
-        change = np.arcsinh(4 * (forecast - last) / deviation)
-        return np.column_stack([state, level, np.abs(level), level**2, change, np.abs(change)])
+        # What no filling can know grows with the state, as the usual error does.
+        share = lost_share(queries.lost, filler, by_lead)
+        spreads = self._spreads(by_lead, state, last, forecasts, np.zeros(forecasts.shape))
+        spreads = doubt * self._spreads(by_lead, state, last, forecasts, spreads * np.sqrt(share))
+        # A bridged window also differs from the best estimate, by an amount that is known.
+        best = np.where(queries.lost, np.nan, queries.shared)
+        filler.fill(best)
+        sensitivity = np.array([errors.sensitivity for errors in by_lead])
+        shift = (filler.standardised(best) - filler.standardised(queries.shared)) @ sensitivity.T
+        spreads = np.sqrt(spreads**2 * (1 + share) + shift**2 * _SHIFT_SHARE)
+        of_target = queries.frame.layout.of_target
+        powers = np.array([errors.gap_powers for errors in by_lead]).T
+        for columns, power in zip((of_target, ~of_target), powers, strict=True):
+            spreads *= (1 + lost_share(queries.lost & columns, filler, by_lead)) ** power
+        return spreads
 
 
-def _state(windows: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def lost_share(lost: np.ndarray, filler: Filler, by_lead: list[LeadErrors]) -> np.ndarray:
+    """Return, as (origin, lead), the share by which the lost columns raise the squared error."""
+    sensitivity = np.array([errors.sensitivity for errors in by_lead])
+    usual = np.maximum([errors.mean_square for errors in by_lead], 1e-300)
+    return np.minimum(filler.lost_variance(lost, sensitivity) / usual, 1e30)
+
+
+def _state(windows: np.ndarray, scales: np.ndarray, running: np.ndarray) -> np.ndarray:
     """Describe each column by its level and by how much it has been moving."""
     mean, deviation, step = scales
     level = np.arcsinh((windows[:, :, -1] - mean) / deviation)
-    activity = np.log(_activity(windows) / step + 0.3)
-    latest = np.log(_activity(windows[:, :1, -2:]) / step[0] + 0.3)
-    return np.column_stack([level, np.abs(level), activity, latest])
+    latest = _activity(windows[:, :1, -2:]) / step[0]
+    moves = np.column_stack([_activity(windows) / step, latest, np.nan_to_num(running, nan=1.0)])
+    return np.column_stack([level, np.abs(level), np.log(moves + _STILL)])
 
 
-def _widened(
-    spreads: np.ndarray, queries: Queries, filler: Filler, by_lead: list[LeadErrors]
+def _features(
+    state: np.ndarray, last: np.ndarray, forecast: np.ndarray, scales: np.ndarray, blur: Any = 0.0
 ) -> np.ndarray:
-    """Add the error that comes of forecasting from filled rows."""
-    sensitivity = np.array([errors.sensitivity for errors in by_lead])
-    usual = np.maximum([errors.mean_square for errors in by_lead], 1e-300)
-    # What no filling can know grows with the state, as the usual error does.
-    growth = 1 + filler.lost_variance(queries.lost, sensitivity) / usual
-    # A bridged window also differs from the best estimate, by an amount that is known.
-    best = np.where(queries.lost, np.nan, queries.shared)
-    filler.fill(best)
-    shift = (filler.standardised(best) - filler.standardised(queries.shared)) @ sensitivity.T
-    return np.sqrt(spreads**2 * growth + shift**2 * 2 / np.pi)
+    """Add the forecast's level and change. ``blur`` is how far a whole row might have moved it."""
+    mean, deviation, _ = scales[:, 0]
+    level = np.arcsinh((forecast - mean) / deviation)
+    change = np.arcsinh(4 * (forecast - last) / deviation)
+    size = np.arcsinh(4 * np.hypot(forecast - last, blur) / deviation)
+    return np.column_stack([state, level, np.abs(level), level**2, change, size])
 
 
 def _activity(windows: np.ndarray) -> np.ndarray:
@@ -189,69 +253,14 @@ def _activity(windows: np.ndarray) -> np.ndarray:
     return steps @ np.full(steps.shape[2], 1 / max(steps.shape[2], 1))
 
 
-@dataclass
-class Lattice:
-    """The values that a counted quantity can take, such as Kp's thirds."""
-
-    origin: float
-    step: float
-
-    @classmethod
-    def find(cls, y: np.ndarray) -> Self | None:
-        observed = y[~np.isnan(y)]
-        levels = np.unique(observed)
-        if not 2 <= len(levels) <= len(observed) / 2:
-            return None
-        extent = levels[-1] - levels[0]
-        step = extent / np.round(extent / np.diff(levels).min())
-        counts = (levels - levels[0]) / step
-        return cls(levels[0], step) if np.abs(counts - counts.round()).max() < 0.02 else None
-
-    def edge(self, threshold: float, sign: int) -> float:
-        """Return where rounding to the lattice starts to reach the threshold, from that side."""
-        count = np.ceil(sign * (threshold - self.origin) / self.step - 0.02)
-        return self.origin + sign * (count - 0.5) * self.step
-
-    def snap(self, values: np.ndarray) -> np.ndarray:
-        return self.origin + np.round((values - self.origin) / self.step) * self.step
-
-
-@dataclass
-class Distribution:
-    """Forecast plus spread times error, for each origin and lead, held within bounds."""
-
-    forecast: np.ndarray
-    spread: np.ndarray
-    #: Tables of quantiles as (table, lead, log-odds), and which of them each origin has.
-    shapes: np.ndarray
-    table: np.ndarray
-    bounds: Bounds
-    lattice: Lattice | None
-
-    def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return an array of (origin, lead, probability)."""
-        odds = logit(probabilities)
-        errors = np.apply_along_axis(lambda shape: np.interp(odds, LOG_ODDS, shape), 2, self.shapes)
-        quantiles = self.forecast[..., None] + self.spread[..., None] * errors[self.table]
-        return np.clip(quantiles, *self.bounds)
-
-    def sample(self, n: int) -> np.ndarray:
-        """Return ``n`` equally likely outcomes for each origin and lead."""
-        outcomes = self.quantiles((np.arange(n) + 0.5) / n)
-        return np.clip(self.lattice.snap(outcomes), *self.bounds) if self.lattice else outcomes
-
-    def exceedance(self, threshold: float, side: str) -> np.ndarray:
-        """Return the probability of the threshold or anything beyond it."""
-        sign = 1 if side == "above" else -1
-        edge = self.lattice.edge(threshold, sign) if self.lattice else threshold
-        # Mirrored where needed, so that the event is always "at or below".
-        needed = -sign * (edge - self.forecast) / self.spread
-        odds = np.full(needed.shape, np.nan)
-        for table, lead in np.ndindex(self.shapes.shape[:2]):
-            rows, shape = self.table == table, -sign * self.shapes[table, lead, ::-sign]
-            odds[rows, lead] = np.interp(needed[rows, lead], shape, LOG_ODDS, -np.inf, np.inf)
-        nearest, farthest = self.bounds[::sign]
-        if sign * threshold <= sign * nearest or sign * threshold > sign * farthest:
-            certain = float(sign * threshold <= sign * nearest)
-            return np.where(np.isnan(self.forecast), np.nan, certain)
-        return expit(odds)
+def _joint_ranks(scaled: np.ndarray) -> np.ndarray:
+    """Keep the ranks of a sample of the origins that have the most errors."""
+    seen = ~np.isnan(scaled)
+    counts = seen.sum(axis=1)
+    fewest = np.median(counts[counts > 0]) if seen.any() else 1
+    rows = sample(np.flatnonzero(counts >= fewest), MOST_PATHS)
+    paths, seen = scaled[rows], seen[rows]
+    # A lead without an error takes the nearest earlier one's, or else the path's first.
+    latest = np.maximum.accumulate(np.where(seen, np.arange(seen.shape[1]), -1), axis=1)
+    first = seen.argmax(axis=1, keepdims=True) if seen.size else 0
+    return ranks_of(np.take_along_axis(paths, np.where(latest < 0, first, latest), axis=1))

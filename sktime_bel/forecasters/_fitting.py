@@ -6,22 +6,25 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from joblib import cpu_count
 
 from sktime_bel._progress import report
 from sktime_bel._threads import one_thread
-from sktime_bel.context import Frame
-from sktime_bel.forecasters._calibration import Lattice
+from sktime_bel.context import Frame, Screen
 from sktime_bel.forecasters._crossfit import LONG, CrossFit
+from sktime_bel.forecasters._distribution import Lattice
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._training import Training
+from sktime_bel.forecasters._wild import report_wild
 
 
 def fit_reduction(history: History, plan: Plan) -> Reduction:
-    series = history.stretch()
+    screen = Screen.fit(history.stretch(), plan.known)
+    series = screen(history.stretch())
     with _mapper(plan, len(series.values)) as mapper:
         trainings = plan.trainings(series)
         leads = plan.calibrated_leads(len(series.values))
@@ -33,9 +36,12 @@ def fit_reduction(history: History, plan: Plan) -> Reduction:
             report("Calibrating", done, len(crossfits))
             own = list(islice(fitted, len(crossfit.folds)))
             calibrators.append(crossfit.calibrate(tier, own, mapper))
-    lattice = Lattice.find(series.values[:, 0]) if plan.calibrate else None
-    reduction = Reduction(history, tiers, calibrators, lattice).keeping(history)
-    kept = reduction.history.stretch()
+    believed = history.values[~np.isnan(series.values[:, 0]), 0]
+    lattice = Lattice.find(believed) if plan.calibrate else None
+    if series.wild is not None:
+        report_wild(screen, history)
+    reduction = Reduction(history, screen, tiers, calibrators, lattice).keeping(history)
+    kept = reduction.screen(reduction.history.stretch())
     reduction.tiers = [
         tier.having_observed(Frame(tier.layout, kept))[0] for tier in reduction.tiers
     ]

@@ -1,27 +1,32 @@
 """Other packages' forecasters, held to the rules that ours keep."""
 
 import warnings
+from collections.abc import Hashable
 from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.context import without_parts
 from sktime_bel.forecasters._base import OptionalBounds
+from sktime_bel.forecasters._distribution import LOG_ODDS, Distribution, Lattice
+from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
+from sktime_bel.quantities import quantity
 
 
-class ForeignForecaster(StreamForecaster):
+class ForeignForecaster(ProbabilisticForecaster):
     """Makes any sktime forecaster see each new observation, and no input after the origin.
 
     Many sktime forecasters ignore new rows in ``update``, and most read the future of ``X``.
     Here the inputs are held at their last observation, and the forecaster is refitted on the
     whole history unless ``update_params`` is False and its own ``update`` really works. Its
-    forecasts are kept within ``bounds``.
+    forecasts are kept within ``bounds``, by default those of the series' quantity.
     """
 
     _tags: ClassVar[dict[str, Any]] = {
@@ -51,7 +56,18 @@ class ForeignForecaster(StreamForecaster):
     def _remember(self, y: pd.Series, X: pd.DataFrame | None) -> None:
         self._series, self._inputs = y, None if X is None else X.reindex(y.index)
         self._set_cutoff(y.index[-1:])
-        self.target_, self.inputs_ = y.name, [] if X is None else list(X)
+        self.inputs_ = [] if X is None else list(X)
+
+    @property
+    def target_(self) -> Hashable:
+        """The name of the fitted series."""
+        return self._series.name
+
+    @property
+    def _bounds(self) -> tuple[float, float]:
+        if self.bounds is not None:
+            return check_bounds(self.bounds)
+        return quantity(self.target_).bounds_for(self._series.min(), self._series.max())
 
     def _follows(self) -> bool:
         """Tell whether two different next values, passed to ``update``, give two forecasts."""
@@ -70,6 +86,7 @@ class ForeignForecaster(StreamForecaster):
         return not np.array_equal(forecasts[0], forecasts[1], equal_nan=True)
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
+        y, X = self._with_times(y, X)
         n_known, grid = len(self._series), timegrid.extend(self._series.index, y.index[-1])
         y = y.combine_first(self._series).reindex(grid).rename(self.target_)
         X = None if X is None else X.combine_first(self._inputs)[self.inputs_]
@@ -89,13 +106,22 @@ class ForeignForecaster(StreamForecaster):
 
     def _predict(self, fh: ForecastingHorizon, X: Any) -> pd.Series:
         held = self._held(leads_of(fh, self.cutoff).max())
-        return self.forecaster_.predict(fh, held).clip(*check_bounds(self.bounds))
+        return self.forecaster_.predict(fh, held).clip(*self._bounds)
 
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: Any, alpha: list[float]
     ) -> pd.DataFrame:
         held = self._held(leads_of(fh, self.cutoff).max())
-        return self.forecaster_.predict_quantiles(fh, held, alpha).clip(*check_bounds(self.bounds))
+        return self.forecaster_.predict_quantiles(fh, held, alpha).clip(*self._bounds)
+
+    def _distribution(self, leads: np.ndarray, X: Any) -> Distribution:
+        # From quantiles: `predict_proba` needs skpro, and its cdf is wrong in some pipelines.
+        alpha, held = expit(LOG_ODDS[::4]).tolist(), self._held(leads.max())
+        quantiles = np.sort(self.forecaster_.predict_quantiles(leads, held, alpha).to_numpy())
+        shapes = np.array([[np.interp(LOG_ODDS, LOG_ODDS[::4], row) for row in quantiles]])
+        ones, bounds = np.ones((1, len(leads))), np.reshape(self._bounds, (2, 1, 1))
+        lattice = Lattice.find(self._series.to_numpy(dtype=np.float64))
+        return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), bounds, lattice)
 
 
 def fair(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:

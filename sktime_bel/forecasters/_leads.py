@@ -13,6 +13,8 @@ from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
 
 Bounds = tuple[float, float]
 
+#: Origins forecast at once while learning online: each holds its own copy of the weights.
+CHUNK = 4096
 # How far beyond the fitted range, as a share of it, the linear recursion may go.
 _MARGIN = 0.25
 # With fewer fitting rows for each column, a regression fills gaps worse than a straight line does.
@@ -35,6 +37,12 @@ class Queries:
     def times(self) -> np.ndarray:
         """The origins' step numbers."""
         return self.frame.series.start + self.origins
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """The shift of level that had been taken off the target at each origin."""
+        offsets = self.frame.series.offsets
+        return np.zeros(len(self.origins)) if offsets is None else offsets[self.origins]
 
     @property
     def windows(self) -> np.ndarray:
@@ -85,6 +93,21 @@ class LeadModels:
     envelope: Envelope
     #: None for the bare window under the recursive or the direct strategy.
     recursion: LinearRecursion | None = None
+    #: Whether the bounds come from the series' name alone.
+    bounds_assumed: bool = False
+
+    def bounds_at(self, queries: Queries) -> np.ndarray:
+        """Return the bounds as (2, origin). An assumed one is open while a window breaks it."""
+        bounds = np.repeat(
+            np.array(self.bounds, dtype=np.float64)[:, None], len(queries.origins), axis=1
+        )
+        if self.bounds_assumed:
+            series = queries.frame.series
+            y = series.values[:, 0] + (0.0 if series.offsets is None else series.offsets)
+            lags = y[queries.origins - np.arange(self.layout.length)[:, None]]
+            bounds[0, (lags < bounds[0]).any(axis=0)] = -np.inf
+            bounds[1, (lags > bounds[1]).any(axis=0)] = np.inf
+        return bounds
 
     def offers(self, method: str) -> bool:
         return all(hasattr(model, method) for model in self.models.values())
@@ -158,7 +181,7 @@ class LeadModels:
         else:
             steps = enumerate(islice(self.steps(queries), leads.max()), 1)
         variances = self.recursion.variances(leads.max()) if scale and self.recursion else None
-        found = {}
+        found, bounds, offsets = {}, self.bounds_at(queries), queries.offsets
         for lead, step in steps:
             if not np.isfinite(step.y_pred).all():
                 raise ValueError(
@@ -169,8 +192,9 @@ class LeadModels:
                 if scale and variances is not None:
                     y_pred = scale.back(y_pred, variances[lead - 1])
                     slope = scale.slope(y_pred)
+                y_pred = y_pred + offsets if offsets.any() else y_pred
                 parts = _components(step, y_pred, slope) if components else {}
-                found[lead] = {**parts, "y_pred": np.clip(y_pred, *self.bounds)}
+                found[lead] = {**parts, "y_pred": np.clip(y_pred, *bounds)}
         return {
             name: np.column_stack([found[lead][name] for lead in leads]) for name in found[leads[0]]
         }
@@ -187,7 +211,8 @@ class LeadModels:
     def _fed_back(self, queries: Queries) -> Iterator[Step]:
         """Feed the model of lead 1 its own forecasts, as ``make_reduction`` does."""
         step, windows, known = self._direct(queries, 1), queries.windows, self.layout.known_at
-        model, y_pred = step.model, np.clip(step.y_pred, *self.bounds)
+        bounds = self.bounds_at(queries) - queries.offsets
+        model, y_pred = step.model, np.clip(step.y_pred, *bounds)
         margin = getattr(model, "recursion_margin", None)
         for lead in count(2):
             yield step
@@ -197,9 +222,9 @@ class LeadModels:
             windows[:, known, -1] = queries.ahead[:, lead - 2]
             # No times are given: past the first step the latest error has not been observed.
             rows = queries.rows(lead, windows.reshape(len(windows), -1))
-            y_pred = np.clip(np.ravel(model.predict(rows)), *self.bounds)
+            y_pred = np.clip(np.ravel(model.predict(rows)), *bounds)
             y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, margin)
-            y_pred = np.clip(y_pred, *self.bounds)
+            y_pred = np.clip(y_pred, *bounds)
             step = Step(y_pred, model, rows, {})
 
     def _continued(self, queries: Queries) -> Iterator[Step]:

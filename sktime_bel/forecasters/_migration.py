@@ -1,13 +1,22 @@
 """Opening forecasters that were saved in format 1."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from sktime_bel.context import Filler, Layout
+from sktime_bel.context import Filler, Layout, Screen, Stretch
+from sktime_bel.context._screen import limits_of
 from sktime_bel.forecasters._calibration import Calibrator, LeadErrors
+from sktime_bel.forecasters._distribution import MOST_PATHS, Lattice, ranks_of
+from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._reduction import Reduction
+from sktime_bel.forecasters._settings import check_bounds
+from sktime_bel.quantities import QUANTITIES, quantity
+
+# A series' range is taken to be so many of its deviations, where nothing better was kept.
+_DEVIATIONS = 10
 
 
 class Windows:
@@ -20,14 +29,65 @@ class OutageFiller:
 
 def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     """Return a forecaster's attributes as this release has them. It gets no context."""
-    if "calibrate" not in state:  # Not a window forecaster.
-        return state
+    if "_state_now" in state:
+        return _arima(state)
+    if "calibrate" not in state:  # Another package's forecaster, whose target_ is now worked out.
+        return {name: value for name, value in state.items() if name != "target_"}
     state = state | {"context": None}
     for sibling, new in (("n_rules", "n_directions"), ("validation_fraction", "shuffle")):
         state |= {new: None} if sibling in state else {}
     if "_reduction" in state:
         state["_reduction"] = _reduction(state["_reduction"])
     return state
+
+
+def _arima(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept only the series' mean and deviation to judge values by."""
+    name, extent = state["_name"], _DEVIATIONS * state["scale_"]
+    mean = np.array([state["mean_"]])
+    limits = np.array([_limits(name, mean - extent / 2, mean + extent / 2)])
+    screen = Screen.starting(Stretch(mean[:, None], [name]), limits, [mean[:0]], [])
+    lattice = Lattice(0.0, 1 / 3) if quantity(name) is QUANTITIES["kp"] else None
+    return state | {
+        "_screen": screen,
+        "_lattice": lattice,
+        "_bounds": check_bounds(state["bounds"]),
+    }
+
+
+def _screen(history: History, tiers: list[LeadModels]) -> Screen:
+    """Format 1 kept the fitted ranges, and not the largest jumps."""
+    series, layout, filler = history.stretch(), tiers[0].layout, tiers[0].filler
+    ranges = np.tile([-np.inf, np.inf], (len(series.names), 1))
+    ranges[layout.columns] = np.column_stack([filler.low, filler.high])[:: layout.length]
+    ranges[0] = tiers[0].envelope.low, tiers[0].envelope.high
+    limits = np.array([_limits(name, *own) for name, own in zip(series.names, ranges, strict=True)])
+    first = [column[~np.isnan(column)][:5] for column in series.values.T]
+    return Screen.starting(series, limits, first, layout.known)
+
+
+def _limits(name: Hashable, low: Any, high: Any) -> np.ndarray:
+    known, extent = quantity(name), float(np.squeeze(high - low)) or np.inf
+    if known.jump is None or not known.possible[0] <= (low + high) / 2 <= known.possible[1]:
+        return limits_of(2 * extent, extent, extent, 0.0, quantity(None))
+    return limits_of(known.jump, extent / 10, extent, 0.0, known)
+
+
+def _ranks(calibrator: Any) -> np.ndarray:
+    """Format 1 kept no joint errors: take each lead's to be the last one's, faded, plus news."""
+    squares = np.array([errors.mean_square for errors in calibrator.leads.values()])
+    fading = _persistence(calibrator) ** np.diff(list(calibrator.leads))
+    paths = np.random.default_rng(0).normal(size=(MOST_PATHS, len(squares)))
+    for at, kept in enumerate(fading, 1):
+        rho = min(kept * np.sqrt(squares[at - 1] / (squares[at] or 1.0)), 1.0)
+        paths[:, at] = rho * paths[:, at - 1] + np.sqrt(1 - rho**2) * paths[:, at]
+    return ranks_of(paths)
+
+
+def _persistence(calibrator: Any) -> float:
+    """Return the correlation of an AR(1) process that has the target's deviation and mean step."""
+    _, deviation, step = calibrator.scales[:, 0]
+    return float(np.clip(1 - np.pi / 4 * (step / deviation) ** 2, 0.0, 1 - 1e-6))
 
 
 def _reduction(old: Any) -> Reduction:
@@ -47,8 +107,9 @@ def _reduction(old: Any) -> Reduction:
                 lead: LeadErrors(e.summary, e.slopes, e.shape, e.mean_square, sensitivity[lead])
                 for lead, e in calibrator.leads.items()
             }
-            calibrators.append(Calibrator(calibrator.scales, leads, _unrelated(calibrator)))
-    return Reduction(old.history, tiers, calibrators, old.lattice)
+            parts = (np.empty(0), leads, _unrelated(calibrator), _ranks(calibrator))
+            calibrators.append(Calibrator(calibrator.scales, *parts))
+    return Reduction(old.history, _screen(old.history, tiers), tiers, calibrators, old.lattice)
 
 
 def _with_inputs(old: Any, layout: Layout) -> tuple[Filler, dict[int, np.ndarray]]:
@@ -61,8 +122,8 @@ def _with_inputs(old: Any, layout: Layout) -> tuple[Filler, dict[int, np.ndarray
 
 def _alone(calibrator: Any, layout: Layout) -> tuple[Filler, dict[int, np.ndarray]]:
     """Format 1 kept no correlations of the target's lags, so take it to be an AR(1) process."""
-    mean, deviation, step = calibrator.scales[:, 0] if calibrator else (0.0, 1.0, 0.0)
-    rho = np.clip(1 - np.pi / 4 * (step / deviation) ** 2, 0.0, 1 - 1e-6)
+    mean, deviation, _ = calibrator.scales[:, 0] if calibrator else (0.0, 1.0, 0.0)
+    rho = _persistence(calibrator) if calibrator else 0.0
     lags, ones = np.arange(layout.length), np.ones(layout.length)
     precision = np.linalg.inv(rho ** np.abs(lags - lags[:, None]))
     filler = Filler(mean * ones, deviation * ones, precision, -np.inf * ones, np.inf * ones, 0)

@@ -33,7 +33,8 @@ class Plan:
     #: The leads that ``fit`` was told of, if any.
     told: list[int]
     known: list[int]
-    bounds: Bounds
+    #: None leaves them to the series' name.
+    bounds: Bounds | None
     calibrate: bool
 
     def calibrated_leads(self, n_rows: int) -> np.ndarray:
@@ -68,7 +69,10 @@ class Plan:
             raise ValueError(self._too_short(series, layout))
         filler = Filler.fit(frame.shared(sample(frame.complete(0), _FILLER_ROWS)))
         envelope = Envelope.of(frame.tracks[0])
-        tier = LeadModels(layout, filler, {}, self.strategy, self.bounds, envelope)
+        y = series.values[:, 0] + (0.0 if series.offsets is None else series.offsets)
+        bounds = self.bounds or series.quantity.bounds_for(np.nanmin(y), np.nanmax(y))
+        assumed = self.bounds is None and bounds != (-np.inf, np.inf)
+        tier = LeadModels(layout, filler, {}, self.strategy, bounds, envelope, None, assumed)
         return Training(tier, frame, self._examples(frame), self.regressor)
 
     def _needed_examples(self, frame: Frame) -> Examples:

@@ -72,3 +72,8 @@ def leads_of(fh: ForecastingHorizon, index: pd.Index) -> np.ndarray:
     check_count(int(leads.min()), "Each lead of fh")
     check_count(int(leads.max()), "The longest lead of fh", MAX_LEAD)
     return leads
+
+
+def steps_for(leads: np.ndarray, within: bool) -> np.ndarray:
+    """Return the leads that must be forecast: for an event at any time, all up to the longest."""
+    return np.arange(1, leads.max() + 1) if within else leads

@@ -4,6 +4,7 @@ import os
 import pickle
 from copy import copy
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 from zipfile import ZipFile
 
@@ -22,12 +23,27 @@ from sktime_bel.forecasters._migration import from_format_1
 #: Stored in every pickle. Raise it, with a migration in ``__setstate__``, when the state changes.
 FORMAT_VERSION = 2
 
+_HORIZON_LOCK = RLock()
+
 
 class StreamForecaster(BaseForecaster):
     """A forecaster whose updates are atomic and only move forward, and whose files are versioned.
 
     A subclass's ``_update`` must replace its attributes, never write into them.
     """
+
+    def fit(self, y: Any, X: Any = None, fh: Any = None) -> Self:
+        """Fit as any sktime forecaster does. A fit that fails leaves nothing behind."""
+        try:
+            return super().fit(y, X, fh)
+        except BaseException:
+            self.reset()
+            raise
+
+    def _check_fh(self, *args: Any, **kwargs: Any) -> Any:
+        # sktime stores the horizon and then returns what is stored, which may be another thread's.
+        with _HORIZON_LOCK:
+            return super()._check_fh(*args, **kwargs)
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
         """Take in new, revised or late rows, and with ``update_params`` learn from each once.

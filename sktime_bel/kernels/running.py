@@ -4,13 +4,12 @@ import numpy as np
 
 from sktime_bel.kernels._compile import compiled
 
-# A mean is withheld once the values that are missing at its end would have had this much weight.
-_STALE = 0.1
-
 
 @compiled
-def exponential_mean(values: np.ndarray, half_life: float, state: np.ndarray) -> np.ndarray:
-    """Return the mean up to each value, NaN where a gap has made it stale.
+def exponential_mean(
+    values: np.ndarray, half_life: float, least: float, state: np.ndarray
+) -> np.ndarray:
+    """Return the mean up to each value, or NaN once a gap leaves only ``least`` of its weight.
 
     ``state`` is the mean, its weight, and the share of that weight left by the present gap.
     Weights fade in gaps too, so the first values after a long one take over at once.
@@ -25,7 +24,7 @@ def exponential_mean(values: np.ndarray, half_life: float, state: np.ndarray) ->
             weight = weight * left * keep + 1.0
             mean += (values[t] - mean) / weight
             left = 1.0
-        means[t] = mean if left > 1.0 - _STALE else np.nan
+        means[t] = mean if weight > 0.0 and left > least else np.nan
     state[0], state[1], state[2] = mean, weight, left
     return means
 

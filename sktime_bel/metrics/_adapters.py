@@ -90,7 +90,7 @@ class _EventMetric(_Metric):
     def __init__(
         self,
         threshold: float | str,
-        side: str = "above",
+        side: str | None = None,
         multioutput: Any = "uniform_average",
         multilevel: str = "uniform_average",
         by_index: bool = False,
@@ -143,7 +143,7 @@ class DetectionRate(_Metric):
         self,
         thresholds: Sequence[float | str],
         outcome: str = "recall",
-        side: str = "above",
+        side: str | None = None,
         multioutput: Any = "uniform_average",
         multilevel: str = "uniform_average",
         by_index: bool = False,
@@ -178,7 +178,7 @@ class BrierSkill(_BaseDistrForecastingMetric):
     def __init__(
         self,
         threshold: float | str,
-        side: str = "above",
+        side: str | None = None,
         climatology: float | None = None,
         multioutput: Any = "uniform_average",
     ) -> None:

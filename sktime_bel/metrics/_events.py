@@ -15,9 +15,15 @@ from sktime_bel.quantities import check_side
 _ROUNDING = 2e-7
 
 
-def is_event(values: ArrayLike, threshold: float, side: str = "above") -> np.ndarray:
+def side_of(values: ArrayLike, side: str | None) -> str:
+    """Return the side that is meant: by default a backtest's own, or that of the series' storms."""
+    own = getattr(values, "attrs", {}).get("side") if side is None else side
+    return check_side(own, getattr(values, "name", None))
+
+
+def is_event(values: ArrayLike, threshold: float, side: str | None = None) -> np.ndarray:
     """Return 1 where a value reaches the threshold or lies beyond it, 0 where not, NaN for NaN."""
-    check_side(side)
+    side = side_of(values, side)
     beyond = (np.asarray(values, dtype=np.float64) - threshold) * (1 if side == "above" else -1)
     return np.where(np.isnan(beyond), np.nan, beyond >= -_ROUNDING * abs(threshold))
 
@@ -75,18 +81,19 @@ def heidke_terms(hits: Any, misses: Any, false_alarms: Any, negatives: Any) -> t
 
 
 def contingency(
-    y_true: ArrayLike, y_pred: ArrayLike, threshold: float, side: str = "above"
+    y_true: ArrayLike, y_pred: ArrayLike, threshold: float, side: str | None = None
 ) -> Contingency:
     """Count events and alerts, where both mean reaching the threshold.
 
     >>> contingency([-60, -50, -10, 0], [-70, -40, -55, 0], -50, "below").pod
     0.5
     """
+    side = side_of(y_true, side)
     return Contingency.of(is_event(y_true, threshold, side), is_event(y_pred, threshold, side))
 
 
 def detection_table(
-    y_true: ArrayLike, y_pred: ArrayLike, thresholds: Sequence[float], side: str = "above"
+    y_true: ArrayLike, y_pred: ArrayLike, thresholds: Sequence[float], side: str | None = None
 ) -> pd.DataFrame:
     """Return the DBEL paper's recall, false and missed percentages (its Eq. 9 to 11).
 
@@ -96,7 +103,7 @@ def detection_table(
     value must lie strictly beyond an edge. The paper also has some "false" in its strongest
     class, so it had one more edge that it does not state; here that class is open.
     """
-    check_side(side)
+    side = side_of(y_true, side)
     sign = 1 if side == "above" else -1
     edges = np.sort(sign * np.asarray(thresholds, dtype=np.float64))
     observed, forecast = np.searchsorted(

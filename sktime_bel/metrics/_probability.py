@@ -11,9 +11,9 @@ from sktime_bel.metrics._fit import paired, ratio, skill
 from sktime_bel.quantities import check_side
 
 
-def exceedance(distribution: Any, threshold: float, side: str = "above") -> np.ndarray:
+def exceedance(distribution: Any, threshold: float, side: str | None = None) -> np.ndarray:
     """Return an skpro distribution's probabilities of the threshold or anything beyond it."""
-    check_side(side)
+    side = check_side(side, distribution.columns[0])
     # Just short of the threshold, so that mass exactly on it counts.
     edge = threshold + max(1e-9 * abs(threshold), 1e-300) * (-1 if side == "above" else 1)
     at = pd.DataFrame(edge, index=distribution.index, columns=distribution.columns)
@@ -25,7 +25,7 @@ def brier_skill(
     y_true: ArrayLike,
     probability: ArrayLike,
     threshold: float,
-    side: str = "above",
+    side: str | None = None,
     climatology: float | None = None,
 ) -> float:
     """Return the Brier skill against a constant probability.
@@ -38,7 +38,11 @@ def brier_skill(
 
 
 def reliability(
-    y_true: ArrayLike, probability: ArrayLike, threshold: float, side: str = "above", bins: int = 10
+    y_true: ArrayLike,
+    probability: ArrayLike,
+    threshold: float,
+    side: str | None = None,
+    bins: int = 10,
 ) -> pd.DataFrame:
     """Return, for each bin of probability that is used, its mean, the events' share and a count."""
     events, p = paired(is_event(y_true, threshold, side), probability)
@@ -49,7 +53,7 @@ def reliability(
 
 
 def best_alert_probability(
-    y_true: ArrayLike, probability: ArrayLike, threshold: float, side: str = "above"
+    y_true: ArrayLike, probability: ArrayLike, threshold: float, side: str | None = None
 ) -> float:
     """Return the cut at which alerts (probability >= cut) have the best Heidke skill.
 

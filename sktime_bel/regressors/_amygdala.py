@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
 
-from sktime_bel.regressors._base import Signal, check_signal, extreme
+from sktime_bel.regressors._base import Signal, all_or_nothing, check_signal, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
 
 
@@ -82,6 +82,7 @@ class AmygdalaRegressor(EmotionalRegressor):
         self.max_iter = max_iter
         self.n_lags = n_lags
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the scaling and the weights to trials in order."""
         X, y = self._check_rows(X, y, reset=True)

@@ -1,7 +1,8 @@
 """What all our regressors share: validation, and learning online."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 #: A user's function of the rows and their targets, with one number for each row.
 Signal = Callable[[np.ndarray, np.ndarray], ArrayLike]
 
+_Fit = TypeVar("_Fit", bound=Callable[..., Any])
+
 # Squares of larger values overflow.
 _LARGEST = 1e150
+
+
+def all_or_nothing(fit: _Fit) -> _Fit:
+    """Make a ``fit`` that fails leave the regressor unfitted."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            raise
+
+    return cast(_Fit, guarded)
 
 
 class OnlineRegressor(RegressorMixin, BaseEstimator):

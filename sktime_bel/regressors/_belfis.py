@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import StrOptions
 
 from sktime_bel.regressors._band import Band
-from sktime_bel.regressors._base import check_stops, extreme
+from sktime_bel.regressors._base import all_or_nothing, check_stops, extreme
 from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
@@ -94,6 +94,7 @@ forgetting, n_lags, random_state
         self.n_lags = n_lags
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the three systems to rows in time order. Only the ratios of the weights count."""
         X, y = self._check_rows(X, y, reset=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval
 
-from sktime_bel.regressors._base import check_stops
+from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._belfis import BELFISRegressor, Respond
 from sktime_bel.regressors._neurofuzzy import weighted_rows
 from sktime_bel.regressors._reward import MEMORY, ErrorLog, RewardStore
@@ -80,6 +80,7 @@ learning_rate, ridge, forgetting, n_lags, random_state
         self.store_size = store_size
         self.lead = lead
 
+    @all_or_nothing
     def fit(
         self,
         X: ArrayLike,

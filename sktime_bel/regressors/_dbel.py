@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from sktime_bel.regressors._base import extreme
+from sktime_bel.regressors._base import all_or_nothing, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
 from sktime_bel.regressors._scaling import Affine, spread
 
@@ -143,6 +143,7 @@ class DBELRegressor(EmotionalRegressor):
         """Return the paper's model: its rates, min-max scaling, random start and stopping rule."""
         return cls(**PUBLISHED | params)
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the scaling and the weights to rows in time order."""
         X, y = self._check_rows(X, y, reset=True)

@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from sktime_bel.regressors._band import Band
-from sktime_bel.regressors._base import OnlineRegressor, check_size, check_stops
+from sktime_bel.regressors._base import OnlineRegressor, all_or_nothing, check_size, check_stops
 from sktime_bel.regressors._fuzzy.least_squares import N_FOLDS
 from sktime_bel.regressors._fuzzy.premises import MAX_RULES, Premises, default_n_rules, uses_grid
 from sktime_bel.regressors._fuzzy.steering import Shape
@@ -116,6 +116,7 @@ class SingleSystemRegressor(FuzzyRegressor):
 
     system_: System
 
+    @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rules to rows in time order. Only the ratios of the weights count."""
         X, y = self._check_rows(X, y, reset=True)

@@ -34,7 +34,7 @@ def assert_as_evaluate(f, cv, y, X, strategy):
 @pytest.mark.parametrize("strategy", ["no-update_params", "update"])
 @pytest.mark.parametrize("reduction", ["auto", "recursive", "direct"])
 def test_forecasts_are_evaluate_s(driven, forecaster_class, reduction, strategy, monkeypatch):
-    monkeypatch.setattr(forecasters._reduction, "_CHUNK", 5)
+    monkeypatch.setattr(forecasters._reduction, "CHUNK", 5)
     y, X = driven(150, gaps=0.02)
     X.iloc[125:133, 0] = X.iloc[128:139, 1] = np.nan
     f = forecaster_class(strategy=reduction, calibrate=False)

@@ -139,7 +139,6 @@ def test_storms_stay_covered_when_the_magnetic_field_is_out(omni):
 
 
 def test_a_runaway_recursion_is_not_silent():
+    doubling = pd.Series(2.0 ** np.arange(20))
     with pytest.warns(UserWarning, match="run away"):
-        sktime_bel.AmygdalaForecaster(4, "recursive", context=None).fit(load_kp()[:3000]).predict(
-            [40]
-        )
+        sktime_bel.WindowForecaster(window_length=1).fit(doubling).predict([40])

@@ -86,7 +86,7 @@ def test_bounds_hold_everywhere():
     f = WindowForecaster(bounds=(0, 9)).fit(y, fh=[1, 30])
     assert f.predict().iloc[-1] == 0
     assert f.predict_quantiles(alpha=[0.001]).min(axis=None) == 0
-    assert f.predict_proba().spl.min(axis=None) == 0
+    assert f.predict_proba().ppf(1e-4).min(axis=None) == 0
     assert f.predict_exceedance(0).tolist() == f.predict_exceedance(9, "below").tolist() == [1, 1]
     assert f.predict_exceedance(-0.01, "below").tolist() == [0, 0]
 

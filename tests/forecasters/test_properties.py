@@ -14,7 +14,7 @@ from sktime.split import ExpandingWindowSplitter
 from sktime_bel import AmygdalaForecaster, backtest, registry
 from sktime_bel.datasets import load_kp
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit", "ignore:Taken for wild")
 seeds, strategies = st.integers(0, 10**6), st.sampled_from(["auto", "recursive", "direct"])
 SLOW = ("MLPBaseline", "RBFBaseline", "BoostingBaseline")
 

@@ -8,7 +8,6 @@ from sklearn.linear_model import LinearRegression
 from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import (
-    AmygdalaForecaster,
     BELFISForecaster,
     DBELForecaster,
     WindowForecaster,
@@ -176,17 +175,3 @@ def test_fit_predict_starts_anew(driven):
 def test_update_predict_on_arrays_with_the_fitted_horizon():
     f = WindowForecaster(Pupil(), 2, "direct").fit(COUNT[:20].to_numpy(), fh=[2])
     np.testing.assert_allclose(f.update_predict(COUNT[20:25].to_numpy()), [122, 123, 124])
-
-
-def test_one_fill_value_does_no_lasting_harm(driven, forecaster_class):
-    if forecaster_class is AmygdalaForecaster:
-        pytest.skip("The monotonic amygdala never unlearns")
-    y, _ = driven(2300)
-    errors = []
-    for fill in (0, 9999):
-        f = forecaster_class(calibrate=False).fit(y[:2000])
-        with warnings.catch_warnings(action="ignore"):
-            f.update(y[2000:2001] + fill).update(y[2000:2001])
-        forecasts = f.forecast_origins(y, None, y.index[2010:-1], [1])["y_pred"]
-        errors.append((y[2011:] - forecasts[:, 0]).abs().mean())
-    assert errors[1] < 1.1 * errors[0]

@@ -1,0 +1,126 @@
+"""Predictive distributions: a forecast, plus a spread times a tabulated error."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from sktime_bel.kernels import errors
+
+#: The log-odds at which a lead's quantiles are kept: 1 in 60,000 at either end.
+LOG_ODDS = np.linspace(-11, 11, 221)
+#: How many joint outcomes stand for the dependence between leads, at most.
+MOST_PATHS = 2000
+#: Equally likely outcomes that stand for a distribution in its moments.
+N_OUTCOMES = 1000
+
+
+@dataclass
+class Lattice:
+    """The values that a counted quantity can take, such as Kp's thirds."""
+
+    origin: float
+    step: float
+
+    @classmethod
+    def find(cls, y: np.ndarray) -> Self | None:
+        observed = y[~np.isnan(y)]
+        levels = np.unique(observed)
+        if not 2 <= len(levels) <= len(observed) / 2:
+            return None
+        extent = levels[-1] - levels[0]
+        step = extent / np.round(extent / np.diff(levels).min())
+        counts = (levels - levels[0]) / step
+        return cls(levels[0], step) if np.abs(counts - counts.round()).max() < 0.02 else None
+
+    def edge(self, threshold: float, sign: int) -> float:
+        """Return where rounding to the lattice starts to reach the threshold, from that side."""
+        count = np.ceil(sign * (threshold - self.origin) / self.step - 0.02)
+        return self.origin + sign * (count - 0.5) * self.step
+
+    def snap(self, values: np.ndarray) -> np.ndarray:
+        return self.origin + np.round((values - self.origin) / self.step) * self.step
+
+
+def ranks_of(outcomes: np.ndarray) -> np.ndarray:
+    """Turn joint outcomes, as (path, lead), into each path's rank at each lead, as (lead, path)."""
+    return np.argsort(np.argsort(outcomes.T, axis=1, kind="stable"), axis=1).astype(np.uint16)
+
+
+@dataclass
+class Distribution:
+    """Forecast plus spread times error, for each origin and lead, held within bounds."""
+
+    forecast: np.ndarray
+    spread: np.ndarray
+    #: Tables of quantiles as (table, lead, log-odds), and which of them each origin has.
+    shapes: np.ndarray
+    table: np.ndarray
+    #: The least and the largest value, as (2, origin, 1).
+    bounds: np.ndarray
+    lattice: Lattice | None
+    #: For each table, the ranks of errors that came together, as (lead, path).
+    ranks: list[np.ndarray] | None = None
+
+    def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return an array of (origin, lead, probability)."""
+        odds = logit(probabilities)
+        errors = np.apply_along_axis(lambda shape: np.interp(odds, LOG_ODDS, shape), 2, self.shapes)
+        quantiles = self.forecast[..., None] + self.spread[..., None] * errors[self.table]
+        return np.clip(quantiles, *self.bounds[..., None])
+
+    def sample(self, n: int) -> np.ndarray:
+        """Return ``n`` equally likely outcomes for each origin and lead."""
+        return self._possible(self.quantiles((np.arange(n) + 0.5) / n))
+
+    def paths(self, n: int, rng: np.random.RandomState) -> np.ndarray:
+        """Return ``n`` joint outcomes for the first origin, as (lead, path)."""
+        ranks, shapes = self._ranks()[self.table[0]], self.shapes[self.table[0]]
+        n_kept = ranks.shape[1]
+        # Every kept path is used equally often, and moved within its ranks so that none repeats.
+        chosen = np.concatenate([rng.permutation(n_kept) for _ in range(-(-n // n_kept))])[:n]
+        odds = logit((ranks[:, chosen] + rng.uniform(size=n)) / n_kept)
+        errors = np.array([np.interp(o, LOG_ODDS, s) for o, s in zip(odds, shapes, strict=True)])
+        outcomes = self.forecast[:1, :, None] + self.spread[:1, :, None] * errors
+        return self._possible(outcomes)[0]
+
+    def _possible(self, outcomes: np.ndarray) -> np.ndarray:
+        outcomes = self.lattice.snap(outcomes) if self.lattice else outcomes
+        return np.clip(outcomes, *self.bounds[..., None])
+
+    def _ranks(self) -> list[np.ndarray]:
+        if self.ranks is None:
+            raise NotImplementedError("This forecaster does not tell how its leads go together.")
+        return self.ranks
+
+    def exceedance(self, threshold: float, side: str, within: bool = False) -> np.ndarray:
+        """Return the probability of the threshold or beyond: at each lead, or by each lead."""
+        sign = 1 if side == "above" else -1
+        edge = self.lattice.edge(threshold, sign) if self.lattice else threshold
+        # Mirrored where needed, so that the event is always "at or below".
+        needed = -sign * (edge - self.forecast) / np.maximum(self.spread, 1e-300)
+        odds = np.full(needed.shape, np.nan)
+        for table, lead in np.ndindex(self.shapes.shape[:2]):
+            rows, shape = self.table == table, -sign * self.shapes[table, lead, ::-sign]
+            odds[rows, lead] = np.interp(needed[rows, lead], shape, LOG_ODDS, -np.inf, np.inf)
+        nearest, farthest = sign * self.bounds[::sign]
+        chances = np.where(sign * threshold > farthest, 0.0, expit(odds))
+        chances = np.where(sign * threshold <= nearest, 1.0, chances)
+        chances[np.isnan(self.forecast)] = np.nan
+        for table, ranks in enumerate(self._ranks() if within else []):
+            places = (ranks.shape[1] - 1.0 - ranks) if side == "above" else ranks.astype(np.float64)
+            chances[self.table == table] = errors.reached(chances[self.table == table], places)
+        return chances
+
+    def columns(
+        self, coverage: float | None, threshold: float | None, side: str, within: bool
+    ) -> dict[str, np.ndarray]:
+        """Return a backtest's ``lower``, ``upper`` and ``probability``, as far as asked."""
+        columns = {}
+        if coverage is not None:
+            limits = self.quantiles(0.5 + np.array([-coverage, coverage]) / 2)
+            columns["lower"], columns["upper"] = limits[..., 0], limits[..., 1]
+        if threshold is not None:
+            columns["probability"] = self.exceedance(threshold, side, within)
+        return columns

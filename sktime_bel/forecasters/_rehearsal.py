@@ -1,0 +1,79 @@
+"""Rehearsing gaps on the fitting rows, to correct how much they widen an interval.
+
+The widening is worked out as if the columns were jointly normal, and they are not. So the latest
+values of the target, and then of the inputs, are hidden at a sample of origins, and the held-out
+errors from there show how far that is off. A lead's correction is a power of the factor by which
+a gap raises its squared error, and so carries over to longer, shorter and mixed gaps.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from sktime_bel.context import Filler, Frame
+from sktime_bel.forecasters._calibration import Calibrator, lost_share
+from sktime_bel.forecasters._distribution import LOG_ODDS
+from sktime_bel.forecasters._leads import Queries
+
+_GAP = 2
+_FEWEST_ORIGINS, _MOST_ORIGINS = 200, 4000
+# The errors' sizes are compared by their mean over these quantiles, around the usual 90% interval.
+_QUANTILES = np.linspace(0.8, 0.96, 9)
+# A gap that raises the squared error by less than this share tells nothing about the power.
+_TELLING = 0.05
+_LARGEST_POWER = 0.4
+
+
+class Trial(NamedTuple):
+    """Held-out forecasts and their errors, as (origin, lead)."""
+
+    queries: Queries
+    forecasts: np.ndarray
+    errors: np.ndarray
+
+
+def rehearsed(
+    calibrator: Calibrator,
+    filler: Filler,
+    frame: Frame,
+    leads: np.ndarray,
+    trial: Callable[[Frame, np.ndarray], Trial],
+) -> Calibrator:
+    """Return the calibrator with its powers for gaps. ``trial`` forecasts a frame's origins."""
+    layout, origins = frame.layout, frame.complete(0)
+    # Far enough apart that one gap does not reach the next origin's window.
+    origins = origins[:: max(3 * layout.length + 1, len(origins) // _MOST_ORIGINS)]
+    if len(origins) < _FEWEST_ORIGINS or layout.length == 1 or len(calibrator.leads) < len(leads):
+        return calibrator
+    by_lead = list(calibrator.leads.values())
+    # An error is measured by the interval's reach on its own side.
+    reach = [np.interp(logit([0.05, 0.95]), LOG_ODDS, errors.shape) for errors in by_lead]
+    down, up = np.maximum(np.abs(reach).T, 1e-3)
+
+    def sizes(frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return by lead the errors' size over their spread, the spread, and the lost share."""
+        queries, forecasts, errors = trial(frame, origins)
+        spreads = calibrator.spreads(queries, filler, leads, forecasts)
+        scaled = np.ma.masked_invalid(np.abs(errors) / spreads / np.where(errors > 0, up, down))
+        tops = [np.quantile(np.append(s.compressed(), 0.0), _QUANTILES).mean() for s in scaled.T]
+        share = np.median(lost_share(queries.lost, filler, by_lead), axis=0)
+        return np.maximum(tops, 1e-300), np.ma.masked_invalid(spreads).mean(axis=0).filled(1), share
+
+    whole, whole_spread, _ = sizes(frame)
+    powers = np.zeros((len(leads), 2))
+    hidden = (origins - np.arange(min(_GAP, layout.length - 1))[:, None]).ravel()
+    for kind, columns in enumerate(([0], layout.sources[1:])):
+        if columns:
+            values = frame.series.values.copy()
+            values[np.ix_(hidden, columns)] = np.nan
+            gappy, spread, share = sizes(Frame(layout, replace(frame.series, values=values)))
+            # Whatever the errors say, less information must not narrow the interval.
+            needed = np.log(np.maximum(gappy / whole, whole_spread / spread))
+            growth = np.log1p(share)
+            powers[:, kind] = needed * growth / (growth**2 + _TELLING**2)
+    powers = np.clip(powers, -_LARGEST_POWER, _LARGEST_POWER).tolist()
+    corrected = [replace(e, gap_powers=(a, b)) for e, (a, b) in zip(by_lead, powers, strict=True)]
+    return replace(calibrator, leads=dict(zip(calibrator.leads, corrected, strict=True)))

@@ -1,0 +1,34 @@
+"""Telling the user of the values that were not believed."""
+
+import warnings
+
+import numpy as np
+
+from sktime_bel.context import Screen, without_parts
+from sktime_bel.forecasters._history import History
+
+_MOST_NAMED = 3
+
+
+def report_wild(screen: Screen, history: History, before: History | None = None) -> None:
+    """Warn of the history's wild values, apart from those that an earlier one had too."""
+    wild = screen.unconfirmed(history.stretch())
+    if wild.any() and before is not None:
+        n_rows = len(before.values)
+        known = screen.unconfirmed(before.stretch())
+        wild[:n_rows] &= ~(known & (before.values == history.values[:n_rows]))
+    if not wild.any():
+        return
+    names = ["y" if history.name is None else history.name, *history.inputs]
+    # Where an input is wild, its part need not be named too.
+    whole = np.array([name in without_parts(names) for name in names])
+    wild[wild[:, whole].any(axis=1)] &= whole
+    found = np.argwhere(wild)
+    named = [
+        f"{names[column]} = {history.values[row, column]:g} at {history.index[row]}"
+        for row, column in found[-_MOST_NAMED:]
+    ]
+    earlier = f", and {len(found) - len(named):,} earlier ones" if len(found) > len(named) else ""
+    warnings.warn(
+        f"Taken for wild, and treated as missing: {', '.join(named)}{earlier}.", stacklevel=2
+    )
