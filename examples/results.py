@@ -10,10 +10,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from sktime.split import ExpandingWindowSplitter
 
-from sktime_bel import metrics
-from sktime_bel.benchmark import Task, make_tasks, run
+from sktime_bel import BELFISForecaster, backtest, metrics
+from sktime_bel.benchmark import ARBaseline, Task, make_tasks, run
 from sktime_bel.datasets import read
 
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]
@@ -77,10 +79,84 @@ def storms(task, results):
     markdown("storms", pd.DataFrame(columns).map("{:#.3g}".format))
 
 
-def with_best_window(task, name):
-    """Return the model's spec with the window that is best on the last of the fitting years."""
-    early = replace(task, y=task.y[: task.n_fit], n_fit=int(0.85 * task.n_fit))
-    return run([early], [f"{name}(window_length={n})" for n in (4, 16, 32, 64)]).ranks().index[0]
+def errors(forecaster, task):
+    """RMSE by lead, on the task's origins."""
+    t = backtest(forecaster, task.splitter, task.y, task.X)
+    t = t[t.cutoff.isin(task.whole_origins())]
+    return ((t.y_true - t.y_pred) ** 2).groupby(t.lead).mean() ** 0.5
+
+
+def pieces(tasks):
+    """Add the pieces that "auto" chose, one kind at a time."""
+    kinds, columns = ["Window", "Memory", "Recurrence", "Calendar", "Coupling", "Detail"], {}
+    for name, task in tasks.items():
+        X = None if task.X is None else task.X[: task.n_fit]
+        chosen = ARBaseline(calibrate=False).fit(task.y[: task.n_fit], X, task.leads).context_
+        column = {}
+        for k, kind in enumerate(kinds):
+            context = [piece for piece in chosen if type(piece).__name__ in kinds[: k + 1]]
+            if any(type(piece).__name__ == kind for piece in chosen):
+                rmse = errors(BELFISForecaster(context=context), task).iloc[-1]
+                column[f"+ {kind}" if k else kind] = f"{rmse:#.4g}"
+        columns[name] = column
+    markdown("context", pd.DataFrame(columns).fillna(""))
+
+
+def drift(dst):
+    """Dst from its own past at long leads, by each strategy."""
+    task = Task("dst", dst["1998":"2002"], len(dst["1998":"2001"]), leads=(6, 24, 48))
+    models = [
+        BELFISForecaster(),
+        BELFISForecaster(strategy="recursive"),
+        BELFISForecaster(context=None),
+        BELFISForecaster(context=None, strategy="recursive"),
+        ARBaseline(context=None, strategy="direct"),
+        ARBaseline(context=None, strategy="recursive"),
+    ]
+    table = pd.DataFrame({f"`{model}`": errors(model, task) for model in models}).T
+    markdown("Dst alone", table.add_prefix("lead ").rename_axis(columns=None).map("{:.1f}".format))
+
+
+def gaps(task):
+    """Coverage and width of the 90% interval, with the latest hours hidden at every 13th origin."""
+    f = BELFISForecaster().fit(task.y[: task.n_fit], task.X[: task.n_fit], task.leads)
+    y, X, leads = task.y[task.n_fit :], task.X[task.n_fit :], np.array(task.leads)
+    origins, rows = np.arange(12, len(y) - leads[-1], 13), {}
+    truth = y.to_numpy()[origins[:, None] + leads]
+    cases = [("nothing", 0), *(("wind", n) for n in (1, 2, 3, 6)), *(("Dst", n) for n in (1, 2, 3))]
+    for what, n in cases:
+        hidden = np.isin(np.arange(len(y)), origins - np.arange(n)[:, None])
+        data = (
+            (y.mask(hidden), X)
+            if what == "Dst"
+            else (y, X.mask(pd.Series(hidden, X.index), axis=0))
+        )
+        found = f.forecast_origins(*data, y.index[origins], leads, coverage=0.9)
+        covered = ((found["lower"] <= truth) & (truth <= found["upper"])).mean(axis=0)
+        width = (found["upper"] - found["lower"]).mean(axis=0)
+        cells = [f"{c:.3f} ({w:.1f})" for c, w in zip(covered, width, strict=True)]
+        rows[f"{n} h of {what}" if n else what] = cells
+    markdown("gaps", pd.DataFrame(rows, [f"lead {h}" for h in leads]).T.rename_axis("missing"))
+
+
+def by_year(task):
+    """Coverage over one solar cycle, with and without updates."""
+    cv, rows = ExpandingWindowSplitter([1, 6], len(task.y[:"2006"])), {}
+    for strategy, label in (("no-update_params", "fixed"), ("update", "updated")):
+        t = backtest(BELFISForecaster(), cv, task.y, task.X, strategy, coverage=0.9).dropna()
+        covered = t.y_true.between(t.lower, t.upper).groupby([t.lead, t.time.dt.year]).mean()
+        rows |= {f"lead {lead}, {label}": 100 * covered[lead] for lead in (1, 6)}
+    table = pd.DataFrame(rows).T.sort_index().rename(columns=str)
+    markdown("coverage by year", table.map("{:.0f}".format))
+
+
+def within(task):
+    """How often a storm came within six hours, against the probability that was given."""
+    cv = ExpandingWindowSplitter(list(range(1, 7)), task.n_fit)
+    t = backtest(BELFISForecaster(), cv, task.y, task.X, threshold=-50, within=True)
+    deepest, given = t.groupby("cutoff").y_true.min(), t.probability[t.lead == 6]
+    bins = metrics.reliability(deepest, given, -50, "below", bins=5).set_index("count")
+    markdown("within", bins.map("{:.3f}".format).rename("{:,}".format).T.rename_axis("origins"))
 
 
 def main(folder):
@@ -90,19 +166,21 @@ def main(folder):
     leaderboard("hourly", run(tasks))
 
     years = [folder / f"omni2/omni2_{year}.dat" for year in range(1998, 2018)]
-    dst, ae = make_tasks(years, target=["dst", "ae"], inputs=WIND, test_start="2012")
+    dst, ae, kp_wind = make_tasks(years, target=["dst", "ae", "kp"], inputs=WIND, test_start="2012")
     dst = replace(dst, leads=(1, 3, 6))
-    results = run([dst, ae])
+    results = run([dst, ae, kp_wind])
     leaderboard("wind", results)
     storms(dst, results)
+    for table in (gaps, by_year, within):
+        table(dst)
+    drift(dst.y)
 
     leaderboard("sunspots and Lorenz", run(make_tasks(["sunspots", "lorenz"])), "nmse", 3)
 
     (kp,) = make_tasks(["kp"])
-    kp = replace(kp, leads=(1, 2, 4, 8))
+    kp = replace(kp, leads=(1, 8, 24))
     leaderboard("3-hourly Kp", run([kp]))
-    models = [with_best_window(kp, name) for name in ("BELFIS", "MLP", "AR")]
-    leaderboard("3-hourly Kp, windows chosen", run([kp], [*models, "ARIMA"]))
+    pieces({"Kp alone, 72 h": kp, "Kp with wind, 3 h": kp_wind, "Dst with wind, 6 h": dst})
 
     (monthly,) = make_tasks([folder / "silso/SN_m_tot_V2.0.csv"], window_length=24)
     leaderboard("monthly sunspots", run([replace(monthly, leads=(1, 6, 12))]))

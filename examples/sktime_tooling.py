@@ -19,13 +19,18 @@ cv = ExpandingWindowSplitter(fh=cycle, initial_window=221, step_length=11)
 
 scoring = [NMSE(), PersistenceSkill(), HeidkeSkill(100)]
 folds = evaluate(
-    BELFISForecaster(9), cv, y, strategy="update", scoring=scoring, error_score="raise"
+    BELFISForecaster(9, calibrate=False),
+    cv,
+    y,
+    strategy="update",
+    scoring=scoring,
+    error_score="raise",
 )
 print("evaluate:", folds.filter(like="test_").round(2), sep="\n")
 
 benchmark = ForecastingBenchmark()
 benchmark.add_estimator(DBELForecaster(9))
-benchmark.add_estimator(BELFISForecaster(9))
+benchmark.add_estimator(BELFISForecaster(9, calibrate=False))
 benchmark.add_task(load_sunspots, cv, [NMSE()])
 table = benchmark.run()
 print("ForecastingBenchmark:", table[["model_id", "NMSE_mean"]].round(3), sep="\n")
@@ -37,9 +42,9 @@ search = ForecastingGridSearchCV(
 print("ForecastingGridSearchCV:", search.fit(y).best_params_)
 
 composites = {
-    "pipeline": SqrtTransformer() * BELFISForecaster(9, bounds=(0, None)),
+    "pipeline": SqrtTransformer() * BELFISForecaster(9, context=None, calibrate=False),
     "ensemble": EnsembleForecaster(
-        [("belfis", BELFISForecaster(9)), ("anfis", ANFISForecaster(9))]
+        [("anfis", ANFISForecaster(9, calibrate=False)), ("dbel", DBELForecaster(9))]
     ),
     "make_reduction": make_reduction(DBELRegressor(), window_length=9),
 }

@@ -11,7 +11,7 @@ from sktime_bel import BELFISForecaster, plotting
 from sktime_bel.datasets import load_sunspots, read
 
 y = read(sys.argv[1], "sunspots") if len(sys.argv) > 1 else load_sunspots()
-forecaster = BELFISForecaster(window_length=9, bounds=(0, None)).fit(y, fh=range(1, 12))
+forecaster = BELFISForecaster(window_length=9).fit(y, fh=range(1, 12))
 
 outlook = forecaster.predict_interval(coverage=0.9).droplevel([0, 1], axis=1)
 outlook.insert(0, "forecast", forecaster.predict())

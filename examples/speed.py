@@ -21,6 +21,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
 from skforecast.recursive import ForecasterRecursive
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, SGDRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
@@ -28,12 +29,13 @@ from sktime.forecasting.base import BaseForecaster
 from sktime.split import ExpandingWindowSplitter
 
 import sktime_bel
-from sktime_bel import DBELForecaster, backtest
-from sktime_bel.datasets import load_kp, read
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+from sktime_bel.datasets import align, load_kp, read
 from sktime_bel.metrics import rmse
 from sktime_bel.regressors import ANFISRegressor, BELFISRegressor, DBELRegressor
 
 N_SCORED = 27_615
+WIND = ["b", "by", "bz", "density", "speed", "pressure"]
 
 
 def seconds(job, repeats=7):
@@ -70,6 +72,16 @@ def faster(job, ours, peer, theirs, target):
     show(job, duration(ours), peer, duration(theirs), f"{theirs / ours:,.1f} times faster", target)
 
 
+def share(job, ours, peer, theirs, target):
+    show(job, duration(ours), peer, duration(theirs), f"{ours / theirs:.2f} of its time", target)
+
+
+def mlp_seconds(X, change):
+    mlp = MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=5)
+    fits = [once(lambda s=s: mlp.set_params(random_state=s).fit(X, change))[0] for s in range(5)]
+    return float(np.median(fits))
+
+
 def training(X, y):
     scaled, change = scale(X), scale(y - X[:, -1])
 
@@ -87,13 +99,10 @@ def training(X, y):
     ours, theirs = epochs([lambda n: DBELRegressor(max_iter=n).fit(X, y), sgd], 20, 21)
     faster("DBEL kernel, an epoch", ours, "`SGDRegressor`", theirs, "2.5")
 
-    mlp = MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=5)
-    fits = [
-        once(lambda s=s: mlp.set_params(random_state=s).fit(scaled, change))[0] for s in range(5)
-    ]
+    theirs = mlp_seconds(scaled, change)
     for cls, target in ((DBELRegressor, "100"), (BELFISRegressor, "3")):
         ours = seconds(lambda cls=cls: cls().fit(X, y))
-        faster(f"`{cls.__name__}.fit`", ours, "the MLP", float(np.median(fits)), target)
+        faster(f"`{cls.__name__}.fit`", ours, "the MLP", theirs, target)
 
     n = 128_000
     (ours,) = epochs(
@@ -113,7 +122,9 @@ def training(X, y):
 
 def backtesting(y):
     n_fit = len(y) - N_SCORED
-    ours = seconds(lambda: backtest(DBELForecaster(), ExpandingWindowSplitter(1, n_fit), y))
+    ours = seconds(
+        lambda: backtest(DBELForecaster(context=None), ExpandingWindowSplitter(1, n_fit), y)
+    )
     cv = TimeSeriesFold(steps=1, initial_train_size=n_fit, refit=False)
     peer = ForecasterRecursive(LinearRegression(), lags=4)
     theirs, _ = once(
@@ -136,20 +147,42 @@ class Idle(BaseForecaster):
 
 
 def streaming(y):
-    for n in (1000, len(y) - 1000):
-        both = [f.fit(y[:n], fh=1) for f in (DBELForecaster(), Idle())]
+    for n, context in ((1000, None), (len(y) - 1000, None), (len(y) - 1000, "auto")):
+        both = [f.fit(y[:n], fh=1) for f in (DBELForecaster(context=context), Idle())]
         rows = [y[t : t + 1] for t in range(n, n + 1000)]
         times = [[once(lambda f=f, r=r: f.update(r).predict())[0] for f in both] for r in rows]
+        job = f"`update` and `predict` after {n:,} rows{', with context' if context else ''}"
         ours, idle = np.median(times, axis=0)
-        job = f"`update` and `predict` after {n:,} rows"
-        show(
-            job,
-            duration(ours),
-            "an idle forecaster",
-            duration(idle),
-            f"{ours / idle:.2f} of its time",
-            "2",
-        )
+        share(job, ours, "an idle forecaster", idle, "" if context else "2")
+
+
+class Recorder(DummyRegressor):
+    """Keeps the rows that a forecaster makes."""
+
+    def fit(self, X, y):
+        self.rows_ = X, y
+        return super().fit(X, y)
+
+
+def with_context(folder):
+    y, X = align(read(sorted(folder.glob("omni2/omni2_*.dat")))["1998":"2011"], "dst", WIND)
+    recording = WindowForecaster(Recorder(), context="auto", calibrate=False).fit(y, X, 1)
+    rows, target = recording.regressors_[1].rows_
+    theirs = mlp_seconds(scale(rows), scale(target - rows[:, 3]))
+    ours = seconds(lambda: BELFISRegressor(n_lags=4).fit(rows, target), 5)
+    faster(
+        f"`BELFISRegressor.fit`, wind task, {rows.shape[1]} columns", ours, "the MLP", theirs, "3"
+    )
+
+    one, twelve = (seconds(lambda h=h: BELFISForecaster().fit(y, X, h), 3) for h in (1, 12))
+    share("`BELFISForecaster.fit`, wind task, 12 leads", twelve, "one lead", one, "4")
+
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(y), 15)), y.index)
+    wide = X.iloc[:, 1:].join(noise.ewm(span=6).mean().add_prefix("x"))
+    few, many = (
+        seconds(lambda k=k: BELFISForecaster().fit(y, wide.iloc[:, :k], 1), 3) for k in (5, 20)
+    )
+    share("The same, one lead, 20 inputs", many, "5 inputs", few, "5")
 
 
 def files(folder):
@@ -157,7 +190,7 @@ def files(folder):
     ours = seconds(lambda: read(paths), 3)
     bare = seconds(lambda: [pd.read_csv(path, sep=r"\s+", header=None) for path in paths], 3)
     job = f"`read` of {len(paths)} OMNI2 years"
-    show(job, duration(ours), "`read_csv`", duration(bare), f"{ours / bare:.2f} of its time", "1.5")
+    share(job, ours, "`read_csv`", bare, "1.5")
 
 
 def python(code, *arguments, **env):
@@ -197,7 +230,7 @@ cls, y = getattr(sktime_bel, sys.argv[1]), pd.Series(np.load(sys.argv[2]))
 cls().fit(y[:500])
 for n in (len(y) // 10, len(y)):
     began = time.perf_counter()
-    cls(calibrate=sys.argv[3] == "True").fit(y[:n])
+    cls(context=None, calibrate=sys.argv[3] == "True").fit(y[:n])
     print(time.perf_counter() - began)
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
@@ -223,6 +256,28 @@ def growth(y):
             show(name, *times, f"{peak * 1024 / 1e9:.2f} GB")
 
 
+POOL = """
+import re, sys, time, numpy as np, pandas as pd, sktime_bel
+n, months = int(sys.argv[1]), pd.period_range("2010", periods=60, freq="M")
+walks = np.random.default_rng(0).normal(0.3, 1, (n, 60)).cumsum(axis=1)
+y = pd.DataFrame(walks.ravel(), pd.MultiIndex.from_product([range(n), months]))
+began = time.perf_counter()
+f = sktime_bel.BELFISForecaster(pooling="global").fit(y, fh=6)
+print(time.perf_counter() - began)
+began = time.perf_counter()
+f.predict()
+print(time.perf_counter() - began)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def panels():
+    header("Series of 60 months", "`fit`, 6 leads", "`predict`", "Peak memory")
+    for n in (1000, 10_000):
+        fit, predict, peak = map(float, python(POOL, n).split())
+        show(f"{n:,}", duration(fit), duration(predict), f"{peak * 1024 / 1e9:.2f} GB")
+
+
 def main(folder):
     y = read(folder / "indices_1976_1996.csv", "dst") if folder else load_kp()[:184_104]
     rows = sliding_window_view(y.to_numpy()[:-N_SCORED], 5)
@@ -232,9 +287,11 @@ def main(folder):
     streaming(y)
     if folder:
         files(folder)
+        with_context(folder)
     print(f"\n{accuracy}")
     cold_start(folder)
     growth(y)
+    panels()
 
 
 if __name__ == "__main__":

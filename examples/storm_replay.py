@@ -7,7 +7,7 @@ from sktime_bel import BELFISForecaster, backtest, metrics, plotting
 from sktime_bel.datasets import load_kp
 
 kp = load_kp()["1980":"2003-11-30"]
-forecaster = BELFISForecaster(bounds=(0, 9))
+forecaster = BELFISForecaster()
 
 # The alert's cut comes from years before the replay.
 earlier = kp[:"2002"]

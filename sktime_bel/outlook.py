@@ -135,8 +135,8 @@ class Outlook:
             columns = predict_columns(self.forecaster, fh, None, coverage, threshold, side)
         except NotCalibratedError:
             warnings.warn(
-                "There are no intervals: the series is too short for this horizon, or the model "
-                "has calibrate=False.",
+                "There are no intervals: the series is too short, or the model has "
+                "calibrate=False.",
                 stacklevel=2,
             )
             columns = predict_columns(self.forecaster, fh, None, None, None, side)

@@ -94,6 +94,11 @@ def quantity(name: Hashable) -> Quantity:
     return QUANTITIES.get(str(name).lower(), Quantity("" if name is None else str(name)))
 
 
+def is_known(name: Hashable) -> bool:
+    """Tell whether a name is that of a quantity in the table."""
+    return str(name).lower() in QUANTITIES
+
+
 def check_side(side: str | None, name: Hashable = None) -> str:
     """Return the side of a threshold that is meant: by default that of the quantity's storms."""
     if side not in ("above", "below", None):

@@ -50,6 +50,10 @@ def infer_step(index: pd.Index) -> pd.DateOffset | None:
         return offsets.MonthBegin(n) if n % 12 else offsets.YearBegin(n // 12, month=wall[0].month)
     if (wall.day == wall[0].day).all():
         return pd.DateOffset(months=int(_commonest(months)))
+    if wall.day.isin([1, 15]).all():
+        return offsets.SemiMonthBegin()
+    if ((wall.day == 15) | wall.is_month_end).all():
+        return offsets.SemiMonthEnd()
     days = _commonest(np.diff(wall.values) // np.timedelta64(1, "D"))
     if days == 1 and (wall.day_of_week < 5).all() and (wall[-1] - wall[0]).days > 14:
         return offsets.BusinessDay()
@@ -103,6 +107,41 @@ def steps_after(index: pd.Index, n: int) -> pd.Index:
     if isinstance(index, pd.DatetimeIndex):
         return pd.date_range(last, periods=n + 1, freq=index.freq, name=index.name)[1:]
     return pd.RangeIndex(last + 1, last + 1 + n, name=index.name)
+
+
+def steps_before(index: pd.Index, n: int) -> pd.Index:
+    """Return a regular index with ``n`` more times in front."""
+    size = len(index) + n
+    if isinstance(index, pd.PeriodIndex):
+        return pd.period_range(end=index[-1], periods=size, name=index.name)
+    if isinstance(index, pd.DatetimeIndex):
+        # Going back by business hours lands on closing times, which a step forward puts right.
+        first = index[0] - (n + 1) * index.freq + index.freq
+        return pd.date_range(first, periods=size, freq=index.freq, name=index.name) if n else index
+    return pd.RangeIndex(index[0] - n, index[-1] + 1, name=index.name)
+
+
+def steps_from(index: pd.Index, times: pd.Index, name: str = "y") -> np.ndarray:
+    """Return how many steps after the end of a regular index each of increasing times lies."""
+    check_kind(times, index, name)
+    grid = index[-1:]
+    if times[0] < grid[0]:
+        n_before = _count_steps(times[0], grid[0], getattr(index, "freq", None))
+        if n_before > MAX_ROWS:
+            raise ValueError(f"{name} has the time {times[0]}, far before the series.")
+        # Steps of a calendar vary in length, so the count is only a first guess.
+        while (earlier := steps_before(grid, n_before + 1))[0] > times[0]:
+            n_before = 2 * n_before + 1
+        grid = earlier
+    return locate(times, extend(grid, times[-1]), name) - (len(grid) - 1)
+
+
+def times_at(index: pd.Index, steps: np.ndarray) -> pd.Index:
+    """Return the times that lie increasing numbers of steps after the end of a regular index."""
+    times = steps_after(index, max(steps[-1], 0))
+    if steps[0] < 1:
+        times = steps_before(index[-1:], -steps[0]).append(times)
+    return times if len(times) == len(steps) else times[steps - min(steps[0], 1)]
 
 
 def check_kind(index: pd.Index, grid: pd.Index, name: str = "y") -> None:

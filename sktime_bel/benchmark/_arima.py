@@ -16,7 +16,7 @@ from sktime_bel.context import Screen
 from sktime_bel.forecasters import History, Lattice, ProbabilisticForecaster, check_bounds
 from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
 from sktime_bel.forecasters._settings import steps_for
-from sktime_bel.forecasters._wild import report_wild
+from sktime_bel.forecasters._wild import warn_of, wild_values
 from sktime_bel.quantities import check_side, quantity
 
 # The filter has long forgotten its start after this many rows.
@@ -81,7 +81,7 @@ class ARIMABaseline(ProbabilisticForecaster):
         self._lattice, self._bounds = Lattice.find(believed), check_bounds(self.bounds)
         if self.bounds is None:
             self._bounds = quantity(y.name).bounds_for(believed.min(), believed.max())
-        report_wild(screen, history)
+        warn_of(wild_values(screen, history))
         return self
 
     @property
@@ -112,7 +112,7 @@ class ARIMABaseline(ProbabilisticForecaster):
         values[timegrid.locate(new.index, grid), 0] = timegrid.numbers(new, "y")
         history = History(grid[1:], values[1:], self._name, [])
         series, after = self._screen.past(history.stretch())
-        report_wild(self._screen, history)
+        warn_of(wild_values(self._screen, history))
         offsets = np.zeros(len(grid) - 1) if series.offsets is None else series.offsets
         return grid, series.values[:, 0], np.append(self._screen.offset, offsets), after
 
@@ -185,13 +185,15 @@ class ARIMABaseline(ProbabilisticForecaster):
         return self._normal(*self._from_cutoff(leads), leads, joint=True)
 
     def _predict(self, fh: ForecastingHorizon, X: None) -> pd.Series:
-        leads, times = self._leads(fh)
+        rows = self._rows(fh)
+        leads, times = rows.leads, rows.index
         return pd.Series(self._from_cutoff(leads)[0][0].clip(*self._bounds), times, name=self._name)
 
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: None, alpha: list[float]
     ) -> pd.DataFrame:
-        leads, times = self._leads(fh)
+        rows = self._rows(fh)
+        leads, times = rows.leads, rows.index
         mean, deviation = self._from_cutoff(leads)
         quantiles = np.clip(mean.T + deviation.T * ndtri(alpha), *self._bounds)
         return pd.DataFrame(quantiles, times, self._get_columns("predict_quantiles", alpha=alpha))

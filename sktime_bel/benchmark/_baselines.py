@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from sktime_bel.benchmark._learners import BaselineRegressor
 from sktime_bel.forecasters import BaseWindowForecaster
-from sktime_bel.forecasters._base import Context, KnownAhead, OptionalBounds
+from sktime_bel.forecasters._base import Context, KnownAhead, OptionalBounds, Periods
 
 
 class _Baseline(BaseWindowForecaster):
@@ -26,8 +26,12 @@ class _Learned(_Baseline):
         calibrate: bool = True,
         max_lead: int | None = None,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
     ) -> None:
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )
 
 
 class PersistenceBaseline(_Baseline):

@@ -39,6 +39,10 @@ class RBFNetwork(RegressorMixin, BaseEstimator):
             some = X[:: 1 + len(X) // 10_000]
             self.centres_ = KMeans(n_units, n_init=1, random_state=0).fit(some).cluster_centers_
         design = self._design(X)
+        if len(design) >= _FEW_ROWS and len(self.centres_):  # Normal equations are far quicker.
+            ridge = np.diag(self.ridge * (np.arange(design.shape[1]) < len(self.centres_)))
+            self.coef_ = np.linalg.lstsq(design.T @ design + ridge, y @ design)[0]
+            return self
         penalty = np.sqrt(self.ridge) * np.eye(design.shape[1])[: len(self.centres_)]
         self.coef_ = np.linalg.lstsq(np.vstack([design, penalty]), np.pad(y, (0, len(penalty))))[0]
         return self

@@ -4,7 +4,7 @@ Give a forecaster a list of pieces as ``context``. A setting left at None is wor
 """
 
 from sktime_bel._public import publish
-from sktime_bel.context._auto import choose
+from sktime_bel.context._auto import choose, pooled
 from sktime_bel.context._calendar import Calendar
 from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._detail import Detail, part_names, without_parts
@@ -12,10 +12,13 @@ from sktime_bel.context._filler import Filler
 from sktime_bel.context._frame import Frame, whole_origins
 from sktime_bel.context._layout import Layout
 from sktime_bel.context._memory import Memory
+from sktime_bel.context._panel import PanelFrame
 from sktime_bel.context._piece import Piece, Stretch, Tap
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._screen import Screen
+from sktime_bel.context._season import Season
+from sktime_bel.context._trend import Trend
 from sktime_bel.context._window import Window, bridge
 
 __all__ = [
@@ -26,19 +29,23 @@ __all__ = [
     "Frame",
     "Layout",
     "Memory",
+    "PanelFrame",
     "Piece",
     "Recurrence",
     "Scale",
     "Screen",
+    "Season",
     "Stretch",
     "Tap",
+    "Trend",
     "Window",
     "bridge",
     "choose",
     "part_names",
+    "pooled",
     "whole_origins",
     "without_parts",
 ]
 
 publish(__name__, Calendar, Coupling, Detail, Filler, Layout, Memory, Recurrence, Scale, Window)
-publish(__name__, Screen)
+publish(__name__, Screen, Season, Trend)

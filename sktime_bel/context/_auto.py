@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from sktime_bel.context._anchoring import anchors
 from sktime_bel.context._calendar import CYCLES, Calendar
 from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._detail import Detail
@@ -17,6 +18,8 @@ from sktime_bel.context._periods import FEWEST_TURNS, find_periods
 from sktime_bel.context._piece import Piece, Stretch
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
+from sktime_bel.context._season import Season
+from sktime_bel.context._trend import Trend
 from sktime_bel.context._window import Window
 from sktime_bel.quantities import SOLAR_ROTATION_DAYS
 from sktime_bel.regressors._scaling import Affine
@@ -24,6 +27,8 @@ from sktime_bel.regressors._scaling import Affine
 # The evidence is a sample of the examples among the latest rows.
 _MOST_ROWS, _MOST_EXAMPLES = 200_000, 25_000
 _FEWEST_EXAMPLES = 48
+# From this length on, a panel's typical series is asked what else would help.
+_LONG_MEMBER = 500
 _EXAMPLES_PER_COLUMN = 10
 # In turns: a season changes more slowly than the Sun's face does.
 _SEASON_HALF_LIFE = 8
@@ -41,21 +46,59 @@ class _Offer:
     expected: bool = False
 
 
-def choose(series: Stretch, bare: Layout, leads: Sequence[int]) -> list[Piece]:
-    """Return the pieces that help the windows of a bare layout to forecast these leads."""
+def choose(
+    series: Stretch,
+    bare: Layout,
+    leads: Sequence[int],
+    periods: tuple[int, ...] | None,
+    anchoring: bool,
+) -> list[Piece]:
+    """Return the pieces that help the windows of a bare layout to forecast these leads.
+
+    ``periods`` are those of the season, if they are known. Without ``anchoring``, neither it nor
+    a trend is taken out.
+    """
     whole, series = series, series.cut(max(len(series.values) - _MOST_ROWS, 0))
     series = replace(series, start=0)
     window: list[Piece] = [Window(bare.length)]
     frame = Frame(bare, series)
+    # The pieces that change the target itself are settled first, and the others judged on that.
+    first = anchors(frame, periods) if anchoring else []
     if len(frame.complete(1)) < _FEWEST_EXAMPLES:
-        return window
+        return window + first
     probes = _probes(frame, leads)
-    scale = [piece.settled(whole) for piece in _choose_scale(frame, probes, whole)]
-    seen = _with(series, bare, scale).seen(series)
+    first = first or list(_choose_scale(frame, probes, whole))
+    seen = _with(series, bare, first).seen(series)
     offers = [o for o in _offers(seen, series, bare.length, len(frame.complete(1))) if o.pieces]
-    taken = _take(series, bare, scale, offers, probes)
+    taken = _take(series, bare, first, offers, probes)
     longer = [piece for piece in taken if isinstance(piece, Window)]
-    return (longer or window) + scale + [piece for piece in taken if piece not in longer]
+    return (longer or window) + first + [piece for piece in taken if piece not in longer]
+
+
+def pooled(
+    typical: Stretch,
+    bare: Layout,
+    context: list[Piece] | str | None,
+    leads: Sequence[int],
+    periods: tuple[int, ...] | None,
+) -> list[Piece]:
+    """Return the pieces for every series of a panel, given the one of median length.
+
+    Each series gets a `Season` and a `Trend` of its own, and all get the same columns.
+    """
+    own = Scale | Season | Trend
+    if isinstance(context, str):
+        chosen = (
+            choose(typical, bare, leads, periods, True)
+            if len(typical.values) >= _LONG_MEMBER
+            else []
+        )
+        columns = [piece for piece in chosen if not isinstance(piece, own)]
+        # The series together can teach what no single one could, so memory needs no evidence.
+        memory = [] if any(isinstance(p, Memory) for p in columns) else [Memory((2, 8, 32))]
+        return [Season(periods), Trend(), *memory, *columns]
+    pieces = [p if isinstance(p, own) else p.settled(typical) for p in context or []]
+    return pieces if any(isinstance(p, Trend) for p in pieces) else [*pieces, Trend(fixed=True)]
 
 
 def _with(series: Stretch, bare: Layout, pieces: Sequence[Piece]) -> Layout:
@@ -153,11 +196,11 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
 
 
 def _take(
-    series: Stretch, bare: Layout, scale: Sequence[Piece], offers: list[_Offer], probes: list[int]
+    series: Stretch, bare: Layout, first: Sequence[Piece], offers: list[_Offer], probes: list[int]
 ) -> list[Piece]:
     """Go through the offers in order, and keep each one that adds to those already kept."""
     pieces = [piece for offer in offers for piece in offer.pieces]
-    layout = _with(series, bare, [*pieces, *scale])
+    layout = _with(series, bare, [*pieces, *first])
     frame = Frame(layout, series)
     origins = _sample(frame, probes)
     if len(origins) < _FEWEST_EXAMPLES:
@@ -195,7 +238,7 @@ def _take(
     rounds = [([[-2], [-2, -3]], False)]
     numbers = iter(range(len(pieces)))
     rounds += [([[next(numbers)] for _ in offer.pieces], offer.expected) for offer in offers]
-    kept = [-1]
+    kept = [-1, *range(len(pieces), len(pieces) + len(first))]
     errors = evidence.errors(columns(kept))
     for choices, expected in rounds:
         best: list[int] = []
@@ -207,4 +250,4 @@ def _take(
             if gain(errors, trial := evidence.errors(chosen), expected):
                 best, errors = choice, trial
         kept += best
-    return [(layout.pieces or [])[number] for number in kept if number >= 0]
+    return [(layout.pieces or [])[number] for number in kept if 0 <= number < len(pieces)]

@@ -1,12 +1,15 @@
 """A layout's tracks over a stretch of a series, from which any origin's row can be read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sktime_bel.context._layout import Layout
 from sktime_bel.context._piece import Stretch, Tap
+from sktime_bel.context._trend import Trend
 from sktime_bel.kernels import running
 
 
@@ -26,7 +29,55 @@ class Frame:
 
     @cached_property
     def tracks(self) -> np.ndarray:
+        return self._tracks()
+
+    def _tracks(self) -> np.ndarray:
         return self.layout.tracks(self.series)
+
+    def with_values(self, values: np.ndarray) -> "Frame":
+        """Return the frame of other values at the same times."""
+        return Frame(self.layout, replace(self.series, values=values))
+
+    def times(self, origins: np.ndarray) -> np.ndarray:
+        """Return the step numbers of positions."""
+        return self.series.start + origins
+
+    def positions(self, times: np.ndarray) -> np.ndarray:
+        return times - self.series.start
+
+    def factors(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the layout's term and factor at these positions, which may lie past the end."""
+        return self.layout.factors(self.times(positions))
+
+    def reaches_back(self, origins: np.ndarray) -> np.ndarray:
+        """Mark the origins that have as many rows before them as their columns need."""
+        return origins >= self.layout.lookback
+
+    def level(self, origins: np.ndarray) -> np.ndarray:
+        """Return the anchor's level, which is taken off the row's values of the target."""
+        return self._anchor_track(0)[origins]
+
+    def rise(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
+        """Return how far the anchor at a lead lies from that level."""
+        return Trend.rise(self._anchor_track(1)[origins], self._anchor_track(2)[origins], lead)
+
+    def _anchor_track(self, number: int) -> np.ndarray:
+        if (trend := self.layout.trend) is None:
+            return np.broadcast_to(0.0, len(self.series.values))
+        return self.tracks[self.layout.first_tracks[self.layout.place(trend)] + number]
+
+    def on_scale(self, origins: np.ndarray, lead: int | np.ndarray) -> tuple[Any, Any]:
+        """Return the term and the factor that bring a model's answer onto the target's scale."""
+        if not (self.layout.season or self.layout.trend):
+            return 0.0, 1.0
+        term, factor = self.factors(origins + lead)
+        return term + factor * (self.level(origins) + self.rise(origins, lead)), factor
+
+    def variances(self, n_steps: int) -> np.ndarray:
+        """Return the variance of the anchor's error from the last row, at each lead from 1 on."""
+        trend = self.layout.trend
+        assert trend is not None
+        return trend.variances(self.layout.state_after(self.series, trend), n_steps)
 
     @cached_property
     def _usable(self) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +111,10 @@ class Frame:
     def shared(self, origins: np.ndarray, own: Sequence[Tap] = ()) -> np.ndarray:
         """Return the origins' shared columns, followed by any others."""
         taps = self.layout.taps
-        return self._read(origins, np.vstack([taps, _array(own)]) if own else taps)
+        rows = self._read(origins, np.vstack([taps, _array(own)]) if own else taps)
+        if self.layout.trend:
+            rows[:, self.layout.levels] -= self.level(origins)[:, None]
+        return rows
 
     def own(self, origins: np.ndarray, lead: int, ahead: np.ndarray) -> np.ndarray:
         """Return a lead's own columns, given the values at its time of the inputs known ahead."""
@@ -69,7 +123,8 @@ class Frame:
 
     def targets(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
         """Return what a model should learn to say."""
-        return self.tracks[0][origins + lead]
+        y = self.tracks[0][origins + lead]
+        return y - self.level(origins) - self.rise(origins, lead) if self.layout.trend else y
 
     def ahead(self, origins: np.ndarray, n_steps: int) -> np.ndarray:
         """Return the known inputs after each origin: (origin, step, column), NaN past the end."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from sktime_bel.context._activity import Activity
 from sktime_bel.context._detail import parts_of
 from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
 from sktime_bel.context._scale import Scale
+from sktime_bel.context._season import Season
+from sktime_bel.context._trend import Trend
+
+_Kind = TypeVar("_Kind", bound=Piece)
 
 
 @dataclass
@@ -39,6 +43,8 @@ class Layout:
     taps: np.ndarray
     shared_names: list[str]
     shared_groups: list[str]
+    #: The shared columns that are values of the target.
+    levels: list[int]
 
     @classmethod
     def of(
@@ -54,14 +60,13 @@ class Layout:
         finer = [series.names.index(p) for c in columns[1:] for p in parts.get(series.names[c], [])]
         sources = columns + finer * (pieces is not None)
         names = ["y" if series.names[c] is None else series.names[c] for c in sources]
-        settled = None if pieces is None else [piece.settled(series) for piece in pieces]
-        if sum(isinstance(piece, Scale) for piece in settled or []) > 1:
-            raise ValueError("A context can have one Scale only.")
         layout = cls(
-            length, columns, list(known), sources, names, settled, [], [], np.empty(0), [], []
+            length, columns, list(known), sources, names, None, [], [], np.empty(0), [], [], []
         )
+        if pieces is not None:
+            layout.pieces = layout._settled(series, pieces)
         taps = [
-            Tap(at, lag, at_lag(names[at], lag), str(names[at]) if at else "window")
+            Tap(at, lag, at_lag(names[at], lag), str(names[at]) if at else "window", at == 0)
             for at in range(len(columns))
             for lag in reversed(range(length))
         ]
@@ -75,7 +80,26 @@ class Layout:
         layout.taps = np.array([tap[:2] for tap in taps], dtype=np.int64)
         layout.shared_names = [tap.name for tap in taps]
         layout.shared_groups = [tap.group for tap in taps]
+        layout.levels = [at for at, tap in enumerate(taps) if tap.level]
         return layout
+
+    def _settled(self, series: Stretch, pieces: Sequence[Piece]) -> list[Piece]:
+        """Settle the pieces. Those that change the target go in turn, each on the last's result."""
+        done: dict[int, Piece] = {}
+        for kind in (Scale, Season, Trend):
+            own = [at for at, piece in enumerate(pieces) if isinstance(piece, kind)]
+            if len(own) > 1:
+                raise ValueError(f"A context can have one {kind.__name__} only.")
+            for at in own:
+                done[at] = pieces[at].settled(
+                    replace(self, pieces=list(done.values())).seen(series)
+                )
+        return [done.get(at) or piece.settled(series) for at, piece in enumerate(pieces)]
+
+    def restarted(self, series: Stretch) -> Self:
+        """Return the layout with its state begun anew at the first of these rows."""
+        seen = self.seen(series)
+        return replace(self, states=[piece.start(seen) for piece in self.running])
 
     @property
     def bare(self) -> bool:
@@ -88,7 +112,29 @@ class Layout:
 
     @property
     def scale(self) -> Scale | None:
-        return next((piece for piece in self.pieces or [] if isinstance(piece, Scale)), None)
+        return self._only(Scale)
+
+    @property
+    def season(self) -> Season | None:
+        return self._only(Season)
+
+    @property
+    def trend(self) -> Trend | None:
+        return self._only(Trend)
+
+    def _only(self, kind: type[_Kind]) -> _Kind | None:
+        return next((piece for piece in self.pieces or [] if isinstance(piece, kind)), None)
+
+    def place(self, piece: Piece) -> int:
+        """Return where a piece stands among the running ones."""
+        return next(at for at, other in enumerate(self.running) if other is piece)
+
+    def factors(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the term and factor that bring a model's values at these steps onto the scale."""
+        term, factor = (self.season or Season()).at(steps)
+        if trend := self.trend:
+            return term + factor * trend.mean, factor * trend.unit
+        return term, factor
 
     @property
     def lookback(self) -> int:
@@ -137,10 +183,13 @@ class Layout:
         return shared[:, :n_lags].reshape(len(shared), len(self.columns), self.length)
 
     def seen(self, series: Stretch) -> Stretch:
-        """Return the series as the pieces see it: its sources, with the target on its scale."""
+        """Return the series as the pieces see it: its sources, with the target as a model does."""
         values = series.values.T[self.sources].T
         if self.scale:
             values[:, 0] = self.scale.forward(values[:, 0])
+        if self.season or self.trend:
+            term, factor = self.factors(series.start + np.arange(len(values)))
+            values[:, 0] = (values[:, 0] - term) / factor
         return replace(series, values=values, names=self.series_names)
 
     def tracks(self, series: Stretch) -> np.ndarray:
@@ -150,6 +199,11 @@ class Layout:
         for piece, state in zip(self.running, self.states, strict=True):
             tracks += piece.tracks(seen, state.copy())
         return np.array(tracks, dtype=np.float64)
+
+    def state_after(self, series: Stretch, piece: Piece) -> np.ndarray:
+        state = self.states[self.place(piece)].copy()
+        piece.tracks(self.seen(series), state)
+        return state
 
     def past(self, series: Stretch) -> Self:
         """Return the layout with its state moved past these rows."""

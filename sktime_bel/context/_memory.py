@@ -53,7 +53,13 @@ class Memory(Piece):
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         return [
-            Tap(k, 0, f"memory({series.names[c]}, {h:g})", str(series.names[c]) if c else "memory")
+            Tap(
+                k,
+                0,
+                f"memory({series.names[c]}, {h:g})",
+                str(series.names[c]) if c else "memory",
+                c == 0,
+            )
             for k, (c, h) in enumerate(self._pairs(series))
         ]
 

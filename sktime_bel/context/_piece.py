@@ -65,6 +65,8 @@ class Tap(NamedTuple):
     delay: int
     name: str
     group: str
+    #: Whether it is a value of the target, from which an anchor's level is taken off.
+    level: bool = False
 
 
 @dataclass(frozen=True, repr=False)

@@ -68,12 +68,14 @@ class Recurrence(Piece):
 
     def start(self, series: Stretch) -> np.ndarray:
         # The first turn is compared with its own mean. No origin lies within it.
-        first = series.values[: self.period, 0]
-        seen = series.values[~np.isnan(series.values[:, 0]), 0]
+        period, y = self._shape[0], series.values[:, 0]
+        first, seen = np.full(period, np.nan), y[~np.isnan(y)]
+        first[: len(y)] = y[:period]
         n_seen = max(np.count_nonzero(~np.isnan(first)), 1)
         # Three numbers for each phase, then four for the strength.
-        state = np.zeros(3 * len(first) + 4)
-        state[: len(first)] = np.nan_to_num(first, nan=seen[:n_seen].mean())
+        state = np.zeros(3 * period + 4)
+        first = np.nan_to_num(first, nan=seen[:n_seen].sum() / n_seen)
+        state[:period] = np.roll(first, series.start)
         return state
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
@@ -90,7 +92,7 @@ class Recurrence(Piece):
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         name = series.names[0]
-        mean = Tap(0, 0, f"mean({name}, {self.period})", "recurrence")
+        mean = Tap(0, 0, f"mean({name}, {self.period})", "recurrence", True)
         return [mean, *self.lead_taps(name, 0)[: len(self._shape[1])]]
 
     def lead_taps(self, name: Hashable, lead: int) -> list[Tap]:

@@ -36,7 +36,7 @@ class Scale(Piece):
             return np.sign(y) * np.sqrt(np.abs(y))
         return np.log(np.maximum(y, self.knee)) + np.minimum(y / self.knee - 1, 0.0)
 
-    def back(self, z: np.ndarray, variance: float = 0.0) -> np.ndarray:
+    def back(self, z: np.ndarray, variance: np.ndarray | float = 0.0) -> np.ndarray:
         """Return the mean in the series' unit, given the mean and the variance on this scale."""
         if self.kind == "sqrt":
             return np.maximum(z, 0.0) ** 2 + variance

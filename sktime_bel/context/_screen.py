@@ -59,6 +59,13 @@ class Screen:
         limits[:, screen.BURSTS] *= (series.step or 1.0) < _BURST_DAYS
         return cls(limits, state, list(known))
 
+    def restarted(self, series: Stretch) -> Self:
+        """Return the screen with its state begun anew at the first of these rows."""
+        first = [screen.without_nines(series.column(at))[:5] for at in range(len(self.limits))]
+        return replace(
+            self, state=self.starting(series, self.limits.copy(), first, self.known).state
+        )
+
     @property
     def offset(self) -> float:
         """The target's shift of level, as the state stands."""

@@ -31,7 +31,7 @@ class Window(Piece):
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         lags = range(window_length, self.length)
-        return [Tap(0, lag, at_lag(series.names[0], lag), "window") for lag in lags]
+        return [Tap(0, lag, at_lag(series.names[0], lag), "window", True) for lag in lags]
 
 
 def bridge(windows: np.ndarray) -> None:

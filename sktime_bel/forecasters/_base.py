@@ -11,19 +11,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel import timegrid
-from sktime_bel.context import Piece
-from sktime_bel.forecasters import _settings
+from sktime_bel.context import Piece, Season, without_parts
+from sktime_bel.forecasters import _panels, _settings
 from sktime_bel.forecasters._distribution import Distribution
-from sktime_bel.forecasters._fitting import fit_reduction
-from sktime_bel.forecasters._history import GapError, History
+from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._in_sample import past_rows, residuals
 from sktime_bel.forecasters._plan import Plan
+from sktime_bel.forecasters._pool import Pool, histories_of
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
-from sktime_bel.forecasters._reduction import Forecasts
-from sktime_bel.quantities import check_side
+from sktime_bel.forecasters._reduction import Reduction
+from sktime_bel.forecasters._rows import Rows
+from sktime_bel.forecasters._tiers import Forecasts
+from sktime_bel.quantities import check_side, is_known
 
 KnownAhead = Sequence[Hashable] | None
 Context = Sequence[Piece] | str | None
+Periods = Sequence[int] | int | str | None
 OptionalBounds = tuple[float | None, float | None] | None
 
 SEEDED = {"capability:random_state": True, "property:randomness": "derandomized"}
@@ -39,12 +42,13 @@ class BaseWindowForecaster(ProbabilisticForecaster):
     """
 
     _regressor_class: ClassVar[Any]
+    _anchoring: ClassVar[bool] = True
     _tags: ClassVar[dict[str, Any]] = {
         "authors": "sktime_bel developers",
         "maintainers": "sktime_bel developers",
         "capability:exogenous": True,
         "capability:categorical_in_X": False,
-        "capability:insample": False,
+        "capability:insample": True,
         "capability:missing_values": True,
         "capability:pred_int": True,
         "capability:pred_int:insample": False,
@@ -62,8 +66,12 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         calibrate: bool = True,
         max_lead: int | None = None,
         context: Context = None,
+        sp: Periods = "auto",
+        pooling: str = "local",
     ) -> None:
         self.context = context
+        self.sp = sp
+        self.pooling = pooling
         self.window_length = window_length
         self.strategy = strategy
         self.known_ahead = known_ahead
@@ -80,6 +88,11 @@ class BaseWindowForecaster(ProbabilisticForecaster):
                 "capability:non_contiguous_X": direct or self.known_ahead is None,
             }
         )
+        if self.pooling == "global":
+            frames = ["pd-multiindex", "pd_multiindex_hier"]
+            self.set_tags(
+                y_inner_mtype=["pd.Series", *frames], X_inner_mtype=["pd.DataFrame", *frames]
+            )
 
     def _regressor(self) -> Any:
         regressor = self._regressor_class()
@@ -96,33 +109,52 @@ class BaseWindowForecaster(ProbabilisticForecaster):
             )
         return regressor.set_params(**{name: ours[name] for name in theirs & ours.keys()})
 
-    def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        history = History.of(y, X)
-        self._reduction = fit_reduction(history, self._plan(history, fh))
+    def _fit(self, y: Any, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
+        self._reduction: Reduction | Pool
+        if isinstance(y, pd.Series):
+            history = History.of(y, X)
+            self._reduction = Reduction.fit(history, self._plan([history], fh))
+        else:
+            histories = histories_of(y, X)
+            plan = self._plan(list(histories.values()), fh)
+            self._reduction = Pool.fit(histories, plan, list(y.index.names))
         self._said_fixed = False
+        self._said_unused: set[Hashable] = set()
         return self
 
-    def _plan(self, history: History, fh: ForecastingHorizon | None) -> Plan:
+    def _plan(self, histories: list[History], fh: ForecastingHorizon | None) -> Plan:
+        if self.pooling not in ("local", "global"):
+            raise ValueError(f"pooling must be 'local' or 'global', got {self.pooling!r}.")
         if self.strategy not in _STRATEGIES:
             raise ValueError(f"strategy must be one of {_STRATEGIES}, got {self.strategy!r}.")
         if not isinstance(self.calibrate, bool | np.bool_):
             raise ValueError(f"calibrate must be True or False, got {self.calibrate!r}.")
-        told = set() if fh is None else set(_settings.leads_of(fh, history.index).tolist())
+        steps = [_settings.steps_of(fh, history.index) for history in histories if fh is not None]
+        told = {lead for own in steps for lead in own[own > 0].tolist()}
+        told = told or ({1} if self.strategy == "direct" else set())
         if self.max_lead is not None:
             longest = _settings.check_count(self.max_lead, "max_lead", _settings.MAX_LEAD)
             told |= set() if self.strategy == "direct" else set(range(1, longest + 1))
         regressor, context = self._regressor(), _settings.check_context(self.context)
         if context == "auto" and getattr(regressor, "partition", None) == "grid":
             context = []  # A grid doubles its rules with each column.
+        periods = _settings.check_periods(self.sp)
+        if isinstance(context, list):
+            context = [
+                replace(p, periods=periods) if isinstance(p, Season) and p.periods is None else p
+                for p in context
+            ]
         return Plan(
             regressor,
             _settings.check_count(self.window_length, "window_length"),
             self.strategy,
             context,
+            periods,
             sorted(told),
-            _settings.known_columns(self.known_ahead, history.inputs),
+            _settings.known_columns(self.known_ahead, histories[0].inputs),
             None if self.bounds is None else _settings.check_bounds(self.bounds),
             self.calibrate,
+            self._anchoring,
         )
 
     @property
@@ -146,10 +178,12 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         """The columns of X that ``update`` must be given."""
         return list(self._reduction.history.inputs)
 
-    def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
-        history = self._reduction.history.extended(*self._with_times(y, X))
-        self._reduction = self._reduction.updated(history, update_params)
-        self._set_cutoff(self._reduction.history.index[-1:])
+    def _update(self, y: Any, X: pd.DataFrame | None, update_params: bool = True) -> Self:
+        if isinstance(y, pd.Series) == isinstance(self._reduction, Pool):
+            raise ValueError("update needs what fit had: one series, or a panel.")
+        self._reduction = self._reduction.updated(*self._with_times(y, X), update_params)
+        if isinstance(y, pd.Series):
+            self._set_cutoff(self._reduction.history.index[-1:])
         self._say_if_fixed(update_params)
         return self
 
@@ -187,6 +221,10 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         """
         self.check_is_fitted()
         side, reduction = check_side(side, self.target_), self._reduction
+        if isinstance(reduction, Pool):
+            raise TypeError(
+                "forecast_origins takes one series. For a panel, use sktime's evaluate."
+            )
         history = reduction.history.extended(y, X)
         positions, leads = history.index.get_indexer(origins), np.asarray(leads, dtype=np.int64)
         if (np.diff(positions, prepend=len(reduction.history.index) - 1) < 0).any():
@@ -194,39 +232,72 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         _settings.check_count(int(leads.min()), "Each lead")
         steps = _settings.steps_for(leads, within)
         if coverage is None and threshold is None:
-            reduction = replace(reduction, calibrators=[])  # So none is kept up to date.
-        forecasts = reduction.forecast(history, positions, steps, learn=update_params)
+            # So that none is kept up to date.
+            reduction = replace(reduction, fitted=replace(reduction.fitted, calibrators=[]))
+        forecasts = reduction.from_origins(history, positions, steps, update_params)
         copy(self)._say_if_fixed(update_params)
         result = {"y_pred": forecasts.parts["y_pred"]}
         if coverage is not None or threshold is not None:
-            result |= reduction.distribution(forecasts).columns(coverage, threshold, side, within)
+            result |= reduction.fitted.distribution(forecasts).columns(
+                coverage, threshold, side, within
+            )
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
+
+    def _rows(self, fh: ForecastingHorizon) -> Rows:
+        indexes = {key: member.history.index for key, member in self._reduction.members.items()}
+        return Rows.of(fh, indexes, getattr(self._reduction, "levels", None))
 
     def _forecast(
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
     ) -> Forecasts:
-        """Forecast from the cutoff alone."""
-        history, first = self._reduction.history, self._reduction.tiers[0]
-        ahead = np.full((1, leads.max(), len(first.layout.known)), np.nan)
-        if first.layout.known:
-            times = timegrid.steps_after(history.index, leads.max())
-            steps = leads - 1 if set(leads) <= set(first.models) else np.arange(len(times))
-            ahead[0, steps] = history.ahead(X, first.layout.known, times[steps])
-        origin = np.array([len(history.index) - 1])
-        forecasts = self._reduction.forecast(history, origin, leads, ahead, components=components)
-        if forecasts.tier[0] < 0:
-            raise GapError(
-                f"The latest window, {history.index[-first.layout.length]} to "
-                f"{history.index[-1]}, is a gap: it has no observation to forecast from."
-            )
-        return forecasts
+        if X is not None:
+            self._say_if_unused(X)
+        return self._reduction.from_cutoff(leads, X, components)
+
+    def _say_if_unused(self, X: pd.DataFrame) -> None:
+        """Warn, once, of future values that the user may take for part of the forecast."""
+        known = {self.inputs_[column - 1] for column in self._reduction.tiers[0].layout.known}
+        inputs = [name for name in without_parts(self.inputs_) if name in X]
+        # The future of a measured quantity is there by accident, as in sktime's `evaluate`.
+        names = [n for n in inputs if n not in known | self._said_unused and not is_known(n)]
+        if names:
+            future = X.loc[X.index.get_level_values(-1) > self.cutoff[0], names]
+            if unused := [name for name in names if future[name].notna().any()]:
+                self._said_unused.update(unused)
+                warnings.warn(
+                    f"The future values of {unused} in X are not used. If they really are known "
+                    f"in advance, fit with known_ahead={unused}.",
+                    stacklevel=5,
+                )
 
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
-        return self._reduction.distribution(self._forecast(leads, X))
+        return self._reduction.fitted.distribution(self._forecast(leads, X))
 
-    def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
-        leads, times = self._leads(fh)
-        return pd.Series(self._forecast(leads, X).parts["y_pred"][0], times, name=self.target_)
+    def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Any:
+        rows = self._rows(fh)
+        future = rows.steps > 0
+        values = np.empty(len(future)) if future.all() else past_rows(self._reduction, rows)
+        if future.any():
+            values[future] = rows.pick(self._forecast(rows.leads, X).parts["y_pred"])[future]
+        y_pred = pd.Series(values, rows.index, name=self.target_)
+        return y_pred.to_frame(self.target_) if isinstance(self._reduction, Pool) else y_pred
+
+    def predict_residuals(self, y: Any = None, X: Any = None) -> Any:
+        """Return each observation less its forecast: up to the cutoff, that from the step before.
+
+        ``y`` may hold any rows of the series. None takes the latest 500, which the forecaster
+        keeps. The series' first rows, which lack a window, are NaN.
+        """
+        self.check_is_fitted()
+        if y is None and self.get_config()["remember_data"]:
+            y, X = self._y, getattr(self, "_X", None)
+        if self._is_vectorized:
+            return _panels.residuals(self.forecasters_, self._y_metadata["scitype"], y, X)
+        if isinstance(y, np.ndarray):  # Rows without times are those of the horizon, as in sktime.
+            return super().predict_residuals(y, X)
+        table = isinstance(y, pd.DataFrame) and not isinstance(self._reduction, Pool)
+        errors = residuals(self._reduction, y.iloc[:, 0] if table else y, X)
+        return errors.to_frame(y.columns[0]) if table else errors
 
     def predict_components(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
         """Return the regressor's ``predict_components`` at each lead, before ``bounds``."""
@@ -235,9 +306,11 @@ class BaseWindowForecaster(ProbabilisticForecaster):
             return self._each("predict_components", fh, X)
         if not self._reduction.tiers[0].offers("predict_components"):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
-        leads, times = self._leads(fh)
-        forecasts = self._forecast(leads, self._check_X(X)[0], components=True)
-        return pd.DataFrame({k: v[0] for k, v in forecasts.parts.items() if k != "y_pred"}, times)
+        rows = self._future(fh)
+        parts = self._forecast(rows.leads, self._check_X(X)[0], components=True).parts
+        return pd.DataFrame(
+            {k: rows.pick(v) for k, v in parts.items() if k != "y_pred"}, rows.index
+        )
 
     def format_rules(self, lead: int = 1) -> str:
         """Return a neuro-fuzzy regressor's rules for one lead as if-then text."""
@@ -251,8 +324,16 @@ class BaseWindowForecaster(ProbabilisticForecaster):
             raise ValueError(f"There are rules for the leads {sorted(first.models)}, not {lead}.")
         target = f"{first.layout.series_names[0]}[t+{lead}]"
         text = first.models[lead].format_rules(first.layout.names(lead), target)
-        if scale := first.layout.scale:
-            return f"{first.layout.series_names[0]} stands for its {scale.kind} here.\n{text}"
+        layout = first.layout
+        changes = [
+            f"its {layout.scale.kind}" if layout.scale else "",
+            "without its season" if layout.season and layout.season.periods else "",
+            "less its anchor, in units of its mean step" if layout.trend else "",
+        ]
+        if any(changes):
+            meaning = ", ".join(filter(None, changes))
+            stands = "stands for" if layout.scale else "stands"
+            return f"{layout.series_names[0]} {stands} {meaning} here.\n{text}"
         return text
 
     @classmethod

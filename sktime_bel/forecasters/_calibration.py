@@ -1,103 +1,27 @@
-"""Learning from held-out errors: a spread that follows the state, and their shape."""
+"""From a row and its forecast to the spread of its error, with or without gaps."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, logit
 
-from sktime_bel.context import Filler
-from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, ranks_of
-from sktime_bel.forecasters._leads import Queries
+from sktime_bel.context import Filler, PanelFrame
+from sktime_bel.forecasters._distribution import MOST_PATHS, ranks_of
+from sktime_bel.forecasters._errors import LeadErrors
+from sktime_bel.forecasters._growth import continued_ranks, steadied
+from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._training import sample
 
 FEWEST_ERRORS = 4
-# Ridge on the spread's slopes, in rows: with few errors the spread stays nearly constant.
-_RIDGE = 40.0
-_PASSES = 10
-# Features are of order 1. One that hardly varies must not be magnified until it matters.
-_LEAST_DEVIATION = 0.3
 # Added to a step's size, as a share of the usual one, so that a step of 0 has a logarithm.
 _STILL = 0.3
+_USUAL_IN_PANEL = 0.1
 # The square of a normal error's mean size, as a share of its variance.
 _SHIFT_SHARE = 2 / np.pi
-# The probability that each of `LOG_ODDS` stands for.
-_MASSES = np.gradient(expit(LOG_ODDS))
-# The forecast always lies within its interval of 80%.
-_OUTER_ODDS = logit(0.9)
 
 
 class NotCalibratedError(ValueError):
     """An interval or a probability was asked for at a lead that has no held-out errors."""
-
-
-@dataclass
-class LeadErrors:
-    """The held-out errors of one lead."""
-
-    #: Mean, deviation, least and largest value of each feature of the state.
-    summary: np.ndarray
-    #: Slopes of the log spread on the standardised features, after a constant.
-    slopes: np.ndarray
-    #: Quantiles of error over spread, at `LOG_ODDS`.
-    shape: np.ndarray
-    mean_square: float
-    #: Slopes of the forecast on the row's standardised shared columns.
-    sensitivity: np.ndarray
-    #: What rehearsed gaps, in the target and in the inputs, showed: see `_rehearsal`.
-    gap_powers: tuple[float, float] = (0.0, 0.0)
-
-    @classmethod
-    def fit(cls, state: np.ndarray, errors: np.ndarray, lead: int, sensitivity: np.ndarray) -> Self:
-        """Model the absolute error by a gamma regression with a log link.
-
-        Errors ``lead`` steps ahead overlap, so only every ``lead``-th counts as evidence.
-        """
-        ridge, evidence = _RIDGE * lead, len(errors) / lead
-        mean, deviation = state.mean(axis=0), np.maximum(state.std(axis=0), _LEAST_DEVIATION)
-        summary = np.stack([mean, deviation, state.min(axis=0), state.max(axis=0)])
-        z, size = (state - mean) / deviation, np.abs(errors)
-        slopes = np.zeros(1 + z.shape[1])
-        slopes[0] = np.log(size.mean() or 1.0)
-        inverse = np.linalg.inv(z.T @ z + ridge * np.eye(z.shape[1]))
-        for _ in range(_PASSES if size.any() else 0):
-            # Fisher scoring. The cap keeps one spike from throwing a step.
-            excess = np.minimum(size * np.exp(-slopes[0] - z @ slopes[1:]), 8.0) - 1
-            slopes[0] += excess.mean()
-            slopes[1:] += inverse @ (excess @ z - ridge * slopes[1:])
-        scaled = errors * np.exp(-slopes[0] - z @ slopes[1:])
-        # Keep as much of the errors' bias as stands out from chance, and widen for what is unsure.
-        bias, chance = scaled.mean(), 4 * scaled.var() / evidence
-        shift = bias * chance / (bias**2 + chance) if chance else 0.0
-        shape = bias - shift + (_quantiles(scaled) - bias) * np.sqrt(1 + 3 / evidence)
-        return cls(summary, slopes, _around_zero(shape), float(np.mean(errors**2)), sensitivity)
-
-    def spread(self, state: np.ndarray) -> np.ndarray:
-        """Return the expected size of the error."""
-        mean, deviation, low, high = self.summary
-        margin = (high - low) / 4
-        z = (np.clip(state, low - margin, high + margin) - mean) / deviation
-        return np.exp(self.slopes[0] + z @ self.slopes[1:])
-
-    def usual_size(self, cap: float) -> float:
-        """Return the mean size of an error over its spread, if none counts as more than ``cap``."""
-        sizes = np.abs(self.shape)
-        return float(np.minimum(sizes, cap * sizes @ _MASSES) @ _MASSES)
-
-
-def _around_zero(shape: np.ndarray) -> np.ndarray:
-    """Stretch one side of the quantiles, if the errors were nearly all on the other."""
-    low, high = np.interp([-_OUTER_ODDS, _OUTER_ODDS], LOG_ODDS, shape)
-    ramp = np.clip(LOG_ODDS / _OUTER_ODDS, -1, 1)
-    return shape + np.where(ramp < 0, max(low, 0.0), max(-high, 0.0)) * ramp
-
-
-def _quantiles(errors: np.ndarray) -> np.ndarray:
-    """Put the k-th of n errors at k / (n + 1), and go on past the ends with Laplace tails."""
-    ordered = np.sort(errors)
-    odds = logit(np.arange(1, len(errors) + 1) / (len(errors) + 1))
-    beyond = LOG_ODDS - np.clip(LOG_ODDS, odds[0], odds[-1])
-    return np.interp(LOG_ODDS, odds, ordered) + beyond * np.abs(errors - np.median(errors)).mean()
 
 
 @dataclass
@@ -113,6 +37,10 @@ class Calibrator:
     filler: Filler
     #: How the leads' errors came together: a row of ranks for each of `leads`, a column a path.
     ranks: np.ndarray
+    #: How large the error should be at each lead from 1 on, over that at lead 1, and the longest
+    #: lead that has an interval.
+    growth: np.ndarray
+    reach: int
     #: For the leads that have a model, what `update` has learned to multiply the spread by.
     factors: dict[int, float] = field(default_factory=dict)
 
@@ -124,17 +52,19 @@ class Calibrator:
         forecasts: np.ndarray,
         errors: np.ndarray,
         sensitivity: np.ndarray,
+        growth: np.ndarray,
         mapper: Any,
     ) -> Self:
-        """Learn from forecasts and errors given as (origin, lead), NaN where there is none."""
-        windows, running = queries.windows_in_units, queries.frame.activity(queries.origins)
+        """Learn from standard forecasts and errors as (origin, lead), NaN where there is none."""
+        windows, (running, volatility) = queries.windows_in_units, _running(queries)
         last = windows[:, :, -1]
         scales = np.stack([last.mean(axis=0), last.std(axis=0), _activity(windows).mean(axis=0)])
         scales[1:] = np.where(scales[1:] > 1e-14 * np.abs(scales[0]), scales[1:], 1.0)
         activity = np.nan_to_num(running).mean(axis=0)
         activity[activity <= 0] = 1.0
         state = _state(windows, scales, running / activity)
-        enough = np.flatnonzero((~np.isnan(errors)).sum(axis=0) >= FEWEST_ERRORS)
+        errors, counts = errors / volatility, (~np.isnan(errors)).sum(axis=0)
+        enough = np.flatnonzero(counts >= FEWEST_ERRORS)
         scaled = np.full(errors.shape, np.nan)
 
         def fit_lead(at: int) -> LeadErrors:
@@ -145,25 +75,42 @@ class Calibrator:
             return own
 
         by_lead = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))
-        return cls(scales, activity, by_lead, Filler.fit(state), _joint_ranks(scaled[:, enough]))
+        if not queries.frame.layout.bare:
+            by_lead = steadied(by_lead, counts[enough], growth)
+        ranks, reach = _joint_ranks(scaled[:, enough]), len(growth) - queries.frame.layout.length
+        return cls(scales, activity, by_lead, Filler.fit(state), ranks, growth, reach)
+
+    def errors_for(self, leads: np.ndarray) -> tuple[list[LeadErrors], np.ndarray]:
+        """Return each lead's errors, or else those of the latest before it, and their growth."""
+        known = np.array(list(self.leads))
+        sources = known[np.maximum(np.searchsorted(known, leads, "right") - 1, 0)]
+        return [self.leads[s] for s in sources], self.growth[leads - 1] / self.growth[sources - 1]
 
     def ranks_for(self, leads: np.ndarray) -> np.ndarray:
-        return self.ranks[np.searchsorted(list(self.leads), leads)]
+        known, ranks = list(self.leads), self.ranks
+        if leads.max() > known[-1]:
+            sizes = self.growth[known[-1] : leads.max()] / self.growth[known[-1] - 1]
+            ranks = np.concatenate([ranks, continued_ranks(ranks[-1], sizes)])
+            known += range(known[-1] + 1, leads.max() + 1)
+        return ranks[np.searchsorted(known, leads)]
 
     def spreads(
         self, queries: Queries, filler: Filler, leads: np.ndarray, forecasts: np.ndarray
     ) -> np.ndarray:
         """Return the spread of each forecast. ``filler`` is that of the queries' rows."""
-        windows, by_lead = queries.windows_in_units, [self.leads[lead] for lead in leads]
-        running = queries.frame.activity(queries.origins) / self.activity
-        state, last = _state(windows, self.scales, running), windows[:, 0, -1]
-        forecasts = forecasts - queries.offsets[:, None]
+        windows, (by_lead, growth) = queries.windows_in_units, self.errors_for(leads)
+        running, volatility = _running(queries)
+        state, last = _state(windows, self.scales, running / self.activity), windows[:, 0, -1]
+        forecasts, unit = queries.standard(leads, forecasts)
         spreads = self._spreads(by_lead, state, last, forecasts, np.zeros(forecasts.shape))
         if queries.lost.any():
             broken = np.flatnonzero(queries.lost.any(axis=1))
             parts = (state[broken], last[broken], forecasts[broken])
             spreads[broken] = self._with_gaps(queries.take(broken), filler, by_lead, *parts)
-        return spreads
+            if queries.frame.layout.trend:  # An anchor that lacks the latest values looks further.
+                age = np.argmin(queries.frame.layout.windows(queries.lost)[:, 0, ::-1], axis=1)
+                spreads *= self.growth[leads - 1 + age[:, None]] / self.growth[leads - 1]
+        return spreads * growth * unit * volatility
 
     def _spreads(
         self,
@@ -226,6 +173,22 @@ def lost_share(lost: np.ndarray, filler: Filler, by_lead: list[LeadErrors]) -> n
     sensitivity = np.array([errors.sensitivity for errors in by_lead])
     usual = np.maximum([errors.mean_square for errors in by_lead], 1e-300)
     return np.minimum(filler.lost_variance(lost, sensitivity) / usual, 1e30)
+
+
+def _running(queries: Queries) -> tuple[np.ndarray, Any]:
+    """Return the running sizes of the target's steps, and a factor on the errors.
+
+    The factor is for an anchor, whose series often grows rougher as it grows, with too few errors
+    to learn that from. It is the mean of the series' usual step, 1 here, and of the running ones.
+    """
+    frame, origins = queries.frame, queries.origins
+    steps = frame.activity(origins)
+    if frame.layout.trend is None:
+        return steps, 1.0
+    # In a panel the usual step hardly counts: it holds the very steps that were being forecast.
+    usual = _USUAL_IN_PANEL if isinstance(frame, PanelFrame) else 1.0
+    total = np.nan_to_num(steps, nan=1.0).sum(axis=1, keepdims=True)
+    return steps, (usual + total) / (usual + steps.shape[1])
 
 
 def _state(windows: np.ndarray, scales: np.ndarray, running: np.ndarray) -> np.ndarray:

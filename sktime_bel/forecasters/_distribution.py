@@ -1,6 +1,7 @@
 """Predictive distributions: a forecast, plus a spread times a tabulated error."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -70,22 +71,28 @@ class Distribution:
         quantiles = self.forecast[..., None] + self.spread[..., None] * errors[self.table]
         return np.clip(quantiles, *self.bounds[..., None])
 
-    def sample(self, n: int) -> np.ndarray:
-        """Return ``n`` equally likely outcomes for each origin and lead."""
-        return self._possible(self.quantiles((np.arange(n) + 0.5) / n))
+    def variance(self) -> np.ndarray:
+        """Return that of equally likely outcomes; origin by origin, to bound the memory."""
+        odds = logit((np.arange(N_OUTCOMES) + 0.5) / N_OUTCOMES)
+        errors = np.apply_along_axis(lambda shape: np.interp(odds, LOG_ODDS, shape), 2, self.shapes)
+        variances = np.empty(self.forecast.shape)
+        for at, table in enumerate(self.table):
+            outcomes = self.forecast[at, :, None] + self.spread[at, :, None] * errors[table]
+            outcomes = self.lattice.snap(outcomes) if self.lattice else outcomes
+            variances[at] = np.clip(outcomes, *self.bounds[:, at]).var(axis=1)
+        return variances
 
     def paths(self, n: int, rng: np.random.RandomState) -> np.ndarray:
-        """Return ``n`` joint outcomes for the first origin, as (lead, path)."""
-        ranks, shapes = self._ranks()[self.table[0]], self.shapes[self.table[0]]
-        n_kept = ranks.shape[1]
-        # Every kept path is used equally often, and moved within its ranks so that none repeats.
-        chosen = np.concatenate([rng.permutation(n_kept) for _ in range(-(-n // n_kept))])[:n]
-        odds = logit((ranks[:, chosen] + rng.uniform(size=n)) / n_kept)
-        errors = np.array([np.interp(o, LOG_ODDS, s) for o, s in zip(odds, shapes, strict=True)])
-        outcomes = self.forecast[:1, :, None] + self.spread[:1, :, None] * errors
-        return self._possible(outcomes)[0]
-
-    def _possible(self, outcomes: np.ndarray) -> np.ndarray:
+        """Return ``n`` joint outcomes, as (origin, lead, path). The origins are independent."""
+        errors = np.empty((*self.forecast.shape, n))
+        for table, out in zip(self.table, errors, strict=True):
+            ranks = self._ranks()[table]
+            n_kept = ranks.shape[1]
+            # Each kept path is used equally often, and moved within its ranks so that none repeats.
+            chosen = np.concatenate([rng.permutation(n_kept) for _ in range(-(-n // n_kept))])[:n]
+            odds = logit((ranks[:, chosen] + rng.uniform(size=n)) / n_kept)
+            out[:] = list(map(np.interp, odds, repeat(LOG_ODDS), self.shapes[table]))
+        outcomes = self.forecast[..., None] + self.spread[..., None] * errors
         outcomes = self.lattice.snap(outcomes) if self.lattice else outcomes
         return np.clip(outcomes, *self.bounds[..., None])
 

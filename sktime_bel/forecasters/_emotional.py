@@ -8,6 +8,7 @@ from sktime_bel.forecasters._base import (
     Context,
     KnownAhead,
     OptionalBounds,
+    Periods,
 )
 from sktime_bel.regressors import AmygdalaRegressor, DBELRegressor
 from sktime_bel.regressors._base import Signal
@@ -37,6 +38,8 @@ class DBELForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -66,7 +69,9 @@ class DBELForecaster(BaseWindowForecaster):
         self.validation_fraction = validation_fraction
         self.shuffle = shuffle
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )
 
     def _regressor(self) -> DBELRegressor:
         regressor = super()._regressor()
@@ -96,6 +101,7 @@ class AmygdalaForecaster(BaseWindowForecaster):
     """
 
     _regressor_class = AmygdalaRegressor
+    _anchoring = False  # An anchor would forecast in its place, and it is here to be studied.
 
     def __init__(
         self,
@@ -103,6 +109,8 @@ class AmygdalaForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -120,4 +128,6 @@ class AmygdalaForecaster(BaseWindowForecaster):
         self.reward = reward
         self.max_step = max_step
         self.max_iter = max_iter
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )

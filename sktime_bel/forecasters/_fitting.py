@@ -1,51 +1,43 @@
-"""Fitting a reduction: its tiers and their calibration, with the jobs spread over threads."""
+"""Fitting the tiers and their calibration, with the jobs spread over threads."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from joblib import cpu_count
 
 from sktime_bel._progress import report
 from sktime_bel._threads import one_thread
-from sktime_bel.context import Frame, Screen
 from sktime_bel.forecasters._crossfit import LONG, CrossFit
 from sktime_bel.forecasters._distribution import Lattice
-from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._plan import Plan
-from sktime_bel.forecasters._reduction import Reduction
+from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.forecasters._training import Training
-from sktime_bel.forecasters._wild import report_wild
 
 
-def fit_reduction(history: History, plan: Plan) -> Reduction:
-    screen = Screen.fit(history.stretch(), plan.known)
-    series = screen(history.stretch())
-    with _mapper(plan, len(series.values)) as mapper:
-        trainings = plan.trainings(series)
-        leads = plan.calibrated_leads(len(series.values))
-        crossfits = [CrossFit(training, leads) for training in trainings if plan.calibrate]
+def fit_tiers(
+    prepare: Callable[[], list[Training]], plan: Plan, n_rows: int, lattice: Lattice | None
+) -> Tiers:
+    """Fit and calibrate the tiers that ``prepare`` lays out."""
+    with _mapper(plan, n_rows) as mapper:
+        trainings = prepare()
+        crossfits = [CrossFit(training, plan) for training in trainings]
         folds = [fold for crossfit in crossfits for fold in crossfit.folds.values()]
         fitted = iter(_train([*trainings, *folds], mapper))
         tiers, calibrators = list(islice(fitted, len(trainings))), []
-        for done, (tier, crossfit) in enumerate(zip(tiers, crossfits, strict=False)):
-            report("Calibrating", done, len(crossfits))
+        for at, crossfit in enumerate(crossfits):
+            report("Calibrating", at, len(crossfits))
             own = list(islice(fitted, len(crossfit.folds)))
-            calibrators.append(crossfit.calibrate(tier, own, mapper))
-    believed = history.values[~np.isnan(series.values[:, 0]), 0]
-    lattice = Lattice.find(believed) if plan.calibrate else None
-    if series.wild is not None:
-        report_wild(screen, history)
-    reduction = Reduction(history, screen, tiers, calibrators, lattice).keeping(history)
-    kept = reduction.screen(reduction.history.stretch())
-    reduction.tiers = [
-        tier.having_observed(Frame(tier.layout, kept))[0] for tier in reduction.tiers
-    ]
-    return reduction
+            if tiers[at].layout.trend:
+                weights = crossfit.weights(tiers[at], own, mapper)
+                tiers[at], *own = (replace(tier, weights=weights) for tier in (tiers[at], *own))
+            if plan.calibrate:
+                calibrators.append(crossfit.calibrate(tiers[at], own, mapper))
+    return Tiers(tiers, calibrators, lattice)
 
 
 def _train(trainings: list[Training], mapper: Any) -> list[LeadModels]:

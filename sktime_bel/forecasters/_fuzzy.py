@@ -8,6 +8,7 @@ from sktime_bel.forecasters._base import (
     Context,
     KnownAhead,
     OptionalBounds,
+    Periods,
 )
 from sktime_bel.regressors import ANFISRegressor, ELFISRegressor, LOLIMOTRegressor
 from sktime_bel.regressors._base import Signal
@@ -36,6 +37,8 @@ class ANFISForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -61,7 +64,9 @@ class ANFISForecaster(BaseWindowForecaster):
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )
 
 
 class ELFISForecaster(BaseWindowForecaster):
@@ -87,6 +92,8 @@ class ELFISForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -116,7 +123,9 @@ class ELFISForecaster(BaseWindowForecaster):
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )
 
 
 class LOLIMOTForecaster(BaseWindowForecaster):
@@ -142,6 +151,8 @@ class LOLIMOTForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -157,4 +168,6 @@ class LOLIMOTForecaster(BaseWindowForecaster):
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -48,8 +48,12 @@ class History:
     start: int = 0
 
     @classmethod
-    def of(cls, y: pd.Series, X: pd.DataFrame | None) -> Self:
-        index = timegrid.regular_index(y.index)
+    def of(cls, y: pd.Series, X: pd.DataFrame | None, step: Any = None) -> Self:
+        """``step`` is that of the dates, for a series too short to show it."""
+        if step is not None and len(y) < 3:
+            index = timegrid.span(y.index[0], y.index[-1], step).rename(y.index.name)
+        else:
+            index = timegrid.regular_index(y.index)
         inputs = [] if X is None else list(X.columns)
         if len(set(inputs)) < len(inputs):
             raise ValueError(f"X has duplicate column names: {inputs}.")
@@ -85,7 +89,7 @@ class History:
     def ahead(self, X: pd.DataFrame | None, columns: list[int], times: pd.Index) -> np.ndarray:
         """Return the values at ``times`` of the columns that are known in advance."""
         names = [self.inputs[column - 1] for column in columns]
-        X = self._select(X, names)
+        X = self.select(X, names)
         positions = X.index.get_indexer(times)
         if (positions < 0).any():
             raise ValueError(
@@ -97,7 +101,7 @@ class History:
     def _enter(self, y: pd.Series, X: pd.DataFrame | None) -> None:
         self._write(y, self.values[:, :1], "y")
         if self.inputs:
-            X = self._select(X, self.inputs)
+            X = self.select(X, self.inputs)
             timegrid.check_covers(
                 X.index, y.index[min(y.index.searchsorted(self.index[0]), len(y) - 1) :]
             )
@@ -112,7 +116,7 @@ class History:
         new = timegrid.numbers(data, name).reshape(len(data), values.shape[1])
         values[positions] = np.where(np.isnan(new), values[positions], new)
 
-    def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
+    def select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
         missing = [name for name in names if X is None or name not in X.columns]
         if X is None or missing:
             raise ValueError(

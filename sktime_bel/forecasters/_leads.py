@@ -9,60 +9,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sktime_bel.context import Filler, Frame, Layout, bridge
+from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
 
 Bounds = tuple[float, float]
 
 #: Origins forecast at once while learning online: each holds its own copy of the weights.
 CHUNK = 4096
-# How far beyond the fitted range, as a share of it, the linear recursion may go.
-_MARGIN = 0.25
+# How far beyond the fitted range, as a share of it, a recursion may go, and a lead's own model.
+_MARGIN, _DIRECT_MARGIN = 0.25, 1.0
 # With fewer fitting rows for each column, a regression fills gaps worse than a straight line does.
 _ROWS_PER_COLUMN = 10
-
-
-@dataclass
-class Queries:
-    """Origins to forecast from."""
-
-    frame: Frame
-    origins: np.ndarray
-    #: Their shared columns, with gaps filled, and which entries those were.
-    shared: np.ndarray
-    lost: np.ndarray
-    #: The columns that are known ahead, as (origin, step, column), from one step on.
-    ahead: np.ndarray
-
-    @property
-    def times(self) -> np.ndarray:
-        """The origins' step numbers."""
-        return self.frame.series.start + self.origins
-
-    @property
-    def offsets(self) -> np.ndarray:
-        """The shift of level that had been taken off the target at each origin."""
-        offsets = self.frame.series.offsets
-        return np.zeros(len(self.origins)) if offsets is None else offsets[self.origins]
-
-    @property
-    def windows(self) -> np.ndarray:
-        return self.frame.layout.windows(self.shared)
-
-    @property
-    def windows_in_units(self) -> np.ndarray:
-        """The windows, with the target's in the series' unit and not on its scale."""
-        windows, scale = self.windows, self.frame.layout.scale
-        return np.concatenate([scale.back(windows[:, :1]), windows[:, 1:]], 1) if scale else windows
-
-    def rows(self, lead: int, shared: np.ndarray | None = None) -> np.ndarray:
-        """Return a lead's rows, with other shared columns if those are given."""
-        shared = self.shared if shared is None else shared
-        own = self.frame.own(self.origins, lead, self.ahead[:, lead - 1])
-        return np.column_stack([shared, own]) if own.shape[1] else shared
-
-    def take(self, at: np.ndarray | slice) -> Self:
-        parts = (self.origins, self.shared, self.lost, self.ahead)
-        return type(self)(self.frame, *(part[at] for part in parts))
 
 
 class Step(NamedTuple):
@@ -72,8 +29,6 @@ class Step(NamedTuple):
     model: Any
     rows: np.ndarray
     timing: dict[str, np.ndarray]
-    #: Whether the linear recursion may have put its own forecasts in place of that model's.
-    overruled: bool = False
 
 
 def timing(model: Any, times: np.ndarray) -> dict[str, np.ndarray]:
@@ -95,6 +50,8 @@ class LeadModels:
     recursion: LinearRecursion | None = None
     #: Whether the bounds come from the series' name alone.
     bounds_assumed: bool = False
+    #: With an anchor, how far each lead's correction to it counts. The last serves later leads.
+    weights: np.ndarray | None = None
 
     def bounds_at(self, queries: Queries) -> np.ndarray:
         """Return the bounds as (2, origin). An assumed one is open while a window breaks it."""
@@ -150,7 +107,7 @@ class LeadModels:
             if len(rows) == 0 or not (learn or hasattr(model, "observe")):
                 continue
             examples = self.examples(frame, rows, lead)
-            times = timing(model, frame.series.start + rows)
+            times = timing(model, frame.times(rows))
             if not learn:
                 after[lead] = copy(model)
                 at_origins[lead] = after[lead].observe(*examples, **times)
@@ -176,10 +133,15 @@ class LeadModels:
     ) -> dict[str, np.ndarray]:
         """Return ``y_pred``, and the components if asked, each as (origin, lead)."""
         wanted, scale = set(leads.tolist()), self.layout.scale
-        if wanted <= self.models.keys():
-            steps: Any = ((lead, self._direct(queries, lead)) for lead in wanted)
-        else:
-            steps = enumerate(islice(self.steps(queries), leads.max()), 1)
+        steps: Any = enumerate(islice(self.steps(queries), leads.max()), 1)
+        if self.weights is not None and not self.weights.any():
+            # The anchor stands alone, so no model need be asked.
+            first = min(self.models)
+            rows = queries.rows(first) if components else np.empty(0)
+            step = Step(np.zeros(len(queries.origins)), self.models[first], rows, {})
+            steps = ((lead, step) for lead in wanted)
+        elif wanted <= self.models.keys():
+            steps = ((lead, self._direct(queries, lead)) for lead in wanted)
         variances = self.recursion.variances(leads.max()) if scale and self.recursion else None
         found, bounds, offsets = {}, self.bounds_at(queries), queries.offsets
         for lead, step in steps:
@@ -188,11 +150,13 @@ class LeadModels:
                     f"The regressor diverged: its forecast at lead {lead} is not finite."
                 )
             if lead in wanted:
-                y_pred, slope = step.y_pred, np.ones(1)
+                term, factor = queries.frame.on_scale(queries.origins, lead)
+                slope = factor * (1.0 if self.weights is None else self.weights[:lead][-1])
+                y_pred = term + slope * step.y_pred
                 if scale and variances is not None:
-                    y_pred = scale.back(y_pred, variances[lead - 1])
-                    slope = scale.slope(y_pred)
-                y_pred = y_pred + offsets if offsets.any() else y_pred
+                    y_pred = scale.back(y_pred, variances[lead - 1] * factor**2)
+                    slope = slope * scale.slope(y_pred)
+                y_pred += offsets
                 parts = _components(step, y_pred, slope) if components else {}
                 found[lead] = {**parts, "y_pred": np.clip(y_pred, *bounds)}
         return {
@@ -206,7 +170,11 @@ class LeadModels:
     def _direct(self, queries: Queries, lead: int) -> Step:
         model, rows = self.models[lead], queries.rows(lead)
         times = timing(model, queries.times)
-        return Step(np.ravel(model.predict(rows, **times)), model, rows, times)
+        y_pred = np.ravel(model.predict(rows, **times))
+        if self.layout.bare or self.layout.known:  # What is known ahead may call for a record.
+            return Step(y_pred, model, rows, times)
+        held = self.envelope.hold(y_pred, queries.windows[:, 0], lead, _DIRECT_MARGIN)
+        return Step(held, model, rows, times)
 
     def _fed_back(self, queries: Queries) -> Iterator[Step]:
         """Feed the model of lead 1 its own forecasts, as ``make_reduction`` does."""
@@ -231,26 +199,30 @@ class LeadModels:
         """Carry the row forward linearly, and put it right at each lead that has a model."""
         recursion, shared, first = self.recursion, queries.shared, self.models[1]
         assert recursion is not None
+        moved = np.zeros(len(shared))  # How far the anchor's level has gone along the way.
         for lead in count(1):
             rows = queries.rows(lead, shared)
-            shared = recursion.step(rows)
-            linear = shared[:, recursion.newest].copy()
+            following = recursion.step(rows)
+            linear = moved + following[:, -1] - queries.frame.rise(queries.origins, lead)
             if lead in self.models:
                 step = self._direct(queries, lead)
             else:
                 y_pred = np.ravel(first.predict(rows)) if lead <= recursion.reach else linear
                 y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, _MARGIN)
-                step = Step(y_pred, first, rows, {}, overruled=True)
+                step = Step(y_pred, first, rows, {})
             yield step
-            shared += np.outer(step.y_pred - linear, recursion.response)
+            following += np.outer(step.y_pred - linear, recursion.response)
+            shared = following[:, :-1]
+            if self.layout.trend:
+                moved += following[:, -1] - shared[:, self.layout.newest]
 
 
 def _components(step: Step, y_pred: np.ndarray, slope: Any) -> dict[str, np.ndarray]:
     """Return the model's components in the series' unit, centred on the forecast that was made."""
     model = step.model
     parts = model.predict_components(step.rows, **step.timing)
-    if step.overruled or y_pred is not step.y_pred:
-        own = np.ravel(model.predict(step.rows, **step.timing))
+    own = np.ravel(model.predict(step.rows, **step.timing))
+    if (own != y_pred).any():
         for name in getattr(model, "level_components", ()):
             parts[name] = y_pred + slope * (parts[name] - own)
         for name in getattr(model, "change_components", ()):

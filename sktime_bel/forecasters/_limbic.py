@@ -8,6 +8,7 @@ from sktime_bel.forecasters._base import (
     Context,
     KnownAhead,
     OptionalBounds,
+    Periods,
 )
 from sktime_bel.regressors import BELFISRegressor, BELRFSRegressor
 
@@ -35,6 +36,8 @@ class BELFISForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -62,7 +65,9 @@ class BELFISForecaster(BaseWindowForecaster):
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )
 
 
 class BELRFSForecaster(BaseWindowForecaster):
@@ -88,6 +93,8 @@ class BELRFSForecaster(BaseWindowForecaster):
         strategy: str = "auto",
         *,
         context: Context = "auto",
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -119,4 +126,6 @@ class BELRFSForecaster(BaseWindowForecaster):
         self.ridge = ridge
         self.forgetting = forgetting
         self.random_state = random_state
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )

@@ -1,18 +1,22 @@
 """Opening forecasters that were saved in format 1."""
 
 from collections.abc import Hashable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from sktime_bel.context import Filler, Layout, Screen, Stretch
 from sktime_bel.context._screen import limits_of
-from sktime_bel.forecasters._calibration import Calibrator, LeadErrors
+from sktime_bel.forecasters._calibration import Calibrator
 from sktime_bel.forecasters._distribution import MOST_PATHS, Lattice, ranks_of
+from sktime_bel.forecasters._errors import LeadErrors
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import LeadModels
+from sktime_bel.forecasters._member import Member
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds
+from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.quantities import QUANTITIES, quantity
 
 # A series' range is taken to be so many of its deviations, where nothing better was kept.
@@ -33,11 +37,11 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         return _arima(state)
     if "calibrate" not in state:  # Another package's forecaster, whose target_ is now worked out.
         return {name: value for name, value in state.items() if name != "target_"}
-    state = state | {"context": None}
+    state = state | {"context": None, "sp": "auto", "pooling": "local"}
     for sibling, new in (("n_rules", "n_directions"), ("validation_fraction", "shuffle")):
         state |= {new: None} if sibling in state else {}
     if "_reduction" in state:
-        state["_reduction"] = _reduction(state["_reduction"])
+        state |= {"_reduction": _reduction(vars(state["_reduction"])), "_said_unused": set()}
     return state
 
 
@@ -90,7 +94,8 @@ def _persistence(calibrator: Any) -> float:
     return float(np.clip(1 - np.pi / 4 * (step / deviation) ** 2, 0.0, 1 - 1e-6))
 
 
-def _reduction(old: Any) -> Reduction:
+def _reduction(attributes: dict[str, Any]) -> Reduction:
+    old = SimpleNamespace(**attributes)
     tiers, calibrators = [], []
     for number, tier in enumerate(old.tiers):
         windows = tier.windows
@@ -108,8 +113,11 @@ def _reduction(old: Any) -> Reduction:
                 for lead, e in calibrator.leads.items()
             }
             parts = (np.empty(0), leads, _unrelated(calibrator), _ranks(calibrator))
-            calibrators.append(Calibrator(calibrator.scales, *parts))
-    return Reduction(old.history, _screen(old.history, tiers), tiers, calibrators, old.lattice)
+            reach = max(leads, default=1)
+            growth = np.sqrt(np.arange(1.0, reach + layout.length + 1))
+            calibrators.append(Calibrator(calibrator.scales, *parts, growth, reach))
+    member = Member.of(old.history, _screen(old.history, tiers), [tier.layout for tier in tiers])
+    return Reduction(member, Tiers(tiers, calibrators, old.lattice))
 
 
 def _with_inputs(old: Any, layout: Layout) -> tuple[Filler, dict[int, np.ndarray]]:

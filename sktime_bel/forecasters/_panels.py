@@ -39,3 +39,20 @@ def each(forecasters: pd.DataFrame, is_panel: bool, method: str, X: Any, **kwarg
         names = forecasters.index.names
         columns[column] = pd.concat(results, names=names) if is_panel else results.popitem()[1]
     return pd.concat(columns, axis=1) if len(columns) > 1 else columns.popitem()[1]
+
+
+def residuals(forecasters: pd.DataFrame, scitype: str, y: Any, X: Any) -> pd.DataFrame:
+    """Return each forecaster's residuals for its own part of ``y``."""
+    is_panel, columns = scitype != "Series", {}
+    for column, by_row in forecasters.items():
+        parts = {}
+        for row, f in by_row.items():
+            own_y, own_X = (d.loc[row] if is_panel and d is not None else d for d in (y, X))
+            if own_y is not None:
+                own_y = own_y[column] if forecasters.shape[1] > 1 else own_y.iloc[:, 0]
+            parts[row] = f.predict_residuals(own_y, own_X)
+        names = forecasters.index.names
+        joined = pd.concat(parts, names=names) if is_panel else parts.popitem()[1]
+        columns[column if forecasters.shape[1] > 1 else f.target_] = joined
+    table = pd.DataFrame(columns)
+    return table if y is None else table.reindex(y.index)

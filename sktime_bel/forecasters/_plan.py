@@ -10,6 +10,7 @@ from sktime_bel.context import Filler, Frame, Layout, Piece, Stretch, choose, wi
 from sktime_bel.forecasters._leads import Bounds, LeadModels
 from sktime_bel.forecasters._recursion import Envelope
 from sktime_bel.forecasters._training import Examples, Training, sample
+from sktime_bel.forecasters._weights import SHORT
 from sktime_bel.regressors._base import check_size
 
 FEWEST_EXAMPLES = 2
@@ -30,17 +31,38 @@ class Plan:
     window_length: int
     strategy: str
     context: list[Piece] | str | None
+    #: The season's periods. None leaves them to the index and a test.
+    periods: tuple[int, ...] | None
     #: The leads that ``fit`` was told of, if any.
     told: list[int]
     known: list[int]
     #: None leaves them to the series' name.
     bounds: Bounds | None
     calibrate: bool
+    #: Whether ``context="auto"`` may take out a season and a trend.
+    anchoring: bool
 
     def calibrated_leads(self, n_rows: int) -> np.ndarray:
+        """Return the leads that may have errors in a series of this length."""
         if self.strategy == "direct":
             return np.array(self.told)
-        return np.arange(1, min(max(self.told, default=1), n_rows) + 1)
+        return np.arange(1, min(self.reach, n_rows) + 1)
+
+    @property
+    def reach(self) -> int:
+        return max(self.told, default=1)
+
+    @property
+    def probed_leads(self) -> list[int]:
+        """The leads that the context should serve."""
+        return self.told or [_USUAL_HORIZON]
+
+    @property
+    def weighed_leads(self) -> np.ndarray:
+        """The leads at which corrections to an anchor are judged."""
+        if self.strategy == "direct":
+            return np.array(self.told)
+        return np.arange(1, np.clip(self.reach, _USUAL_HORIZON, _MOST_MODELS) + 1)
 
     @property
     def needed_leads(self) -> list[int]:
@@ -56,19 +78,27 @@ class Plan:
             raise ValueError(self._too_short(series, alone))
         with_inputs = self._usable_inputs(series, n_examples)
         layouts = [with_inputs, alone] if len(with_inputs.columns) > 1 else [alone]
-        return [self._training(series, bare) for bare in layouts]
+        return [self.training(self._frame(series, bare)) for bare in layouts]
 
-    def _training(self, series: Stretch, layout: Layout) -> Training:
+    def _frame(self, series: Stretch, layout: Layout) -> Frame:
         if self.context is not None:
             pieces = self.context
             if isinstance(pieces, str):
-                pieces = choose(series, layout, self.told or [_USUAL_HORIZON])
+                pieces = choose(series, layout, self.probed_leads, self.periods, self.anchoring)
             layout = Layout.of(series, layout.length, layout.columns, layout.known, pieces)
         frame = Frame(layout, series)
         if min(self._count(frame), len(frame.complete(1))) < FEWEST_EXAMPLES and not layout.bare:
             raise ValueError(self._too_short(series, layout))
+        return frame
+
+    def training(self, frame: Frame) -> Training:
+        """Return a frame's tier, still without models, and what they will learn from."""
+        layout, series, origins = frame.layout, frame.series, frame.complete(1)
         filler = Filler.fit(frame.shared(sample(frame.complete(0), _FILLER_ROWS)))
-        envelope = Envelope.of(frame.tracks[0])
+        if layout.trend:
+            envelope = Envelope.around_anchor(frame.targets(origins, 1))
+        else:
+            envelope = Envelope.of(frame.tracks[0])
         y = series.values[:, 0] + (0.0 if series.offsets is None else series.offsets)
         bounds = self.bounds or series.quantity.bounds_for(np.nanmin(y), np.nanmax(y))
         assumed = self.bounds is None and bounds != (-np.inf, np.inf)
@@ -82,7 +112,9 @@ class Plan:
 
     def _examples(self, frame: Frame) -> Examples:
         examples = self._needed_examples(frame)
-        if self.strategy == "auto":
+        # Around an anchor, a short series has too little left to teach a model for each lead.
+        short = frame.layout.trend is not None and len(frame.complete(1)) < SHORT
+        if self.strategy == "auto" and not short:
             fewest = _EXAMPLES_PER_COLUMN * (frame.layout.width + 1)
             for lead in self.told[:_MOST_MODELS]:
                 # Examples closer together than the lead say much the same.

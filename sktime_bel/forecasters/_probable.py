@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel import timegrid
 from sktime_bel.forecasters import _panels, _settings
-from sktime_bel.forecasters._distribution import N_OUTCOMES, Distribution
+from sktime_bel.forecasters._distribution import Distribution
+from sktime_bel.forecasters._rows import Rows
 from sktime_bel.forecasters._stream import StreamForecaster
 from sktime_bel.quantities import parse_event
 
@@ -30,37 +30,44 @@ class ProbabilisticForecaster(StreamForecaster):
         """Return the distribution of these leads from the cutoff."""
         raise NotImplementedError
 
-    def _leads(self, fh: ForecastingHorizon) -> tuple[np.ndarray, pd.Index]:
-        """Return a horizon in steps, and as times."""
-        leads = _settings.leads_of(fh, self.cutoff)
-        times = timegrid.steps_after(self.cutoff, leads.max())
-        return leads, times if len(leads) == len(times) else times[leads - 1]
+    def _rows(self, fh: ForecastingHorizon) -> Rows:
+        return Rows.of(fh, {None: self.cutoff})
+
+    def _future(self, fh: ForecastingHorizon) -> Rows:
+        rows = self._rows(fh)
+        if rows.steps.min() < 1:
+            raise NotImplementedError(
+                f"{type(self).__name__} can not perform in-sample prediction but of point values."
+            )
+        return rows
 
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: Any, alpha: list[float]
     ) -> pd.DataFrame:
-        leads, times = self._leads(fh)
-        quantiles = self._distribution(leads, X).quantiles(np.array(alpha))[0]
-        return pd.DataFrame(quantiles, times, self._get_columns("predict_quantiles", alpha=alpha))
+        rows = self._future(fh)
+        quantiles = rows.pick(self._distribution(rows.leads, X).quantiles(np.array(alpha)))
+        columns = self._get_columns("predict_quantiles", alpha=alpha)
+        return pd.DataFrame(quantiles, rows.index, columns)
 
     def _predict_var(
         self, fh: ForecastingHorizon, X: Any = None, cov: bool = False
     ) -> pd.DataFrame:
         if cov:
             raise NotImplementedError("For a covariance, take that of sample_paths().")
-        leads, times = self._leads(fh)
-        variance = self._distribution(leads, X).sample(N_OUTCOMES)[0].var(axis=1)
-        return pd.DataFrame(variance, times, self._get_columns("predict_var"))
+        rows = self._future(fh)
+        variance = rows.pick(self._distribution(rows.leads, X).variance())
+        return pd.DataFrame(variance, rows.index, self._get_columns("predict_var"))
 
     def _predict_proba(self, fh: ForecastingHorizon, X: Any, marginal: bool = True) -> Any:
         from sktime_bel.forecasters._proba import Predictive
 
-        leads, times = self._leads(fh)
-        found = self._distribution(leads, X)
-        quantiles = found.forecast.T + found.spread.T * found.shapes[found.table[0]]
-        low, high = found.bounds.ravel()
-        rows, columns = np.arange(len(leads))[:, None], pd.Index(self._get_columns("predict"))
-        return Predictive(rows, quantiles, (low, high), found.lattice, times, columns)
+        rows = self._future(fh)
+        found = self._distribution(rows.leads, X)
+        errors = found.spread[..., None] * found.shapes[found.table]
+        quantiles = rows.pick(found.forecast[..., None] + errors)
+        bounds = np.nanmin(found.bounds[0]), np.nanmax(found.bounds[1])
+        at, columns = np.arange(len(quantiles))[:, None], pd.Index(self._get_columns("predict"))
+        return Predictive(at, quantiles, bounds, found.lattice, rows.index, columns)
 
     def predict_exceedance(
         self,
@@ -83,10 +90,10 @@ class ProbabilisticForecaster(StreamForecaster):
             asked = {"threshold": threshold, "side": side, "within": within}
             return self._each("predict_exceedance", fh, X, **asked)
         level, side = parse_event(threshold, side, self.target_)
-        leads, times = self._leads(fh)
-        steps = _settings.steps_for(leads, within)
+        rows = self._future(fh)
+        steps = _settings.steps_for(rows.leads, within)
         chances = self._distribution(steps, self._check_X(X)[0]).exceedance(level, side, within)
-        return pd.Series(chances[0, np.isin(steps, leads)], times, name="probability")
+        return pd.Series(rows.pick(chances, steps), rows.index, name="probability")
 
     def sample_paths(
         self, n_paths: int = 1000, fh: Any = None, X: Any = None, *, random_state: Any = None
@@ -97,12 +104,12 @@ class ProbabilisticForecaster(StreamForecaster):
         held-out errors did.
         """
         fh, rng = self._horizon(fh), check_random_state(random_state)
-        _settings.check_count(n_paths, "n_paths", _MOST_VALUES // len(fh))
         if self._is_vectorized:
             return self._each("sample_paths", fh, X, n_paths=n_paths, random_state=rng)
-        leads, times = self._leads(fh)
-        paths = self._distribution(leads, self._check_X(X)[0]).paths(n_paths, rng)
-        return pd.DataFrame(paths, times).rename_axis(columns="path")
+        rows = self._future(fh)
+        _settings.check_count(n_paths, "n_paths", _MOST_VALUES // len(rows.steps))
+        paths = self._distribution(rows.leads, self._check_X(X)[0]).paths(n_paths, rng)
+        return pd.DataFrame(rows.pick(paths), rows.index).rename_axis(columns="path")
 
     def _each(self, method: str, fh: ForecastingHorizon, X: Any, **kwargs: Any) -> Any:
         is_panel = self._y_metadata["scitype"] != "Series"

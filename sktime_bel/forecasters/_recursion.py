@@ -27,6 +27,11 @@ class Envelope:
         slope = centred @ (observed - observed[0]) / (centred @ centred)
         return cls(observed.min(), observed.max(), 2 * abs(slope))
 
+    @classmethod
+    def around_anchor(cls, errors: np.ndarray) -> Self:
+        """Corrections to an anchor may grow by a quarter of its one-step errors' range a step."""
+        return cls(errors.min(), errors.max(), np.ptp(errors) / 4)
+
     def hold(
         self, y_pred: np.ndarray, lags: np.ndarray, lead: int, margin: float | None
     ) -> np.ndarray:
@@ -56,13 +61,12 @@ class LinearRecursion:
     fitted to. A linear one does not. It also lets each input fade as it really does.
     """
 
-    #: A row's next shared columns are ``following + transition(row)``.
+    #: A row's next shared columns, and last the next target, are ``following + transition(row)``.
     transition: Affine
     following: np.ndarray
     #: How much each of them moves for each unit by which the target differs from its forecast.
     response: np.ndarray
-    #: Where the target's newest value stands, and the variance of its error one step ahead.
-    newest: int
+    #: The variance of the target's error one step ahead.
     variance: float
     #: The largest variance that any lead can have: the target's own.
     ceiling: float
@@ -71,27 +75,29 @@ class LinearRecursion:
 
     @classmethod
     def fit(cls, rows: np.ndarray, following: np.ndarray, n_lags: int) -> Self:
-        whitening, mean, newest = Affine.whitening(rows, n_lags), following.mean(axis=0), n_lags - 1
+        whitening, mean = Affine.whitening(rows, n_lags), following.mean(axis=0)
         z, centred = whitening(rows), following - mean
         slopes = np.linalg.lstsq(z.T @ z, z.T @ centred)[0]
-        errors = centred - z @ slopes
-        matrix, square = whitening.matrix @ slopes, errors[:, newest] @ errors[:, newest]
-        ceiling = float(centred[:, newest].var())
-        # An error that is mere rounding says nothing about the other columns.
-        exact = square <= 1e-24 * ceiling * len(rows)
-        response = np.eye(len(mean))[newest] if exact else errors[:, newest] @ errors / square
-        # An explosive fit is slowed until it is not.
-        matrix /= max(np.abs(np.linalg.eigvals(matrix[: len(mean)])).max(), 1.0)
+        errors, matrix = centred - z @ slopes, whitening.matrix @ slopes
+        square, ceiling = errors[:, -1] @ errors[:, -1], float(centred[:, -1].var())
+        if square <= 1e-20 * ceiling * len(rows):
+            # An error that is mere rounding says nothing about the other columns.
+            response = np.isin(np.arange(len(mean)), [n_lags - 1, len(mean) - 1]).astype(np.float64)
+        else:
+            response = errors[:, -1] @ errors / square
+            # An explosive fit is slowed until it is not.
+            matrix /= max(np.abs(np.linalg.eigvals(matrix[: len(mean) - 1, :-1])).max(), 1.0)
         transition = Affine(whitening.origin, matrix)
-        return cls(transition, mean, response, newest, float(square / len(rows)), ceiling)
+        return cls(transition, mean, response, float(square / len(rows)), ceiling)
 
     def step(self, rows: np.ndarray) -> np.ndarray:
-        return self.following + self.transition(rows)
+        # The target is held by the caller. This keeps the rest finite until it is.
+        return np.clip(self.following + self.transition(rows), -1e150, 1e150)
 
     def variances(self, n_steps: int) -> np.ndarray:
         """Return the variance of the target's error at each lead from 1 on."""
         effect, squares = self.response, np.empty(n_steps)
         for k in range(n_steps):
-            squares[k] = effect[self.newest] ** 2
-            effect = effect @ self.transition.matrix[: len(effect)]
+            squares[k] = effect[-1] ** 2
+            effect = np.clip(effect[:-1] @ self.transition.matrix[: len(effect) - 1], -1e100, 1e100)
         return np.minimum(self.variance * np.cumsum(squares), self.ceiling)

@@ -16,7 +16,7 @@ from scipy.special import logit
 from sktime_bel.context import Filler, Frame
 from sktime_bel.forecasters._calibration import Calibrator, lost_share
 from sktime_bel.forecasters._distribution import LOG_ODDS
-from sktime_bel.forecasters._leads import Queries
+from sktime_bel.forecasters._queries import Queries
 
 _GAP = 2
 _FEWEST_ORIGINS, _MOST_ORIGINS = 200, 4000
@@ -69,7 +69,7 @@ def rehearsed(
         if columns:
             values = frame.series.values.copy()
             values[np.ix_(hidden, columns)] = np.nan
-            gappy, spread, share = sizes(Frame(layout, replace(frame.series, values=values)))
+            gappy, spread, share = sizes(frame.with_values(values))
             # Whatever the errors say, less information must not narrow the interval.
             needed = np.log(np.maximum(gappy / whole, whole_spread / spread))
             growth = np.log1p(share)

@@ -60,17 +60,31 @@ def known_columns(known_ahead: Any, inputs: list[Hashable]) -> list[int]:
     return sorted({1 + inputs.index(name) for name in names})
 
 
-def leads_of(fh: ForecastingHorizon, index: pd.Index) -> np.ndarray:
-    """Return the horizon in steps after the end of a regular index."""
+def check_periods(sp: Any) -> tuple[int, ...] | None:
+    """Return the seasonal periods; None leaves them to the index and a test."""
+    if isinstance(sp, str) and sp == "auto":
+        return None
+    periods = [] if sp is None else list(sp) if pd.api.types.is_list_like(sp) else [sp]
+    return tuple(check_count(period, "Unless it is 'auto' or None, each sp") for period in periods)
+
+
+def steps_of(fh: ForecastingHorizon, index: pd.Index) -> np.ndarray:
+    """Return the horizon in steps after the end of a regular index; in sample, 0 or fewer."""
     values = fh.to_pandas()
     if fh.is_relative and values.dtype.kind in "iu":
-        leads = values.to_numpy(dtype=np.int64)
+        steps = values.to_numpy(dtype=np.int64)
     else:
         times = pd.Index([index[-1] + value for value in values]) if fh.is_relative else values
-        timegrid.check_kind(times, index, "fh")
-        leads = timegrid.locate(times, timegrid.extend(index[-1:], times[-1]), "fh")
+        steps = timegrid.steps_from(index, times, "fh")
+    check_count(max(int(steps.max()), 1), "The longest lead of fh", MAX_LEAD)
+    check_count(max(-int(steps.min()), 1), "The earliest step of fh", timegrid.MAX_ROWS)
+    return steps
+
+
+def leads_of(fh: ForecastingHorizon, index: pd.Index) -> np.ndarray:
+    """Return the steps of a horizon that must lie in the future."""
+    leads = steps_of(fh, index)
     check_count(int(leads.min()), "Each lead of fh")
-    check_count(int(leads.max()), "The longest lead of fh", MAX_LEAD)
     return leads
 
 

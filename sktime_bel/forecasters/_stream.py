@@ -40,10 +40,11 @@ class StreamForecaster(BaseForecaster):
             self.reset()
             raise
 
-    def _check_fh(self, *args: Any, **kwargs: Any) -> Any:
-        # sktime stores the horizon and then returns what is stored, which may be another thread's.
-        with _HORIZON_LOCK:
-            return super()._check_fh(*args, **kwargs)
+    def _check_fh(self, fh: Any, pred_int: bool = False) -> Any:
+        # Without `pred_int`, sktime does not look for times in sample, which it can do for few
+        # calendars. The forecasters look themselves.
+        with _HORIZON_LOCK:  # It stores the horizon, then returns whatever any thread has stored.
+            return super()._check_fh(fh)
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
         """Take in new, revised or late rows, and with ``update_params`` learn from each once.

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from sktime_bel.context import Frame
+from sktime_bel.context import Frame, PanelFrame
 from sktime_bel.forecasters._leads import LeadModels, timing
 from sktime_bel.forecasters._recursion import LinearRecursion
 from sktime_bel.regressors._band import Band
+from sktime_bel.regressors._scaling import Affine
 
 #: By lead, the origins to learn from.
 Examples = dict[int, np.ndarray]
@@ -20,6 +21,7 @@ Examples = dict[int, np.ndarray]
 _BAND_RATIO, _MOST_IN_BAND = 8, 24
 # A lead joins a band only if each lead keeps this share of its examples.
 _KEPT = 0.9
+_HUBER_PASSES = 12
 _RECURSION_ROWS = 50_000
 # The model's own recursion is tried on so many origins, and for so many steps at most.
 _TRIAL_ORIGINS, _TRIAL_STEPS = 500, 200
@@ -55,8 +57,11 @@ class Training:
         origins = sample(origins, _RECURSION_ROWS)
         rows, following = tier.rows(self.frame, origins, [1]), self.frame.shared(origins + 1)
         tier.filler.fill(following)
-        tier.recursion = LinearRecursion.fit(rows, following, tier.layout.length)
-        if tier.strategy != "direct":
+        target = self.frame.tracks[0][origins + 1] - self.frame.level(origins)
+        tier.recursion = LinearRecursion.fit(
+            rows, np.column_stack([following, target]), tier.layout.length
+        )
+        if tier.strategy != "direct" and not tier.layout.trend:
             tier.recursion.reach = _reach(tier, self.frame, sample(origins, _TRIAL_ORIGINS))
         return tier
 
@@ -67,8 +72,24 @@ class Training:
 
     def _fit_lead(self, lead: int) -> dict[int, Any]:
         model, origins = self._model(lead), self.examples[lead]
-        model.fit(*self.tier.examples(self.frame, origins, lead), **timing(model, origins))
+        X, y = self.tier.examples(self.frame, origins, lead)
+        model.fit(X, self._taught(X, y), **timing(model, self.frame.times(origins)))
         return {lead: model}
+
+    def _taught(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return the targets. In a panel they are drawn in, or its wildest series would rule.
+
+        Each keeps at most the median distance from a linear fit, which is refitted to them: least
+        squares on the result is then Huber's robust regression.
+        """
+        if not isinstance(self.frame, PanelFrame):
+            return y
+        z, fitted = Affine.whitening(X, self.tier.layout.length)(X), np.zeros(len(y))
+        for _ in range(_HUBER_PASSES):
+            limit = np.median(np.abs(y - fitted)) or np.inf
+            taught = fitted + np.clip(y - fitted, -limit, limit)
+            fitted = taught.mean() + z @ (taught @ z) / len(y)
+        return taught
 
     def _bands(self) -> list[tuple[list[int], np.ndarray]]:
         """Group neighbouring leads, and give each group the origins that all of them have."""
@@ -91,8 +112,10 @@ class Training:
         own = np.arange(n_shared, X.shape[1]).reshape(len(leads), -1)
         columns = [np.append(np.arange(n_shared), part) for part in own]
         Y = self.frame.targets(origins[:, None], np.array(leads))
+        for at, own_columns in enumerate(columns if isinstance(self.frame, PanelFrame) else []):
+            Y[:, at] = self._taught(X[:, own_columns], Y[:, at])
         models = [self._model(lead) for lead in leads]
-        self.regressor.fit_band(models, Band(X, columns, Y, origins, leads[-1]))
+        self.regressor.fit_band(models, Band(X, columns, Y, self.frame.times(origins), leads[-1]))
         return dict(zip(leads, models, strict=True))
 
 

@@ -10,25 +10,27 @@ from sktime_bel.forecasters._history import History
 _MOST_NAMED = 3
 
 
-def report_wild(screen: Screen, history: History, before: History | None = None) -> None:
-    """Warn of the history's wild values, apart from those that an earlier one had too."""
+def wild_values(screen: Screen, history: History, before: History | None = None) -> list[str]:
+    """Describe the history's wild values, apart from those that an earlier one had too."""
     wild = screen.unconfirmed(history.stretch())
     if wild.any() and before is not None:
         n_rows = len(before.values)
         known = screen.unconfirmed(before.stretch())
         wild[:n_rows] &= ~(known & (before.values == history.values[:n_rows]))
     if not wild.any():
-        return
+        return []
     names = ["y" if history.name is None else history.name, *history.inputs]
     # Where an input is wild, its part need not be named too.
     whole = np.array([name in without_parts(names) for name in names])
     wild[wild[:, whole].any(axis=1)] &= whole
-    found = np.argwhere(wild)
-    named = [
+    return [
         f"{names[column]} = {history.values[row, column]:g} at {history.index[row]}"
-        for row, column in found[-_MOST_NAMED:]
+        for row, column in np.argwhere(wild)
     ]
-    earlier = f", and {len(found) - len(named):,} earlier ones" if len(found) > len(named) else ""
-    warnings.warn(
-        f"Taken for wild, and treated as missing: {', '.join(named)}{earlier}.", stacklevel=2
-    )
+
+
+def warn_of(values: list[str]) -> None:
+    if values:
+        n_more = len(values) - _MOST_NAMED
+        named = ", ".join(values[-_MOST_NAMED:]) + (f", and {n_more:,} more" if n_more > 0 else "")
+        warnings.warn(f"Taken for wild, and treated as missing: {named}.", stacklevel=2)

@@ -4,7 +4,13 @@ from typing import Any
 
 from sklearn.linear_model import LinearRegression
 
-from sktime_bel.forecasters._base import BaseWindowForecaster, Context, KnownAhead, OptionalBounds
+from sktime_bel.forecasters._base import (
+    BaseWindowForecaster,
+    Context,
+    KnownAhead,
+    OptionalBounds,
+    Periods,
+)
 
 
 class WindowForecaster(BaseWindowForecaster):
@@ -28,11 +34,17 @@ class WindowForecaster(BaseWindowForecaster):
     context : "auto", None or list of pieces
         What the regressor is shown beside the windows: nothing, pieces from `sktime_bel.context`,
         or those that help on the fitting rows. The named forecasters default to ``"auto"``.
+    sp : "auto", int, list of int or None
+        The periods of the season that the context takes out. ``"auto"`` tests those that the
+        index suggests, and None takes out none.
+    pooling : {"local", "global"}
+        On a panel or hierarchy: a forecaster for each series, or one set of models for them all.
     known_ahead : list of column names or None
         Columns of ``X`` that really are known in advance, such as a calendar. ``predict`` needs
         their values at the times it forecasts.
     bounds : (low, high) or None
         The target's physical range, with None for an open end. Forecasts and intervals stay in it.
+        None takes that of the quantity that the series is named as, if its values keep it.
     calibrate : bool
         Prepare intervals and probabilities in ``fit``, which then takes two to five times as
         long. The point forecasts are the same either way.
@@ -56,13 +68,17 @@ class WindowForecaster(BaseWindowForecaster):
         strategy: str = "recursive",
         *,
         context: Context = None,
+        sp: Periods = "auto",
+        pooling: str = "local",
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
         max_lead: int | None = None,
     ) -> None:
         self.regressor = regressor
-        super().__init__(window_length, strategy, known_ahead, bounds, calibrate, max_lead, context)
+        super().__init__(
+            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+        )
 
     def _regressor(self) -> Any:
         if self.regressor is None:

@@ -23,6 +23,9 @@ class EmotionalRegressor(OnlineRegressor):
     level_components: ClassVar[tuple[str, ...]] = ("baseline",)
     change_components: ClassVar[tuple[str, ...]] = ("amygdala", "orbitofrontal")
 
+    #: Asks the forecaster to hold a recursion within so many of the series' ranges beyond it.
+    recursion_margin: ClassVar[float] = 3.0
+
     max_iter: int | None
     target_scale_: float
     weights_: np.ndarray

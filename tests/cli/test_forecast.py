@@ -98,11 +98,14 @@ def test_scheduled_job_bears_an_outage_but_not_other_data(data, forecast, capsys
         assert message in capsys.readouterr().err
 
 
-def test_short_series_gets_a_forecast_without_intervals(data, forecast):
-    data[:8].to_csv("short.csv")
-    table, said = forecast("short.csv --target dst")
+def test_short_series_gets_intervals_and_a_shorter_one_a_forecast(data, forecast):
+    data[:10].to_csv("short.csv")
+    table, _ = forecast("short.csv --target dst")
+    assert table["forecast"].between(table["lower"], table["upper"]).all()
+    data[:6].to_csv("short.csv")
+    table, said = forecast("short.csv --target dst --model WindowForecaster")
     assert list(table) == ["time", "lead", "forecast"]
-    assert "too short for this horizon" in said
+    assert "too short" in said
 
 
 @pytest.mark.parametrize(

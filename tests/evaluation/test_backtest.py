@@ -34,7 +34,7 @@ def assert_as_evaluate(f, cv, y, X, strategy):
 @pytest.mark.parametrize("strategy", ["no-update_params", "update"])
 @pytest.mark.parametrize("reduction", ["auto", "recursive", "direct"])
 def test_forecasts_are_evaluate_s(driven, forecaster_class, reduction, strategy, monkeypatch):
-    monkeypatch.setattr(forecasters._reduction, "CHUNK", 5)
+    monkeypatch.setattr(forecasters._tiers, "CHUNK", 5)
     y, X = driven(150, gaps=0.02)
     X.iloc[125:133, 0] = X.iloc[128:139, 1] = np.nan
     f = forecaster_class(strategy=reduction, calibrate=False)
@@ -123,7 +123,7 @@ def test_absent_rows_are_gaps_and_empty_windows_give_nan(driven, strategy):
 
 
 def test_forecaster_is_not_touched_and_not_calibrated_unasked(driven, monkeypatch):
-    monkeypatch.delattr(forecasters._fitting, "CrossFit")
+    monkeypatch.delattr(forecasters._crossfit.CrossFit, "calibrate")
     f = DBELForecaster()
     assert backtest(f, ExpandingWindowSplitter(1, 150), driven()[0]).y_pred.notna().all()
     assert (f.is_fitted, f.calibrate) == (False, True)

@@ -102,9 +102,9 @@ INDEXES = {
 @pytest.mark.parametrize("index", INDEXES.values(), ids=INDEXES)
 def test_every_kind_of_index_gives_the_same_forecast(driven, index):
     values = driven(60)[0].reset_index(drop=True).drop([20, 21, 40])
-    expected = DBELForecaster().fit(values[:-1]).update(values[-1:]).predict([1, 2])
+    expected = DBELForecaster(sp=None).fit(values[:-1]).update(values[-1:]).predict([1, 2])
     y = values.set_axis(pd.Index(index[values.index].tolist(), dtype=index.dtype))  # Without freq.
-    f = DBELForecaster().fit(y.iloc[:-1]).update(y.iloc[-1:])
+    f = DBELForecaster(sp=None).fit(y.iloc[:-1]).update(y.iloc[-1:])
     np.testing.assert_array_equal(f.predict([1, 2]), expected)
     assert f.predict([1, 2]).index.tolist() == index[-2:].tolist()
 

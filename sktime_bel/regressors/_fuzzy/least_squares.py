@@ -71,6 +71,7 @@ class Equations:
         return float(self.square - 2 * theta @ self.moment + theta @ self.gram @ theta)
 
 
+@cache
 def _pair_index(n: int) -> np.ndarray:
     index = np.zeros((n, n), dtype=np.int64)
     index[np.triu_indices(n)] = np.arange(n * (n + 1) // 2)
