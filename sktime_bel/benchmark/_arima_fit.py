@@ -10,6 +10,8 @@ from scipy.signal import lfilter
 from statsmodels.tsa.arima.estimators.hannan_rissanen import hannan_rissanen
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
+from sktime_bel._threads import one_thread
+
 Order = tuple[int, int, int]
 
 _ORDERS = list(itertools.product((0, 1, 2, 3, 4, 6, 9), (0, 1), (0, 1, 2)))
@@ -44,7 +46,7 @@ def estimate(z: np.ndarray, order: Order | None) -> tuple[Order, np.ndarray, flo
     def aic(fit: tuple[Order, np.ndarray]) -> float:
         return (len(observed) - skip) * np.log(variance(*fit)) + 2 * len(fit[1])
 
-    with warnings.catch_warnings(action="ignore"):
+    with one_thread(), warnings.catch_warnings(action="ignore"):
         best, start = min(((o, c) for o in orders for c in _fits(observed, o, skip)), key=aic)
         candidates = [start]
         if best[2]:  # Without MA terms the estimate is exact already.
@@ -73,6 +75,7 @@ def _errors(coefficients: np.ndarray, z: np.ndarray, order: Order, skip: int) ->
 def _fits(z: np.ndarray, order: Order, skip: int) -> list[np.ndarray]:
     """Return the Hannan-Rissanen estimate and, with MA terms, where least squares takes it."""
     p, d, q = order
+    z = z[-_ITERATED_ROWS:] if q else z
     try:
         rough = hannan_rissanen(np.diff(z, d), p, q, demean=False, unbiased=False)[0]
         start = np.nan_to_num(np.append(rough.ar_params, rough.ma_params))
@@ -81,5 +84,5 @@ def _fits(z: np.ndarray, order: Order, skip: int) -> list[np.ndarray]:
     if q == 0:
         return [start]
     stable = start if _is_stable(order, start) else np.zeros(p + q)
-    arguments = (z[-_ITERATED_ROWS:], order, skip)
+    arguments = (z, order, skip)
     return [start, least_squares(_errors, stable, args=arguments, ftol=1e-6, max_nfev=30).x]

@@ -56,12 +56,12 @@ class Trend(Piece):
         return state
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        tracks = trend.follow(series.column(0), _BANK, state)
-        return list(np.zeros_like(tracks) if self.fixed else tracks)
+        level, drift, slope = trend.follow(series.column(0), _BANK, state) * (not self.fixed)
+        return [level, drift, slope, self.rise(drift, slope, 1)]
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
-        name = series.names[0]
-        return [Tap(1, 0, f"drift({name})", "trend"), Tap(2, 0, f"slope({name})", "trend")]
+        # One column for both slopes: either can be 0 for years, and then nothing is known of it.
+        return [Tap(3, 0, f"trend({series.names[0]})", "trend")]
 
     @staticmethod
     def rise(drift: np.ndarray, slope: np.ndarray, lead: Any) -> np.ndarray:

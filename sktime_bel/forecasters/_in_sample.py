@@ -46,7 +46,7 @@ def residuals(reduction: Reduction | Pool, y: Any, X: pd.DataFrame | None) -> An
         given = {key: rows.iloc[:, 0] for key, rows in split(y).items()} if pooled else {None: y}
     if unknown := given.keys() - known.keys():
         raise ValueError(f"y has the series {unknown.pop()!r}, which fit did not have.")
-    inputs = split(X) if pooled else {None: X}
+    inputs: dict[Any, Any] = split(X) if pooled else {None: X}
     steps = {key: timegrid.steps_from(known[key].index, own.index) for key, own in given.items()}
     histories = {k: _merged(known[k], own, inputs.get(k), steps[k]) for k, own in given.items()}
     fitted = reduction.in_sample(histories)

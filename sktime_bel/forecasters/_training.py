@@ -21,6 +21,7 @@ Examples = dict[int, np.ndarray]
 _BAND_RATIO, _MOST_IN_BAND = 8, 24
 # A lead joins a band only if each lead keeps this share of its examples.
 _KEPT = 0.9
+_JITTER = 0.05  # In mean steps of the series.
 _HUBER_PASSES = 12
 _RECURSION_ROWS = 50_000
 # The model's own recursion is tried on so many origins, and for so many steps at most.
@@ -57,7 +58,7 @@ class Training:
         origins = sample(origins, _RECURSION_ROWS)
         rows, following = tier.rows(self.frame, origins, [1]), self.frame.shared(origins + 1)
         tier.filler.fill(following)
-        target = self.frame.tracks[0][origins + 1] - self.frame.level(origins)
+        target = self.frame.tracks[0][origins + 1] - self.frame.level(origins) - self._jitter(rows)
         tier.recursion = LinearRecursion.fit(
             rows, np.column_stack([following, target]), tier.layout.length
         )
@@ -73,8 +74,24 @@ class Training:
     def _fit_lead(self, lead: int) -> dict[int, Any]:
         model, origins = self._model(lead), self.examples[lead]
         X, y = self.tier.examples(self.frame, origins, lead)
+        y = y - self._jitter(X)
         model.fit(X, self._taught(X, y), **timing(model, self.frame.times(origins)))
         return {lead: model}
+
+    def _jitter(self, rows: np.ndarray) -> np.ndarray:
+        """Shake an anchor's level and trend in these rows, and return what the level was moved by.
+
+        For years the anchor may follow from the window exactly. Any regressor could then give the
+        difference a huge weight, and be far off once the anchor changes its ways. This acts as a
+        ridge on that weight alone.
+        """
+        layout = self.tier.layout
+        if layout.trend is None:
+            return np.zeros(len(rows))
+        level, trend = _JITTER * np.random.default_rng(0).normal(size=(2, len(rows)))
+        rows[:, layout.levels] -= level[:, None]
+        rows[:, layout.shared_groups.index("trend")] += trend
+        return level
 
     def _taught(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return the targets. In a panel they are drawn in, or its wildest series would rule.
@@ -111,7 +128,7 @@ class Training:
         X, n_shared = self.tier.rows(self.frame, origins, leads), len(self.tier.layout.taps)
         own = np.arange(n_shared, X.shape[1]).reshape(len(leads), -1)
         columns = [np.append(np.arange(n_shared), part) for part in own]
-        Y = self.frame.targets(origins[:, None], np.array(leads))
+        Y = self.frame.targets(origins[:, None], np.array(leads)) - self._jitter(X)[:, None]
         for at, own_columns in enumerate(columns if isinstance(self.frame, PanelFrame) else []):
             Y[:, at] = self._taught(X[:, own_columns], Y[:, at])
         models = [self._model(lead) for lead in leads]

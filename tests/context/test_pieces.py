@@ -16,7 +16,9 @@ from sktime_bel.context import (
     Memory,
     Recurrence,
     Scale,
+    Season,
     Stretch,
+    Trend,
     Window,
     part_names,
 )
@@ -30,6 +32,8 @@ PIECES = [
     Calendar(2, 1, 2, joint=True),
     Coupling(),
     Detail(),
+    Trend(),
+    Season((6,)),
     Scale("log"),
 ]
 
@@ -70,8 +74,10 @@ def test_advancing_row_by_row_is_computing_all_at_once(seed, gaps, cut):
 def test_no_column_sees_past_its_origin(seed, origin, lead):
     series, other = windy(seed, 0.1), windy(seed + 1, 0.3)
     other.values[: origin + 1] = series.values[: origin + 1]
-    first, second = (row(s, PIECES[:-1], origin, lead, 5) for s in (series, other))
-    np.testing.assert_equal(first, second)
+    layout = Layout.of(series, 2, [0, 1, 2, 3, 4], pieces=PIECES)
+    frames, at = [Frame(layout, s) for s in (series, other)], np.array([origin])
+    np.testing.assert_equal(*(frame.shared(at, layout.own_taps(lead)) for frame in frames))
+    np.testing.assert_equal(*(frame.on_scale(at, lead) for frame in frames))
 
 
 def test_every_column_has_a_name_and_a_group():
@@ -85,6 +91,7 @@ def test_every_column_has_a_name_and_a_group():
         "recurrence",
         "calendar",
         "coupling",
+        "trend",
         *WIND,
     }
 

@@ -1,0 +1,152 @@
+"""Seasons, trends and short series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.signal import lfilter
+from sktime.split import ExpandingWindowSplitter
+from statsmodels.tsa.forecasting.theta import ThetaModel
+from statsmodels.tsa.seasonal import seasonal_decompose
+
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+from sktime_bel.context import Season, Stretch, Trend
+from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.kernels import trend
+from sktime_bel.metrics import rmse
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
+
+
+def noise(n, seed=0):
+    return np.random.default_rng(seed).normal(size=n)
+
+
+def airline(n, seed=0):
+    months = np.arange(n)
+    values = (100 + 2 * months) * (1 + 0.2 * np.sin(months * np.pi / 6)) + 2 * noise(n, seed)
+    return pd.Series(values, pd.period_range("2000", periods=n, freq="M"))
+
+
+def test_one_filter_is_the_textbook_s_matrices():
+    y, (q, turning, phi, start) = noise(30).cumsum(), (0.3, 0.1, 0.8, 2.0)
+    y[[7, 8, 20]] = np.nan
+    state = np.zeros((1, trend.STATE_SIZE))
+    state[:, trend.COUNT] = np.nan
+    found = trend.follow(y, np.array([[q, turning, phi, start, 0, 0]]), state)
+    F, x, P = np.array([[1, phi], [0, phi]]), np.array([y[0], 0]), np.diag([1 - q, start])
+    for t in range(1, 30):
+        x, P = F @ x, F @ P @ F.T + np.diag([q, turning])
+        if not np.isnan(y[t]):
+            gain = P[0] / (P[0, 0] + 1 - q)
+            x, P = x + gain * (y[t] - x[0]), P - np.outer(gain, P[0])
+        np.testing.assert_allclose(found[[0, 2], t], x)
+
+
+@pytest.mark.parametrize("model", ["additive", "multiplicative"])
+def test_a_clear_season_is_the_classical_one(model):
+    y, factor = airline(120).to_numpy(), model == "multiplicative"
+    season = Season(12, factor).settled(Stretch(y[:, None], ["y"]))
+    expected = seasonal_decompose(y, model, period=12).seasonal
+    np.testing.assert_allclose(season.at(np.arange(120))[factor], expected, rtol=0.02, atol=1e-3)
+
+
+def test_the_season_comes_from_the_index_a_test_or_sp():
+    y, monthly = airline(72), Season((12,), True)
+    for series in (y, y.reset_index(drop=True), y.mask(noise(72) > 1)):
+        assert monthly in DBELForecaster().fit(series).context_
+    assert monthly not in DBELForecaster(sp=None).fit(y).context_
+    assert DBELForecaster(sp=[3, 12]).fit(y).context_[1].periods == (3, 12)
+    walks = [DBELForecaster().fit(pd.Series(noise(90, seed).cumsum())) for seed in range(20)]
+    assert not any(isinstance(piece, Season) for f in walks for piece in f.context_)
+
+
+def test_hourly_data_get_the_day_and_the_week():
+    hours = pd.date_range("2020", periods=24 * 7 * 9, freq="h")
+    clean = 20 * np.sin(hours.hour * np.pi / 12) ** 3 + 10 * (hours.day_of_week > 4)
+    y = pd.Series(clean + np.arange(len(hours)) / 100 + noise(len(hours)), hours)
+    f = DBELForecaster().fit(y[:-168])
+    assert f.context_[1].periods == (24, 168)
+    assert rmse(y[-168:], f.predict(168)) < 1.2
+
+
+def test_co2_is_at_least_as_good_as_theta():
+    y = sm.datasets.co2.load_pandas().data["co2"].resample("MS").mean()
+    theta = ThetaModel(y[:-24].interpolate()).fit().forecast(24)
+    ours = DBELForecaster().fit(y[:-24], fh=24).predict()
+    assert (ours - y[-24:]).abs().mean() < (theta - y[-24:]).abs().mean()
+
+
+@pytest.mark.parametrize("n", [10, 20, 300])
+@pytest.mark.parametrize("kind", ["trend", "walk"])
+def test_intervals_grow_and_cover_at_every_lead_that_was_asked_for(n, kind):
+    covered, widths, leads = [], [], np.array([1, 6, 40])
+    for seed in range(60):
+        e = noise(n + 40, seed)
+        y = pd.Series(e.cumsum() if kind == "walk" else np.arange(n + 40) + e)
+        lower, upper = DBELForecaster().fit(y[:n], fh=leads).predict_interval().to_numpy().T
+        covered.append(y[n - 1 + leads].between(lower, upper).to_numpy())
+        widths.append(upper - lower)
+    assert (np.mean(covered, axis=0) >= 0.78).all()
+    first, _, last = np.median(widths, axis=0)
+    assert 3 < first < 3.6 + 40 / n  # It is 3.3 for one who knows the process.
+    if n == 300:
+        assert last / first == pytest.approx(40**0.5 if kind == "walk" else 1.3, rel=0.3)
+
+
+def test_too_few_errors_are_called_too_short():
+    with pytest.raises(NotCalibratedError, match="too short") as error:
+        WindowForecaster().fit(pd.Series(noise(6)), fh=3).predict_interval()
+    assert "max_lead" not in str(error.value)
+
+
+@pytest.mark.parametrize("window", [1, 4, 11])
+def test_no_forecast_runs_away(forecaster_class, window):
+    if forecaster_class is WindowForecaster:
+        return
+    for seed in range(3):
+        y = pd.Series(1000 * np.exp((0.1 + 0.1 * noise(14, seed)).cumsum()))
+        for f in (forecaster_class(window, calibrate=False), DBELForecaster.published()):
+            reach = np.ptp(y) * (4 + np.array([1, 6, 50]) / 2)
+            assert ((f.fit(y, fh=[1, 6, 50]).predict() - y.iloc[-1]).abs() < reach).all()
+
+
+def test_the_learned_part_counts_where_it_helps_and_not_where_it_cannot():
+    cv = ExpandingWindowSplitter([1, 2], 900)
+    for steps, counts in ((lfilter([1], [1, -1.2, 0.7], noise(1500)), True), (noise(1500), False)):
+        y = pd.Series(steps.cumsum())
+        f = BELFISForecaster().fit(y[:900], fh=2)
+        assert Trend() in f.context_
+        assert f.predict_components()["r_o"].any() == counts
+        table = backtest(f, cv, y)[::2]
+        assert rmse(table.y_true, table.y_pred) < 1.07  # The noise is 1.
+
+
+def test_a_promotion_is_learned_on_a_trend():
+    X = pd.DataFrame({"promotion": (noise(103, 1) > 1).astype(float)})
+    X.iloc[100:, 0] = [0, 1, 0]
+    y = np.arange(103) + 15 * X["promotion"] + noise(103)
+    f = DBELForecaster(known_ahead=["promotion"]).fit(y[:100], X[:100], 3)
+    np.testing.assert_allclose(f.predict(X=X), [100, 116, 102], atol=4)
+
+
+def test_update_is_the_backtest_and_components_add_up():
+    y = airline(260)
+    y.iloc[[100, 210, 211, 230]] = np.nan
+    y += lfilter([5], [1, -1.2, 0.7], noise(260, 1))
+    table = backtest(
+        DBELForecaster(), ExpandingWindowSplitter([1, 3], 200, 5), y, None, "update", 0.9
+    )
+    f = DBELForecaster().fit(y[:200], fh=[1, 3])
+    for cutoff, rows in table.groupby("cutoff"):
+        found = np.column_stack([f.update(y[:cutoff]).predict(), f.predict_interval()])
+        np.testing.assert_allclose(found, rows[["y_pred", "lower", "upper"]], rtol=1e-7)
+    np.testing.assert_allclose(f.predict_components(5).sum(axis=1), f.predict(5))
+
+
+def test_a_gap_widens_an_anchor_s_interval():
+    y = pd.Series(noise(4000).cumsum())
+    f, origins = DBELForecaster().fit(y[:100], fh=1), np.arange(110, 3990, 10)
+    hidden = y.mask(y.index.isin((origins - np.arange(3)[:, None]).ravel()))
+    found = f.forecast_origins(hidden, None, y.index[origins], [1], coverage=0.9)
+    assert 0.85 < y[origins + 1].between(found["lower"][:, 0], found["upper"][:, 0]).mean() < 0.96
