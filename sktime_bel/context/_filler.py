@@ -49,8 +49,12 @@ class Filler:
     def standardised(self, rows: np.ndarray) -> np.ndarray:
         return (rows - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
 
-    def fill(self, rows: np.ndarray) -> None:
-        """Replace each NaN among the leading columns, in place."""
+    def fill(self, rows: np.ndarray, reach: float = 2.0) -> None:
+        """Replace each NaN among the leading columns, in place.
+
+        Where a row's other columns have left their fitted range, as on a trend, an estimate may
+        leave its own ``reach`` times as far.
+        """
         rows = rows[:, : len(self.mean)]
         lost = np.isnan(rows)
         if not lost.any():
@@ -58,9 +62,8 @@ class Filler:
         affected = np.flatnonzero(lost.any(axis=1))
         seen, lost = rows[affected], lost[affected]
         z, ends = self.standardised(seen), self.standardised(np.array([self.low, self.high]))
-        # A row whose other columns have left their fitted range may leave it twice as far.
         beyond = np.where(lost, 0.0, np.maximum(z - ends[1], ends[0] - z))
-        margin = 2 * beyond.max(axis=1, initial=0.0, keepdims=True)
+        margin = reach * beyond.max(axis=1, initial=0.0, keepdims=True)
         gaps.fill(z, self.precision)
         estimates = self.mean + np.clip(z, ends[0] - margin, ends[1] + margin) * self.deviation
         rows[affected] = np.where(lost, estimates, seen)

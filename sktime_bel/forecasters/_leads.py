@@ -87,7 +87,10 @@ class LeadModels:
         if lost.any():
             if self.layout.bare or self.filler.n_rows < _ROWS_PER_COLUMN * shared.shape[1]:
                 bridge(windows)
-            self.filler.fill(shared)
+            if self.layout.bare:  # Only whole inputs are left to fill, which keep to their range.
+                self.filler.fill(shared, reach=0.0)
+            else:
+                self.filler.fill(shared)
         if self.layout.known:
             ahead = np.where(np.isnan(ahead), windows[:, None, self.layout.known_at, -1], ahead)
         return Queries(frame, origins, shared, lost, ahead)
