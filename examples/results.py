@@ -91,7 +91,7 @@ def pieces(tasks):
     kinds, columns = ["Window", "Memory", "Recurrence", "Calendar", "Coupling", "Detail"], {}
     for name, task in tasks.items():
         X = None if task.X is None else task.X[: task.n_fit]
-        chosen = ARBaseline(calibrate=False).fit(task.y[: task.n_fit], X, task.leads).context_
+        chosen = ARBaseline().fit(task.y[: task.n_fit], X, list(task.leads)).context_
         column = {}
         for k, kind in enumerate(kinds):
             context = [piece for piece in chosen if type(piece).__name__ in kinds[: k + 1]]
@@ -119,7 +119,7 @@ def drift(dst):
 
 def gaps(task):
     """Coverage and width of the 90% interval, with the latest hours hidden at every 13th origin."""
-    f = BELFISForecaster().fit(task.y[: task.n_fit], task.X[: task.n_fit], task.leads)
+    f = BELFISForecaster().fit(task.y[: task.n_fit], task.X[: task.n_fit], list(task.leads))
     y, X, leads = task.y[task.n_fit :], task.X[task.n_fit :], np.array(task.leads)
     origins, rows = np.arange(12, len(y) - leads[-1], 13), {}
     truth = y.to_numpy()[origins[:, None] + leads]

@@ -86,7 +86,9 @@ def pooled(
 
     Each series gets a `Season` and a `Trend` of its own, and all get the same columns.
     """
-    own = Scale | Season | Trend
+    own, measured = Scale | Season | Trend, Trend().settled(typical)
+    # A series of a value or two is taken to move as the typical one does.
+    share = min(measured.unit / (abs(measured.mean) or measured.unit), 1.0)
     if isinstance(context, str):
         chosen = (
             choose(typical, bare, leads, periods, True)
@@ -96,9 +98,13 @@ def pooled(
         columns = [piece for piece in chosen if not isinstance(piece, own)]
         # The series together can teach what no single one could, so memory needs no evidence.
         memory = [] if any(isinstance(p, Memory) for p in columns) else [Memory((2, 8, 32))]
-        return [Season(periods), Trend(), *memory, *columns]
+        return [Season(periods), Trend(usual_share=share), *memory, *columns]
     pieces = [p if isinstance(p, own) else p.settled(typical) for p in context or []]
-    return pieces if any(isinstance(p, Trend) for p in pieces) else [*pieces, Trend(fixed=True)]
+    return (
+        pieces
+        if any(isinstance(p, Trend) for p in pieces)
+        else [*pieces, Trend(True, usual_share=share)]
+    )
 
 
 def _with(series: Stretch, bare: Layout, pieces: Sequence[Piece]) -> Layout:

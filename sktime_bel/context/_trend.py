@@ -41,13 +41,14 @@ class Trend(Piece):
     fixed: bool = False
     unit: float = field(default=1.0, repr=False, compare=False)
     mean: float = field(default=0.0, repr=False, compare=False)
+    #: The unit, as a share of its size, of a series whose steps cannot give one.
+    usual_share: float = field(default=1e-12, repr=False, compare=False)
 
     def settled(self, series: Stretch) -> Self:
         y = series.values[~np.isnan(series.values[:, 0]), 0]
         mean = float(y.mean()) if len(y) else 0.0
-        unit = float(np.abs(np.diff(y)).mean()) if len(y) > 1 else 0.0
-        # A series that never moves is measured by a sliver of its size.
-        unit = unit if unit > 1e-14 * abs(mean) else 1e-12 * abs(mean) or 1e-12
+        unit = float(np.abs(np.diff(y)).mean()) if len(y) > 2 else 0.0
+        unit = unit if unit > 1e-14 * abs(mean) else self.usual_share * (abs(mean) or 1.0)
         return replace(self, unit=unit, mean=mean)
 
     def start(self, series: Stretch) -> np.ndarray:

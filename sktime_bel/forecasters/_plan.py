@@ -16,6 +16,8 @@ from sktime_bel.regressors._base import check_size
 FEWEST_EXAMPLES = 2
 # Under strategy="auto": a year of days, or 45 days of Kp. Later leads are continued linearly.
 _MOST_MODELS = 366
+# A short series has too little to teach many models, and around an anchor only that of lead 1.
+_MOST_MODELS_IF_SHORT = 3
 # And a lead has a model of its own only with so many examples for each coefficient.
 _EXAMPLES_PER_COLUMN = 3
 # Without a horizon, the context is chosen to serve the leads up to this one.
@@ -112,11 +114,11 @@ class Plan:
 
     def _examples(self, frame: Frame) -> Examples:
         examples = self._needed_examples(frame)
-        # Around an anchor, a short series has too little left to teach a model for each lead.
-        short = frame.layout.trend is not None and len(frame.complete(1)) < SHORT
-        if self.strategy == "auto" and not short:
-            fewest = _EXAMPLES_PER_COLUMN * (frame.layout.width + 1)
-            for lead in self.told[:_MOST_MODELS]:
+        if self.strategy == "auto":
+            fewest, most = _EXAMPLES_PER_COLUMN * (frame.layout.width + 1), _MOST_MODELS
+            if len(examples[1]) < SHORT:
+                most = 0 if frame.layout.trend else _MOST_MODELS_IF_SHORT
+            for lead in self.told[:most]:
                 # Examples closer together than the lead say much the same.
                 if len(origins := frame.complete(lead)) >= max(fewest, 2 * lead):
                     examples[lead] = origins

@@ -84,7 +84,7 @@ def test_series_that_are_too_short_are_named_and_still_forecast(shops, cls):
     np.testing.assert_allclose(
         f.predict().loc[["one", "three"], "sales"], [100, 100, 1e5, 1e5], 0.1
     )
-    assert np.isfinite(f.predict_interval()).all(axis=None)
+    assert (np.diff(f.predict_interval()) > 1e-3 * f.predict()).all(axis=None)
     with pytest.raises(ValueError, match="Every series is too short"):
         cls(pooling="global").fit(panel({k: shops[k][:3] for k in (0, 1)}))
 
