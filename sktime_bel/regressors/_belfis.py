@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import StrOptions
 
+from sktime_bel._threads import one_thread
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import all_or_nothing, check_stops, extreme
 from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
@@ -106,7 +107,8 @@ forgetting, n_lags, random_state
         self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, origins: np.ndarray
     ) -> None:
         if self._is_wide(*X.shape):
-            self._fit_wide([self], replace(Band.single(X, y), times=origins), weight)
+            with one_thread():  # BL and MO learn side by side, and idle BLAS threads would spin.
+                self._fit_wide([self], replace(Band.single(X, y), times=origins), weight)
             return
         training = self._training()
         held = self._fit_responses(X, y, weight, training)
@@ -118,13 +120,13 @@ forgetting, n_lags, random_state
         training, shape = self._training(), self._shape(len(weight))
         fit = WideFit(replace(band, X=self._thalamus(band.X)), weight, self.n_lags_)
         extremes = np.arange(band.X.shape[1], fit.band.X.shape[1])
-        premises = fit.steering.premises(np.append(band.shared, extremes), shape, training)
-        bl = fit.solve(premises, self.ridge, also=extremes)
+        # MO finds directions of its own to the same errors, so the two are a small ensemble.
+        choices = [np.append(band.shared, extremes), band.shared]
+        of_bl, of_mo = fit.steering.premises(choices, shape, training)
+        bl = fit.solve(of_bl, self.ridge, also=extremes)
         bl.systems = list(map(_hedged, bl.systems))
         fitted, unseen = fit.corrections(bl)
-        # MO finds directions of its own to the same errors, so the two are a small ensemble.
-        premises = fit.steering.premises(band.shared, shape, training)
-        mo = fit.solve(premises, self.ridge, errors=fit.residuals - fitted)
+        mo = fit.solve(of_mo, self.ridge, errors=fit.residuals - fitted)
         r_a, r_o = band.Y - fit.residuals + unseen, fit.corrections(mo)[1]
         responses = np.stack([r_a.T, r_o.T], axis=2)
         lags, held = band.X[:, : self.n_lags_], fit.held

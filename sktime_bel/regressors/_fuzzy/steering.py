@@ -1,5 +1,7 @@
 """Learning where the rules of a wide system look, and where they sit."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,8 +48,18 @@ class Steering:
         teachers = np.unique(np.linspace(0, errors.shape[1] - 1, _TEACHING_LEADS).round())
         self.errors = errors.take(teachers.astype(int), axis=1)
 
-    def premises(self, columns: np.ndarray, shape: Shape, training: Training) -> Premises:
-        """Start from random directions among these columns, and descend on the errors."""
+    def premises(
+        self, choices: list[np.ndarray], shape: Shape, training: Training
+    ) -> list[Premises]:
+        """Learn premises on each choice of columns, side by side: the kernel frees the GIL."""
+        descents = [self._descent(columns, shape, training) for columns in choices]
+        with ThreadPoolExecutor(len(descents)) as pool:
+            return list(pool.map(lambda descend: descend(), descents))
+
+    def _descent(
+        self, columns: np.ndarray, shape: Shape, training: Training
+    ) -> Callable[[], Premises]:
+        """Draw a random start and order of rows, and return the job of descending from there."""
         rng, n_directions, n_targets = training.rng, shape.n_directions, self.errors.shape[1]
         allowed = np.isin(np.arange(len(self.scale)), columns).astype(np.float64)
         start = rng.normal(size=(n_directions, len(allowed))) * allowed
@@ -61,20 +73,24 @@ class Steering:
         batches = np.empty((_PASSES * training.max_iter, n_batches * size), dtype=np.int64)
         for one_pass in batches:
             one_pass[:] = self.rows[shuffled(len(self.rows), rng)[: len(one_pass)]]
-        directions.descend(
-            self.x,
-            self.errors,
-            self.weight,
-            batches.reshape(-1, size),
-            schedule(training, _PASSES * n_batches).ravel(),
-            _DIRECTION_RATE,
-            allowed,
-            maps,
-            np.zeros((n_targets * premises.n_rules, n_directions + 1)),
-            *premises.layout,
-            HUBER,
-        )
-        return replace(premises, scaling=self._scaling(maps[:n_directions]))
+
+        def descend() -> Premises:
+            directions.descend(
+                self.x,
+                self.errors,
+                self.weight,
+                batches.reshape(-1, size),
+                schedule(training, _PASSES * n_batches).ravel(),
+                _DIRECTION_RATE,
+                allowed,
+                maps,
+                np.zeros((n_targets * premises.n_rules, n_directions + 1)),
+                *premises.layout,
+                HUBER,
+            )
+            return replace(premises, scaling=self._scaling(maps[:n_directions]))
+
+        return descend
 
     def _scaling(self, maps: np.ndarray) -> Affine:
         return Affine(self.mean, np.ascontiguousarray((maps * self.scale).T))
