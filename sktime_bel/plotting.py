@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sktime_bel import metrics
+from sktime_bel._text import printable
 from sktime_bel.quantities import parse_event, quantity
 
 __all__ = [
@@ -203,7 +204,7 @@ def plot_components(
 
 def plain(text: object) -> str:
     """Keep a user's text from being typeset as mathematics, or hidden for its underscore."""
-    escaped = str(text).replace("$", r"\$")
+    escaped = printable(text).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 

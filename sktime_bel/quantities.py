@@ -1,11 +1,11 @@
-"""What we know of each index: its step, unit, range, storm thresholds and physics."""
+"""All that we know of each quantity: names, step, unit, range, fills, storms and physics."""
 
 import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 Side = Literal["above", "below"]
 
@@ -42,6 +42,20 @@ class Quantity:
     jump: float | None = None
     #: Whether a radio burst can lift a single reading far above the Sun's steady output.
     bursts: bool = False
+    #: How files spell it: a pattern for a label's lower-case words, joined by "_", without units.
+    spelled: str = ""
+    #: A file's value outside this range is a gap if it is -1 or all nines, and else an error.
+    readable: tuple[float, float] | None = None
+    #: Fills that lie inside that range.
+    fills: tuple[float, ...] = ()
+    #: For the solar wind, which has no such range: the smallest run of nines that is a fill.
+    least_fill: float | None = None
+    #: The steps on which it is published, the shortest last, where finer tables may repeat it.
+    repeated_over: tuple[str, ...] = ()
+    #: Whether it is counted in thirds, as 3-, 3o and 3+.
+    thirds: bool = False
+    #: By how many steps its publisher dates a value before it can be known.
+    known_after: int = 0
 
     def bounds_for(self, low: float, high: float) -> tuple[float, float]:
         """Return the bounds, with infinity for an open end, if values in this range keep them."""
@@ -60,43 +74,123 @@ class Quantity:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
-_index = partial(Quantity, geomagnetic=True, solar=True)
-_flux = partial(
-    Quantity, bounds=(0, None), solar=True, scale="log", possible=(30, 3000), jump=200, bursts=True
+_CALENDAR = ("YS", "MS", "D")
+_MEAN = r"((daily|monthly|yearly|annual|mean|average|total|international|relative)_)*"
+_SUNSPOTS = (
+    rf"{_MEAN}((r_)?sun_?spots?(_?(no|num|numbers?|count))?|(number|no|num)_(of_)?sun_?spots"
+    r"|wolf_number|ssn|isn|sunactivity)(_v2(_0)?)?"
 )
-_field = partial(Quantity, unit="nT", possible=(-200, 200), jump=70)
+_F107 = rf"{_MEAN}(f_?10_?7(_?cm)?(_(solar_)?(radio_)?flux)?|(solar_)?radio_flux_10_7_?cm)"
+
+_index = partial(Quantity, geomagnetic=True, solar=True)
+_kp = partial(_index, levels=G_SCALE, thirds=True)
+_ring = partial(
+    _index,
+    unit="nT",
+    side="below",
+    levels=DST_CLASSES,
+    possible=(-2500, 300),
+    jump=250,
+    readable=(-2500, 900),
+    fills=(-999, -999.9, -999.99),
+)
+_auroral = partial(_index, unit="nT", readable=(-9000, 9000))
+_spots = partial(
+    Quantity, bounds=(0, None), solar=True, scale="sqrt", possible=(0, 900), readable=(0, 990)
+)
+_flux = partial(
+    Quantity,
+    unit="sfu",
+    bounds=(0, None),
+    solar=True,
+    scale="log",
+    possible=(30, 3000),
+    jump=200,
+    bursts=True,
+    readable=(0, 9000),
+    fills=(0, 999, 999.9, 999.99),
+    repeated_over=_CALENDAR,
+)
+_field = partial(Quantity, unit="nT", possible=(-200, 200), jump=70, least_fill=999)
+_plasma = partial(Quantity, bounds=(0, None), possible=(0, 400), jump=80)
 
 QUANTITIES = {
-    "kp": _index("Kp", step="3h", bounds=(0, 9), levels=G_SCALE, possible=(0, 9), jump=9),
-    "ap": _index("ap", "2 nT", step="3h", bounds=(0, 400), possible=(0, 400), jump=400),
-    "dst": _index("Dst", "nT", side="below", levels=DST_CLASSES, possible=(-2500, 300), jump=250),
-    "ae": _index("AE", "nT", bounds=(0, None), possible=(0, 8000), jump=3500),
-    "al": _index("AL", "nT", side="below", possible=(-8000, 1000), jump=3500),
-    "au": _index("AU", "nT", possible=(-2000, 4000), jump=1800),
-    "ao": _index("AO", "nT", side="below", possible=(-4000, 2000), jump=1800),
-    "sunspots": Quantity(
-        "Sunspot number", bounds=(0, None), solar=True, scale="sqrt", possible=(0, 900), jump=250
+    "kp": _kp(
+        "Kp",
+        step="3h",
+        bounds=(0, 9),
+        possible=(0, 9),
+        jump=9,
+        readable=(0, 9),
+        spelled="(planetary_)?kp|planetary_k",
     ),
-    "f107": _flux("F10.7", "sfu"),
-    "f107_observed": _flux("Observed F10.7", "sfu"),
+    # Like Kp, but with no top: the record is under 12.
+    "hp30": _kp(
+        "Hp30", step="30min", bounds=(0, None), possible=(0, 20), jump=20, readable=(0, 20)
+    ),
+    "hp60": _kp("Hp60", step="1h", bounds=(0, None), possible=(0, 20), jump=20, readable=(0, 20)),
+    "ap": _index(
+        "ap", "2 nT", step="3h", bounds=(0, 400), possible=(0, 400), jump=400, readable=(0, 400)
+    ),
+    "dst": _ring("Dst", repeated_over=("h",)),
+    "sym-h": _ring("SYM-H", spelled="sym_?h"),
+    "ae": _auroral("AE", bounds=(0, None), possible=(0, 8000), jump=3500, readable=(0, 9000)),
+    "al": _auroral("AL", side="below", possible=(-8000, 1000), jump=3500),
+    "au": _auroral("AU", possible=(-2000, 4000), jump=1800),
+    "ao": _auroral("AO", side="below", possible=(-4000, 2000), jump=1800),
+    "sunspots": _spots("Sunspot number", jump=250, repeated_over=_CALENDAR, spelled=_SUNSPOTS),
+    # A mean over 13 months, dated at their centre.
+    "sunspots_smoothed": _spots(
+        "Smoothed sunspot number",
+        jump=250,
+        known_after=6,
+        spelled=rf"(13_months?_)?{_MEAN}smoothed_{_SUNSPOTS}|{_SUNSPOTS}_smooth(ed)?",
+    ),
+    "f107": _flux("F10.7", spelled=rf"(adj(usted)?_)?{_F107}(_?adj(usted)?)?|fluxadjflux"),
+    "f107_observed": _flux(
+        "Observed F10.7", spelled=rf"{_F107}_?obs(erved)?|obs(erved)?_{_F107}|fluxobsflux"
+    ),
     # Other people's series have these names too, so nothing is assumed of them but their range.
-    "b": _field("Field strength", bounds=(0, None), possible=(0, 200)),
-    "by": _field("By GSM"),
-    "bz": _field("Bz GSM", side="below"),
-    "density": Quantity("Proton density", "1/cm³", bounds=(0, None), possible=(0, 400), jump=80),
-    "speed": Quantity("Solar-wind speed", "km/s", bounds=(0, None), possible=(150, 3000), jump=700),
-    "pressure": Quantity("Flow pressure", "nPa", bounds=(0, None), possible=(0, 400), jump=80),
+    "b": _field(
+        "Field strength",
+        bounds=(0, None),
+        possible=(0, 200),
+        spelled="b|(mag_avg|scalar|abs)_b|field_magnitude_average",
+    ),
+    "by": _field("By GSM", spelled="by(_gsm)?"),
+    "bz": _field("Bz GSM", side="below", spelled="bz(_gsm)?"),
+    "density": _plasma(
+        "Proton density", "1/cm³", least_fill=999, spelled="((proton|ion)_)?density|n_ion"
+    ),
+    "speed": _plasma(
+        "Solar-wind speed",
+        "km/s",
+        possible=(150, 3000),
+        jump=700,
+        least_fill=9999,
+        spelled="((plasma|flow|bulk|proton|solar_wind)_)*speed(_gse)?",
+    ),
+    "pressure": _plasma("Flow pressure", "nPa", least_fill=99.99, spelled="(flow_)?pressure"),
 }
+
+
+def _key(name: Hashable) -> str:
+    return re.sub(r"^sym_?h$", "sym-h", str(name).lower())
 
 
 def quantity(name: Hashable) -> Quantity:
     """Look up a quantity in any letter case; an unknown name has no unit, range or storms."""
-    return QUANTITIES.get(str(name).lower(), Quantity("" if name is None else str(name)))
+    return QUANTITIES.get(_key(name)) or Quantity("" if name is None else str(name))
 
 
 def is_known(name: Hashable) -> bool:
     """Tell whether a name is that of a quantity in the table."""
-    return str(name).lower() in QUANTITIES
+    return _key(name) in QUANTITIES
+
+
+def flow_pressure(density: Any, speed: Any) -> Any:
+    """Return the solar wind's pressure in nPa, as OMNI works it out without alpha particles."""
+    return 2e-6 * density * speed**2
 
 
 def check_side(side: str | None, name: Hashable = None) -> str:
@@ -115,13 +209,12 @@ def parse_threshold(text: str | float, name: Hashable = None) -> float:
     -100.0
     """
     known = quantity(name)
-    is_kp = known is QUANTITIES["kp"]
     word = str(text).strip().lower().replace("\N{MINUS SIGN}", "-")
     for level, value in known.levels.items():
         if word == level.lower():
             return value
-    if is_kp and re.fullmatch(r"\d[-o+]", word):
-        value = (3 * int(word[0]) + "-o+".index(word[1]) - 1) / 3
+    if known.thirds and re.fullmatch(r"\d\d?[-o+]", word):
+        value = (3 * int(word[:-1]) + "-o+".index(word[-1]) - 1) / 3
     else:
         try:
             value = float(word)
@@ -130,9 +223,12 @@ def parse_threshold(text: str | float, name: Hashable = None) -> float:
     if not math.isfinite(value):
         named = f" or one of {', '.join(known.levels)}" if known.levels else ""
         raise ValueError(f"The threshold must be a number{named}, got {text!r}.")
-    if is_kp and not 0 <= value <= 9:
-        raise ValueError(f"Kp runs from 0 to 9, so {text!r} cannot be its threshold.")
-    if is_kp and abs(value - round(3 * value) / 3) < 0.04:
+    low, high = known.possible
+    if known.thirds and not low <= value <= high:
+        raise ValueError(
+            f"{known.label} runs from {low} to {high}, so {text!r} cannot be its threshold."
+        )
+    if known.thirds and abs(value - round(3 * value) / 3) < 0.04:
         return round(3 * value) / 3
     return value
 

@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sktime_bel._files import write_all
+from sktime_bel._text import printable
 
 
 @dataclass
@@ -45,7 +46,9 @@ class Document:
     def to_html(self) -> str:
         """Return a page that needs no other file."""
         template = files("sktime_bel.benchmark").joinpath("page.html.j2").read_text("utf-8")
-        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        environment = jinja2.Environment(
+            autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=printable
+        )
         environment.filters["png"] = lambda figure: base64.b64encode(_png(figure)).decode()
         return environment.from_string(template).render(document=self)
 

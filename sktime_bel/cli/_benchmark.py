@@ -51,6 +51,7 @@ def benchmark(
     step: _options.Step = None,
     time_column: _options.TimeColumn = None,
     decimal: _options.Decimal = None,
+    sheet: _options.Sheet = None,
 ) -> None:
     """Compare models on the same origins.
 

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from sktime_bel._text import printable
+
 if TYPE_CHECKING:
     from sktime_bel.benchmark import Document
 
@@ -25,7 +27,7 @@ def _console(stderr: bool = False) -> Console:
 
 def say(text: str) -> None:
     """Print on stderr, which leaves stdout to the results."""
-    print(text, file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def brief(message: object) -> str:
@@ -36,7 +38,7 @@ def brief(message: object) -> str:
 
 def print_table(cells: Sequence[Sequence[str]], text_columns: int = 1) -> None:
     """Print a header and rows. Numbers are never cut: a table too wide is printed in parts."""
-    console = _console()
+    console, cells = _console(), [list(map(printable, row)) for row in cells]
     widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
     widths[0] = min(widths[0], console.width // 3)
     parts = [[0]]
@@ -68,9 +70,9 @@ def print_document(document: "Document", verdict_last: bool = False) -> None:
     first, *rest = document.sections
     for section in [*rest, first] if verdict_last else [first, *rest]:
         if section.text or section.table is not None:
-            console.print(f"\n{section.title}", style="bold")
+            console.print(f"\n{printable(section.title)}", style="bold")
             for paragraph in section.text:
-                console.print(textwrap.fill(paragraph, min(console.width, 100)))
+                console.print(textwrap.fill(printable(paragraph), min(console.width, 100)))
             if section.table is not None:
                 print_table(section.cells())
 
@@ -95,7 +97,7 @@ def progress(quiet_for: float = 0.0) -> Iterator[Callable[..., None]]:
 
         def show(text: str, done: int = 0, total: int | None = None) -> None:
             nonlocal last_line
-            bar.update(task, description=text, completed=done, total=total)
+            bar.update(task, description=printable(text), completed=done, total=total)
             if not console.is_terminal and monotonic() - last_line >= quiet_for:
                 say(f"[{min(done + 1, total)}/{total}] {text}" if total else text)
                 last_line = monotonic()

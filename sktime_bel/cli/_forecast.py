@@ -64,6 +64,7 @@ def forecast(
     step: _options.Step = None,
     time_column: _options.TimeColumn = None,
     decimal: _options.Decimal = None,
+    sheet: _options.Sheet = None,
 ) -> None:
     """Forecast from the last observation, with an interval and the storm probability.
 

@@ -4,7 +4,10 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-SOURCES_HELP = "Files, omni:1998-2017, or the bundled kp, sunspots and lorenz. Later ones win."
+SOURCES_HELP = (
+    "Files, omni:1998-2017, or the bundled kp, sunspots and lorenz. Later ones win,"
+    " unless they are estimates."
+)
 
 Inputs = Annotated[
     str | None, Option(metavar="NAMES", help="Further quantities to forecast from, as in bz,speed.")
@@ -21,7 +24,7 @@ Format = Annotated[
     str | None, Option("--format", help="The files' format, if it is not recognised.")
 ]
 Columns = Annotated[
-    str | None, Option(metavar="NAMES", help="Names of the columns of an OMNIWeb listing.")
+    str | None, Option(metavar="NAMES", help="Names for the columns of a file that has none.")
 ]
 DayFirst = Annotated[
     bool | None, Option("--dayfirst/--monthfirst", help="How to read dates such as 01/02/2024.")
@@ -36,8 +39,12 @@ TimeColumn = Annotated[
 Decimal = Annotated[
     str | None, Option(help="The decimal sign of your own table, if it is unclear.")
 ]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook, if several hold numbers.")]
 
-_READ_OPTIONS = ("format", "columns", "dayfirst", "duplicates", "step", "time_column", "decimal")
+_READ_OPTIONS = (
+    *("format", "columns", "dayfirst", "duplicates", "step"),
+    *("time_column", "decimal", "sheet"),
+)
 
 
 def read_options(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What the readers are given, and what they hand back."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import IntEnum
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,15 @@ class Options:
     step: pd.DateOffset | None = None
     time_column: str | None = None
     decimal: str | None = None
+    sheet: str | None = None
+
+
+class Standing(IntEnum):
+    """How far a value is the record. Where files overlap, a higher standing wins in any order."""
+
+    ESTIMATE = 0
+    PRELIMINARY = 1
+    RECORD = 2
 
 
 @dataclass
@@ -39,6 +49,16 @@ class Rows:
     numbers: np.ndarray
     #: The step, where the format fixes it.
     step: str | None = None
+    #: The `Standing` of all rows, or of each.
+    standing: np.ndarray | Standing = Standing.RECORD
+
+
+class Piece(NamedTuple):
+    """One file's regular series of one quantity."""
+
+    series: pd.Series
+    #: The `Standing` of its values, from each of these times on; None if all are the record.
+    standing: pd.Series | None = None
 
 
 def option(name: str, value: str) -> str:

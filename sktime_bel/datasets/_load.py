@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options
+from sktime_bel.datasets._base import DataError, Options, Piece
 from sktime_bel.datasets._bundled import load_kp, load_sunspots, make_lorenz
-from sktime_bel.datasets._fetch import Cache, omni_years
+from sktime_bel.datasets._cache import Cache
+from sktime_bel.datasets._fetch import omni_years
 from sktime_bel.datasets._read import Content, File, check_options, combine, read_file
 from sktime_bel.datasets._series import at_least
 
@@ -31,7 +32,7 @@ def load(sources: File | Iterable[File], **options: Any) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        As from `read`: the later source wins where both have a value.
+        As from `read`.
 
     Examples
     --------
@@ -58,12 +59,17 @@ def _resolve(source: str, options: Options) -> list[Content]:
     elif re.search(r"[*?[]", source):
         if not (paths := sorted(glob.glob(path))):
             raise DataError(f"{source}: No file matches.")
-        return [read_file(match, options) for match in paths]
+        # A listing's .fmt file is read with the listing.
+        data = [match for match in paths if not match.lower().endswith(".fmt")]
+        return [read_file(match, options) for match in data or paths]
     elif re.fullmatch(r"\w+", source) and not os.path.exists(path):
         raise DataError(f"{source}: No such file. The bundled series are {', '.join(_BUNDLED)}.")
     else:
         return [read_file(source, options)]
-    return [c._replace(series=[at_least(s, options.step) for s in c.series]) for c in contents]
+    return [
+        c._replace(pieces=[p._replace(series=at_least(p.series, options.step)) for p in c.pieces])
+        for c in contents
+    ]
 
 
 def _bundled(name: str) -> Content:
@@ -73,4 +79,4 @@ def _bundled(name: str) -> Content:
         series.index = pd.date_range(first, periods=len(series), freq="YS", tz="UTC")
     if isinstance(series.index, pd.DatetimeIndex):
         series.index = series.index.as_unit("us")
-    return Content(name, f"bundled {name}", [series])
+    return Content(name, f"bundled {name}", [Piece(series)])

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets import _steps
-from sktime_bel.datasets._base import DataError, show
+from sktime_bel.datasets._base import DataError, Piece, Standing, show
 from sktime_bel.datasets._series import check_cells
 
 
-def merge(pieces: Iterable[pd.Series]) -> dict[str, pd.Series]:
-    """Join the pieces of each name; the later piece wins where both have a value."""
-    named: dict[str, list[pd.Series]] = {}
+def merge(pieces: Iterable[Piece]) -> dict[str, pd.Series]:
+    """Join the pieces of each name. The value of higher standing wins, and then the later one."""
+    named: dict[str, list[Piece]] = {}
     for piece in pieces:
-        named.setdefault(piece.name, []).append(piece)
-    if len({_is_dated(piece) for group in named.values() for piece in group}) > 1:
+        named.setdefault(piece.series.name, []).append(piece)
+    if len({_is_dated(piece.series) for group in named.values() for piece in group}) > 1:
         raise DataError("A series without dates cannot be merged with one that has them.")
     return {name: _join(group) for name, group in named.items()}
 
@@ -24,34 +24,43 @@ def _is_dated(series: pd.Series) -> bool:
     return isinstance(series.index, pd.DatetimeIndex)
 
 
-def _join(pieces: list[pd.Series]) -> pd.Series:
-    pieces = [piece for piece in pieces if not np.isnan(piece.to_numpy()).all()] or pieces[:1]
+def _join(pieces: list[Piece]) -> pd.Series:
+    pieces = [piece for piece in pieces if piece.series.notna().any()] or pieces[:1]
     if len(pieces) == 1:
-        return pieces[0]
-    name, step = pieces[0].name, None
-    if _is_dated(pieces[0]):
+        return pieces[0].series
+    parts = [piece.series for piece in pieces]
+    name, step = parts[0].name, None
+    if _is_dated(parts[0]):
         # A monthly mean cannot pass for a day's value, but days can be averaged to months.
-        like = max((piece.index for piece in pieces), key=lambda i: _steps.seconds(i.freq))
+        like = max((part.index for part in parts), key=lambda i: _steps.seconds(i.freq))
         step = like.freq
-        pieces = [
-            p if _same_length(p.index.freq, step) else _steps.coarsen(p, like) for p in pieces
-        ]
-        pieces = [piece for piece in pieces if len(piece)]
-    elif len({piece.index[0] for piece in pieces}) < len(pieces):
+        parts = [p if _same_length(p.index.freq, step) else _steps.coarsen(p, like) for p in parts]
+    elif len({part.index[0] for part in parts}) < len(parts):
         raise DataError(f"Several files hold {name}, but no times to put them in order.")
-    first, last = min(p.index[0] for p in pieces), max(p.index[-1] for p in pieces)
-    index = _steps.grid(first, last, step)
-    values = np.full(len(index), np.nan)
-    for piece in pieces:
-        at = index.searchsorted(piece.index[0])
-        if at == len(index) or index[at] != piece.index[0]:
+    first = min(part.index[0] for part in parts if len(part))
+    index = _steps.grid(first, max(part.index[-1] for part in parts if len(part)), step)
+    values, held = np.full(len(index), np.nan), np.zeros(len(index), int)
+    for part, piece in zip(parts, pieces, strict=True):
+        if part.empty:
+            continue
+        at = index.searchsorted(part.index[0])
+        if at == len(index) or index[at] != part.index[0]:
             raise DataError(
-                f"The files' steps for {name} do not line up: {show(piece.index[0])} is not a "
+                f"The files' steps for {name} do not line up: {show(part.index[0])} is not a "
                 f"whole number of steps after {show(first)}. Stamp each interval at its start."
             )
-        new = piece.to_numpy()
-        np.copyto(values[at : at + len(new)], new, where=~np.isnan(new))
+        rows, standing = slice(at, at + len(part)), _standing(piece, part.index)
+        wins = part.notna().to_numpy() & (standing >= held[rows])
+        np.copyto(values[rows], part.to_numpy(), where=wins)
+        np.copyto(held[rows], standing, where=wins)
     return pd.Series(values, index, name=name)
+
+
+def _standing(piece: Piece, times: pd.Index) -> np.ndarray | int:
+    if piece.standing is None:
+        return Standing.RECORD
+    latest = piece.standing.index.searchsorted(times, side="right") - 1
+    return piece.standing.to_numpy()[latest.clip(0)]
 
 
 def _same_length(one: pd.DateOffset, other: pd.DateOffset) -> bool:

@@ -4,21 +4,15 @@ import re
 from collections.abc import Hashable, Iterable
 
 from sktime_bel.datasets._base import DataError
+from sktime_bel.quantities import QUANTITIES
 
-# Matched against a label's words, joined by "_", without what _NOISE removes.
+#: Kp coded as 27 for 2.667. Only a file's column has this name: it is read as ``kp``.
+KP_CODES = "kp_x10"
 _SPELLINGS = {
-    "kp_x10": r"kp_?x?_?10|10_?x?_?kp",
-    "kp": r"(planetary_)?kp|planetary_k",
-    **{name: name for name in ("ap", "dst", "ae", "al", "au", "ao")},
-    "sunspots": r"(r_)?sunspots?(_?(no|number))?(_v2)?|ssn|sunactivity",
-    "f107": r"f_?10_?7(_?adj)?",
-    "b": r"b|mag_avg_b|scalar_b|field_magnitude_average",
-    "by": r"by(_gsm)?",
-    "bz": r"bz(_gsm)?",
-    "density": r"((proton|ion)_)?density|n_ion",
-    "speed": r"((plasma|flow|bulk)_)*speed(_gse)?",
-    "pressure": r"(flow_)?pressure",
+    KP_CODES: r"kp_?x?_?10|10_?x?_?kp",
+    **{name: known.spelled or name for name, known in QUANTITIES.items()},
 }
+# Units, publishers and the prefixes of OMNI's labels.
 _NOISE = re.compile(
     r"^(1au_ip_|sw_|daily_|\d_?[hm]_)+"
     r"|(?<=[a-z])index(?=_|$)|_(values?|gfz|kyoto|omni2?|noaa|swpc|silso)(?=_|$)"
@@ -42,7 +36,7 @@ def standard_name(label: object) -> str:
     return next(known, " ".join(str(label).lower().split()))
 
 
-def is_known(label: object) -> bool:
+def names_quantity(label: object) -> bool:
     """Tell whether a label names one of the quantities."""
     return standard_name(label) in _SPELLINGS
 

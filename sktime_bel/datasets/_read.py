@@ -11,11 +11,11 @@ import pandas as pd
 from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
 
-from sktime_bel.datasets._base import DataError, Duplicates, Options
+from sktime_bel.datasets._base import DataError, Duplicates, Options, Piece
 from sktime_bel.datasets._formats import FORMATS, recognise
 from sktime_bel.datasets._merge import merge, to_frame
 from sktime_bel.datasets._names import find
-from sktime_bel.datasets._series import to_series
+from sktime_bel.datasets._series import to_pieces
 from sktime_bel.datasets._source import open_source
 from sktime_bel.datasets._steps import default_unit
 
@@ -37,7 +37,7 @@ class Content(NamedTuple):
 
     name: str
     format: str
-    series: list[pd.Series]
+    pieces: list[Piece]
 
 
 @overload
@@ -55,18 +55,21 @@ def read(  # type: ignore[misc]
     step: str | None = None,
     time_column: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame | pd.Series:
     """Read publishers' files or your own tables, compressed or not.
 
     Parameters
     ----------
     path : path or list of paths
-        Several files merge in time order; the later one wins where both have a value.
+        Several files merge in time order. Where two have a value, a definitive one wins over a
+        preliminary one or an estimate, and otherwise the later file wins.
     quantity : str, optional
         Return this column alone, on its own steps and up to its last observation.
     format : str, optional
-        One of ``"omni2"``, ``"omniweb"``, ``"cdaweb"``, ``"wdc"``, ``"iaga2002"``, ``"gfz"``,
-        ``"celestrak"``, ``"silso"``, ``"swpc"`` and ``"table"``. By default the content decides.
+        One of ``"omni2"``, ``"omniweb"``, ``"cdaweb"``, ``"hapi"``, ``"wdc"``, ``"iaga2002"``,
+        ``"gfz"``, ``"celestrak"``, ``"penticton"``, ``"silso"``, ``"swpc"`` and ``"table"``. By
+        default the content decides.
     columns : list of str, optional
         Names for the value columns of an OMNIWeb listing or a table without a header.
     dayfirst : bool, optional
@@ -79,6 +82,8 @@ def read(  # type: ignore[misc]
         The column that holds a table's times.
     decimal : {".", ","}, optional
         A table's decimal mark; needed only if numbers such as 1,234 leave it open.
+    sheet : str, optional
+        The name of a workbook's sheet; needed only if several hold numbers.
 
     Returns
     -------
@@ -101,7 +106,9 @@ def read(  # type: ignore[misc]
     ...     read(path, "kp").round(3).tolist()
     [4.0, 2.667]
     """
-    options = check_options(format, columns, dayfirst, duplicates, step, time_column, decimal)
+    options = check_options(
+        format, columns, dayfirst, duplicates, step, time_column, decimal, sheet
+    )
     paths = [path] if isinstance(path, str | os.PathLike) else path
     return combine([read_file(file, options) for file in paths], quantity)
 
@@ -114,6 +121,7 @@ def check_options(
     step: str | None = None,
     time_column: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Options:
     """Check the keywords of `read`."""
     format = None if format is None else str(format).lower()
@@ -129,7 +137,8 @@ def check_options(
     if isinstance(columns, str):
         columns = columns.split(",")
     names = None if columns is None else tuple(map(str, columns)) or None
-    return Options(format, names, dayfirst, duplicates, _parse_step(step), time_column, decimal)
+    offset = _parse_step(step)
+    return Options(format, names, dayfirst, duplicates, offset, time_column, decimal, sheet)
 
 
 def _parse_step(step: str | None) -> pd.DateOffset | None:
@@ -158,16 +167,16 @@ def _blame(name: str) -> Iterator[None]:
 def read_file(path: File, options: Options) -> Content:
     """Read one file."""
     with _blame(os.fspath(path)):
-        source = open_source(Path(path).expanduser())
+        source = open_source(Path(path).expanduser(), options.sheet)
         key = recognise(source, options.format)
-        series = [
-            one
+        pieces = [
+            piece
             for rows in FORMATS[key].parse(source, options)
-            for one in to_series(rows, options, published=key != "table")
+            for piece in to_pieces(rows, options, published=key != "table")
         ]
-        if not series:
+        if not pieces:
             raise DataError("There are no rows of data.")
-    return Content(os.fspath(path), FORMATS[key].title, series)
+    return Content(os.fspath(path), FORMATS[key].title, pieces)
 
 
 def combine(contents: list[Content], quantity: str | None = None) -> pd.DataFrame | pd.Series:
@@ -176,13 +185,13 @@ def combine(contents: list[Content], quantity: str | None = None) -> pd.DataFram
         raise DataError("No file was given.")
     more = f" and {len(contents) - 1} more" if len(contents) > 1 else ""
     with _blame(contents[0].name + more):
-        pieces = [series for content in contents for series in content.series]
+        pieces = [piece for content in contents for piece in content.pieces]
         if quantity is None:
             columns = merge(pieces)
             result = to_frame(columns)
         else:
-            name = str(find(quantity, dict.fromkeys(piece.name for piece in pieces)))
-            columns = merge(piece for piece in pieces if piece.name == name)
+            name = str(find(quantity, dict.fromkeys(piece.series.name for piece in pieces)))
+            columns = merge(piece for piece in pieces if piece.series.name == name)
             if columns[name].isna().all():
                 raise DataError(f"{name} has no observation: every value is missing.")
             result = columns[name].loc[: columns[name].last_valid_index()].copy()

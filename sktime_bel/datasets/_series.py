@@ -6,8 +6,9 @@ from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
 
 from sktime_bel.datasets import _steps
-from sktime_bel.datasets._base import DataError, Options, Rows, option, show
+from sktime_bel.datasets._base import DataError, Options, Piece, Rows, Standing, option, show
 from sktime_bel.datasets._values import clean
+from sktime_bel.quantities import quantity
 from sktime_bel.timegrid import MAX_ROWS, infer_step
 
 #: Most values (rows times columns) in one frame: 2 GB.
@@ -17,7 +18,7 @@ MAX_COLUMNS = 1000
 FIRST_YEAR, LAST_YEAR = 1682, 2257
 
 
-def to_series(rows: Rows, options: Options, published: bool) -> list[pd.Series]:
+def to_pieces(rows: Rows, options: Options, published: bool) -> list[Piece]:
     """Return each column as a regular series on its own steps."""
     if len(rows.times) == 0:
         raise DataError("There are no rows of data.")
@@ -27,24 +28,53 @@ def to_series(rows: Rows, options: Options, published: bool) -> list[pd.Series]:
     for label, raw in rows.values.items():
         name, values = clean(label, raw, rows.numbers, published)
         columns.setdefault(name, values)
-    order = np.argsort(rows.times.to_numpy(), kind="stable")
-    table = pd.DataFrame(columns, _utc(rows)).iloc[order]
+    times, order = _utc(rows), np.argsort(rows.times.to_numpy(), kind="stable")
+    table = pd.DataFrame(columns, times).iloc[order]
     table, numbers = _drop_duplicates(table, rows.numbers[order], options)
-    dated = isinstance(table.index, pd.DatetimeIndex)
     if options.step is None and not published:
         _check_strays(table.index, numbers)
 
-    if not dated:
-        return [at_least(s, options.step) for s in _columns(_spread(table, numbers, None))]
-    if options.step is not None and rows.step is None and not published:
-        starts = _steps.floor(table.index, options.step)
-        table = _spread(table.groupby(starts).mean(), numbers[~starts.duplicated()], options.step)
-    elif rows.step is not None:
-        table = _spread(table, numbers, to_offset(rows.step))
+    if isinstance(table.index, pd.DatetimeIndex):
+        table = _on_steps(table, numbers, rows.step, options.step, published)
+        series = [_unrepeat(column, published) for column in _columns(table)]
     else:
-        starts, step = _find_step(table.index)
-        table = _spread(table.set_axis(starts), numbers, step)
-    return [at_least(_unrepeat(column, published), options.step) for column in _columns(table)]
+        series = _columns(_spread(table, numbers, None))
+    standing = pd.Series(np.broadcast_to(rows.standing, len(order)), times).iloc[order]
+    changes = None if (standing == Standing.RECORD).all() else standing[standing.diff() != 0]
+    return [Piece(at_least(one, options.step), changes) for one in series]
+
+
+def _on_steps(
+    table: pd.DataFrame,
+    numbers: np.ndarray,
+    fixed: str | None,
+    wanted: pd.DateOffset | None,
+    published: bool,
+) -> pd.DataFrame:
+    """Put the rows on their own step, or average them onto the wanted one."""
+    if wanted is None or published or fixed:
+        try:
+            if fixed:
+                return _spread(table, numbers, to_offset(fixed))
+            starts, step = _find_step(table.index)
+            return _spread(table.set_axis(_from_middle(starts, step, table)), numbers, step)
+        except DataError:
+            if wanted is None:
+                raise
+    starts = _steps.floor(table.index, wanted)
+    return _spread(table.groupby(starts).mean(), numbers[~starts.duplicated()], wanted)
+
+
+def _from_middle(
+    times: pd.DatetimeIndex, step: pd.DateOffset, table: pd.DataFrame
+) -> pd.DatetimeIndex:
+    """The indices cover whole intervals of UTC, so a stamp in the middle of one means its start."""
+    if _steps.seconds(step) > _steps.DAY or not isinstance(step, offsets.Tick | offsets.Day):
+        return times
+    starts = _steps.floor(times, step)
+    centred = ((times - starts).total_seconds() == _steps.seconds(step) / 2).all()
+    ours = any(quantity(name).solar or name in ("by", "bz") for name in table)
+    return starts if centred and ours else times
 
 
 def check_cells(n_rows: int, n_columns: int) -> None:
@@ -192,6 +222,7 @@ def at_least(series: pd.Series, step: pd.DateOffset | None) -> pd.Series:
         return series
     start = _steps.floor(series.index[:1], step)[0]
     coarse = _steps.coarsen(series, _steps.grid(start, start, step))
-    if coarse.empty:
-        return pd.Series(np.nan, _steps.grid(start, start, step), name=series.name)
+    if coarse.empty:  # No interval is whole, so the means of the parts are all that there is.
+        last = _steps.floor(series.index[-1:], step)[0]
+        return _steps.average(series, _steps.grid(start, last, step))
     return coarse

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -12,51 +13,62 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+
+from sktime_bel.datasets import _workbook
 from sktime_bel.datasets._base import DataError
 
 #: Largest file that is read, before and after decompression.
 MAX_BYTES = 2**30
-_HEAD_BYTES = 2**17
+_HEAD_CHARACTERS = 2**17
 TRUNCATED = "The file looks truncated: download or save it again."
+# What publishers and spreadsheets write. A table has too few words to tell more apart.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 
 
 @dataclass
 class Source:
-    """The decompressed content of one file."""
+    """The decompressed content of one file. That of a workbook is its sheet as CSV."""
 
-    name: str
+    path: Path
     data: bytes
 
     @cached_property
     def text(self) -> str:
-        return _decode(self.data)
+        fitting = charset_normalizer.from_bytes(self.data, cp_isolation=_ENCODINGS, threshold=100)
+        text = str(min(fitting, key=lambda match: _ENCODINGS.index(match.encoding)))
+        return io.StringIO(text, newline=None).read() if "\r" in text else text
 
     @cached_property
     def head(self) -> str:
         """The first whole lines, by which the format is recognised."""
-        head = _decode(self.data[:_HEAD_BYTES])
-        return head if len(self.data) <= _HEAD_BYTES else head.rpartition("\n")[0] or head
+        head = self.text[:_HEAD_CHARACTERS]
+        return head if head == self.text else head.rpartition("\n")[0] or head
+
+    @property
+    def is_parquet(self) -> bool:
+        return self.data.startswith(b"PAR1")
 
     @property
     def is_json(self) -> bool:
-        return "".join(self.head[:200].split()).startswith(('{"', "[{", "[[", "[]", "{}"))
+        """Whether it is meant as JSON, even under a comment or a code fence that breaks it."""
+        start = r'(\s*(//|```|/\*|#).*\n){0,5}\s*(\{\s*["}]|\[\s*[][{])'
+        return re.match(start, self.head[:2000]) is not None
 
     def json(self) -> Any:
         try:
             return json.loads(self.text)
         except (ValueError, RecursionError) as error:
-            raise DataError(f"The JSON is broken ({error}). {TRUNCATED}") from None
-
-
-def _decode(data: bytes) -> str:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+            starts = self.head.lstrip()[0] in "[{"
+            cure = TRUNCATED if starts else "JSON has no comments: delete what stands around it."
+            raise DataError(f"It is not valid JSON ({error}). {cure}") from None
 
 
 def _open_zip(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if "[Content_Types].xml" in names or "mimetype" in names:
-            raise DataError("This is a spreadsheet workbook. Save the sheet as CSV.")
+        if _workbook.is_zipped_workbook(names):
+            return path.open("rb")
         if len(names) != 1:
             raise DataError(f"The archive holds {len(names)} files, not one. Unpack it first.")
         return archive.open(names[0])
@@ -75,35 +87,41 @@ _DAMAGED = (
 )
 
 
-def open_source(path: Path) -> Source:
+def open_source(path: Path, sheet: str | None = None) -> Source:
     """Read a file's bytes, or say why that cannot be done."""
     try:
-        _check_size(path.stat().st_size)
+        check_size(path.stat().st_size)
         with path.open("rb") as file:
             magic = file.peek(8)
             opener = next((f for start, f in _OPENERS.items() if magic.startswith(start)), None)
             data = b"" if opener else _read_all(file)
     except OSError as error:
         raise DataError(f"{error.strerror or error}.") from None
-    if opener:
-        try:
+    try:
+        if opener:
             with opener(path) as file:
                 data = _read_all(file)
-        except DataError:
-            raise
-        except _DAMAGED as error:
-            raise DataError(f"It cannot be decompressed ({error}). {TRUNCATED}") from None
-    return Source(path.name, data)
+        if data.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                check_size(sum(member.file_size for member in archive.infolist()))
+                _workbook.check_extent(archive)
+    except DataError:
+        raise
+    except _DAMAGED as error:
+        raise DataError(f"It cannot be decompressed ({error}). {TRUNCATED}") from None
+    if data.startswith(_workbook.SIGNATURES):
+        data = _workbook.to_csv(data, sheet).encode()
+    return Source(path, data)
 
 
 def _read_all(file: Any) -> bytes:
     buffer = io.BytesIO()
     while chunk := file.read(2**22):
         buffer.write(chunk)
-        _check_size(buffer.tell())
+        check_size(buffer.tell())
     return buffer.getvalue()
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise DataError(f"Its content is past the limit of {MAX_BYTES:,} bytes. Split the file.")

@@ -14,13 +14,7 @@ from sktime_bel.timegrid import span
 
 DAY = 86_400.0
 _YEAR, _QUARTER, _MONTH = offsets.YearBegin(), offsets.MonthBegin(3), offsets.MonthBegin()
-_DAY, _HOUR = offsets.Day(), offsets.Hour()
-# Finer tables repeat these, as they do Kp and ap. The shortest step comes last.
-_REPEATED = {
-    "sunspots": (_YEAR, _MONTH, _DAY),
-    "f107": (_YEAR, _MONTH, _DAY),
-    "dst": (_HOUR,),
-}
+_DAY = offsets.Day()
 
 
 def seconds(step: pd.DateOffset) -> float:
@@ -125,7 +119,7 @@ def published_step(series: pd.Series) -> pd.DateOffset | None:
     name, row = standard_name(series.name).removesuffix("_x10"), seconds(series.index.freq)
     if fixed := quantity(name).step:
         return to_offset(fixed) if seconds(to_offset(fixed)) > row else None
-    steps = _REPEATED.get(name, ())
+    steps = [to_offset(step) for step in quantity(name).repeated_over]
     for step in steps:
         if seconds(step) > 1.01 * row and first_change(series, step) is None:
             if step is steps[-1]:

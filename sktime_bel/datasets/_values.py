@@ -3,23 +3,9 @@
 import numpy as np
 
 from sktime_bel.datasets._base import DataError
+from sktime_bel.datasets._names import KP_CODES
+from sktime_bel.quantities import Quantity, quantity
 
-# Far wider than any record. A fill outside its range is a gap, and any other value an error.
-_RANGES = {
-    "kp": (0, 9),
-    "kp_x10": (0, 90),
-    "ap": (0, 400),
-    "dst": (-2500, 900),
-    "ae": (0, 9000),
-    "al": (-9000, 9000),
-    "au": (-9000, 9000),
-    "ao": (-9000, 9000),
-    "sunspots": (0, 990),
-    "f107": (0, 9000),
-}
-_FILLS_IN_RANGE = {"dst": [-999, -999.9, -999.99], "f107": [0, 999, 999.9, 999.99]}
-# The smallest fill of each solar-wind quantity.
-_WIND = {"b": 999, "by": 999, "bz": 999, "density": 999, "speed": 9999, "pressure": 99.99}
 _NINES = np.array([round(10**i - 10.0**-j, j) for i in range(1, 9) for j in range(7)])
 
 
@@ -38,14 +24,15 @@ def clean(
     if np.isinf(values).any():
         row = numbers[np.argmax(np.isinf(values))]
         raise DataError(f"Row {row}: {name} is infinite. Leave a missing value empty.")
-    if name in _WIND:
-        values[_wind_fills(name, values, published)] = np.nan
-    if name not in _RANGES:
-        return name, values
     if name == "kp" and not published and _is_times_ten(values, numbers):
-        name = "kp_x10"
-    low, high = _RANGES[name]
-    for_sure = np.isin(values, _FILLS_IN_RANGE.get(name, []))
+        name = KP_CODES
+    known, factor = (quantity("kp"), 10) if name == KP_CODES else (quantity(name), 1)
+    if known.least_fill:
+        values[_wind_fills(known, known.least_fill, values, published)] = np.nan
+    if known.readable is None:
+        return name, values
+    low, high = (factor * limit for limit in known.readable)
+    for_sure = np.isin(values, known.fills)
     if not published and name != "kp":
         # Among whole numbers 999.9 can only be a fill, although an AE of 999 is real.
         fractional = values > np.floor(values)
@@ -61,24 +48,22 @@ def clean(
             f"Correct or empty the cell, or rename the column if it is another quantity.{scale}"
         )
     values[outside] = np.nan
-    if name.startswith("kp"):
-        return "kp", _thirds(values / 10 if name == "kp_x10" else values)
-    return name, values
+    return "kp" if name == KP_CODES else name, _thirds(values / factor) if known.thirds else values
 
 
 def _is_fill(values: np.ndarray) -> np.ndarray:
     return is_nines(values) | (values == -1)
 
 
-def _wind_fills(name: str, values: np.ndarray, published: bool) -> np.ndarray:
-    fills = np.abs(values) >= _WIND[name] - 1e-4
+def _wind_fills(known: Quantity, least: float, values: np.ndarray, published: bool) -> np.ndarray:
+    fills = np.abs(values) >= least - 1e-4
     fills[fills] = is_nines(values[fills])
     others = np.abs(values[~fills & ~np.isnan(values)])
     if not published and len(others):
         # Other fields use these names too: an air pressure of 999 hPa is no fill.
         fills &= np.abs(values) > 5 * np.median(others)
     negative = (values < 0) & ~fills
-    if name in ("density", "speed", "pressure") and _is_fill(values[negative]).all():
+    if known.bounds and _is_fill(values[negative]).all():
         fills |= negative
     return fills
 

@@ -17,7 +17,7 @@ from sktime_bel.forecasters._member import Member
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds
 from sktime_bel.forecasters._tiers import Tiers
-from sktime_bel.quantities import QUANTITIES, quantity
+from sktime_bel.quantities import quantity
 
 # A series' range is taken to be so many of its deviations, where nothing better was kept.
 _DEVIATIONS = 10
@@ -51,7 +51,7 @@ def _arima(state: dict[str, Any]) -> dict[str, Any]:
     mean = np.array([state["mean_"]])
     limits = np.array([_limits(name, mean - extent / 2, mean + extent / 2)])
     screen = Screen.starting(Stretch(mean[:, None], [name]), limits, [mean[:0]], [])
-    lattice = Lattice(0.0, 1 / 3) if quantity(name) is QUANTITIES["kp"] else None
+    lattice = Lattice(0.0, 1 / 3) if quantity(name).thirds else None
     return state | {
         "_screen": screen,
         "_lattice": lattice,

@@ -64,8 +64,74 @@ def _samples():
     celestrak = "2020 02 {:02d} 2543 27 " + " ".join(map(str, cells)) + " 70.5 0 1 1 72.5 1 1\n"
     table = pd.DataFrame({"time": times, "kp": CODES, "load": [1.5] * 8})
     table.to_parquet(parquet := io.BytesIO())
+    table.to_excel(workbook := io.BytesIO(), index=False)
+    hapi = {
+        "HAPI": "2.0",
+        "parameters": [
+            {"name": "Time", "type": "isotime"},
+            {"name": "KP1800", "type": "integer", "fill": "99"},
+            {"name": "T1800", "type": "double", "fill": "9999999.0"},
+        ],
+    }
+    hours = [[f"2020-02-01T{h:02d}:30:00.000Z", CODES[h // 3], h or 9999999.0] for h in range(24)]
+    wind = {"proton_speed": 500, "proton_density": 4}
     return {
         "omni2": omni(),
+        "gfz_wdc": "20 2 1254327"
+        + "".join(f"{code:2d}" for code in CODES)
+        + "290"
+        + "".join(f"{a:3d}" for a in AP)
+        + " 891.98\n",
+        "swpc_daily_text": ":Product: Daily Geomagnetic Data          DGD.txt\n#\n"
+        f"2020 02 01     5  1 1 1 1 1 1 1 1    -1 -1-1-1-1-1-1-1-1    89 {kp}\n",
+        "swpc_rtsw": json.dumps(
+            [
+                {"time_tag": f"2020-02-01T00:{stamp}", "active": active, "source": source} | values
+                for stamp, active, source, values in [
+                    ("03:00", False, "ACE", {"proton_speed": 900, "proton_density": 9}),
+                    ("03:02", True, "SOLAR1", wind | {"proton_density": -9999}),
+                    ("02:00", False, "ACE", wind),
+                    ("01:00", True, "SOLAR1", wind),
+                ]
+            ]
+        ),
+        "swpc_propagated": json.dumps(
+            [["time_tag", "speed", "density", "bx", "by", "bz", "bt", "propagated_time_tag"]]
+            + [
+                [f"2020-02-01 00:0{k}:00.000", "500", "4", "1", "2", bz, "9", f"2020-02-01 {at}"]
+                for k, (bz, at) in enumerate(
+                    [("-1", "00:52:10"), ("-3", "00:50:00"), ("-5", "00:52:50")]
+                )
+            ]
+        ),
+        "swpc_flux": json.dumps(
+            [
+                {
+                    "time_tag": f"2020-02-0{day}T{hour}:00:00",
+                    "frequency": 2800,
+                    "flux": 80 + hour + day,
+                }
+                for day in (2, 1)
+                for hour in (22, 20, 17)
+            ]
+        ),
+        "penticton": "fluxdate    fluxtime    fluxjulian    fluxobsflux  fluxadjflux\n"
+        "----------  ----------  ------------  -----------  -----------\n"
+        + "".join(
+            f"2020020{day}    {hour}0000      2458881.2  000{80 + hour + day:03d}.0     000099.5\n"
+            for day in (1, 2)
+            for hour in (18, 20, 22)
+        ),
+        "hapi_csv": "".join(f"#{line}\n" for line in json.dumps(hapi, indent=1).split("\n"))
+        + "".join(",".join(map(str, row)) + "\n" for row in hours),
+        "hapi_json": json.dumps(hapi | {"data": hours}),
+        "table_wide": f"date,{eight},sum\n2020-02-01,{','.join(map(str, CODES))},290\n",
+        "table_aligned": "date        time   load   kp\n"
+        + "".join(
+            f"{t:%Y-%m-%d  %H:%M}  {'1.5' if code % 2 else '':>4}   {code:2d}\n"
+            for t, code in zip(times, CODES, strict=True)
+        ),
+        "workbook": workbook.getvalue(),
         "listing": "".join(f"2020  32{h:3d}{CODES[h // 3]:3d}{-h:6d}\n" for h in range(24)),
         "cdaweb": "#  GLOBAL ATTRIBUTES\n#\nTIME_AT_CENTER_OF_HOUR_yyyy-mm-ddThh:mm:ss.sssZ,"
         "3-H_KP*10_,1AU_IP_BZ,_GSM_nT,1AU_IP_BZ__GSE_nT,1AU_IP_PLASMA_SPEED_Km/s,"

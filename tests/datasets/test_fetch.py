@@ -9,7 +9,8 @@ import pytest
 
 from sktime_bel.datasets import DataError, fetch_kp, fetch_omni, fetch_sunspots, load
 
-KP_FILE = "Kp_ap_since_1932.txt"
+KP_FILE, NOWCAST = "Kp_ap_since_1932.txt", "Kp_ap_nowcast.txt"
+pytestmark = pytest.mark.filterwarnings("ignore:Kp may lack its last days")
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -20,8 +21,12 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         if body == "silence":
             return self.server.done.wait(5)
+        if self.server.busy_for:
+            self.server.busy_for -= 1
+            return self.send_error(503)
         self.send_response(200)
-        self.send_header("Content-Length", str(len(body) + self.server.withheld))
+        if self.server.withheld is not None:
+            self.send_header("Content-Length", str(len(body) + self.server.withheld))
         self.end_headers()
         with contextlib.suppress(ConnectionError):
             self.wfile.write(body.encode())
@@ -34,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.asked, server.withheld, server.done = {}, [], 0, threading.Event()
+        server.busy_for = 0
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SKTIME_BEL_BASE_URL", server.url)
@@ -138,3 +144,28 @@ def test_progress_goes_to_a_terminals_stderr(server, layouts, monkeypatch, capsy
     output = capsys.readouterr()
     assert KP_FILE in output.err
     assert output.out == ""
+
+
+def test_a_busy_server_is_asked_again(server, layouts):
+    server.files, server.busy_for = {"omni2_2003.dat": layouts["omni"](2003)}, 1
+    assert len(fetch_omni(2003)) == 48
+    assert len(server.asked) == 2
+
+
+def test_a_reply_of_unstated_length_is_not_taken_for_whole(server, layouts, tmp_path):
+    server.withheld = None
+    server.files = {"omni2_2003.dat": layouts["omni"](2003), KP_FILE: layouts["gfz"](4)}
+    with pytest.raises(DataError, match="ends before its year does"):
+        fetch_omni(2003)
+    assert not list(tmp_path.iterdir())
+    assert len(fetch_kp()) == 4
+    server.files[KP_FILE] = layouts["gfz"](8)
+    assert len(fetch_kp()) == 8
+
+
+def test_kp_goes_on_into_the_nowcast(server, layouts):
+    server.files[KP_FILE] = layouts["gfz"](8)
+    with pytest.warns(UserWarning, match="may lack its last days"):
+        assert len(fetch_kp()) == 8
+    server.files[NOWCAST] = layouts["gfz"](11)
+    assert len(fetch_kp()) == 11

@@ -29,6 +29,13 @@ WITH_KP = [
     "swpc_arrays",
     "swpc_integers",
     "swpc_objects",
+    "gfz_wdc",
+    "swpc_daily_text",
+    "hapi_csv",
+    "hapi_json",
+    "table_wide",
+    "table_aligned",
+    "workbook",
     "table",
     "table_european",
     "table_parts",
@@ -131,10 +138,11 @@ def test_iaga_fills(samples, save):
 
 
 @pytest.mark.parametrize("name", ["gfz_daily", "celestrak_csv", "celestrak_txt"])
-def test_daily_rows_give_adjusted_flux_and_nothing_predicted(name, samples, save):
+def test_daily_rows_give_both_fluxes_and_nothing_predicted(name, samples, save):
     data = read(save(samples[name]))
     assert data.index.equals(KP.index)
-    assert data.iloc[-1].to_dict() == {"kp": 9, "ap": 400, "sunspots": 42, "f107": 70.5}
+    solar = {"sunspots": 42, "f107": 70.5, "f107_observed": 72.5}
+    assert data.iloc[-1].to_dict() == {"kp": 9, "ap": 400, **solar}
     assert data["f107"].count() == 1
 
 
@@ -221,9 +229,9 @@ def test_a_truncated_file_is_named_as_such(name, cut, samples, save):
     [
         ("<!DOCTYPE html><html><title>404 Not Found</title></html>", "HTML page .'404 Not Found'"),
         ("\n\n", "empty"),
-        ("time,x\n".encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)), "not text"),
         ('{"message": "busy"}', "JSON holds no data"),
-        (zipped(b"", ["[Content_Types].xml", "sheet"]), "Save the sheet as CSV"),
+        (zipped(b"", ["[Content_Types].xml", "sheet"]), "workbook cannot be opened"),
         (zipped(b"", ["a", "b"]), "2 files"),
     ],
     ids=range(6),

@@ -102,3 +102,31 @@ def test_an_excerpt_of_smoothed_sunspots_is_recognised_by_its_shape(data_dir, sa
     for code, name in (("ms", "sunspots_smoothed"), ("m", "sunspots")):
         lines = (data_dir / f"silso/SN_{code}_tot_V2.0.csv").read_text().splitlines()
         assert list(read(save("\n".join(lines[2400:2700])))) == [name]
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "at", "value"),
+    [
+        ("swpc/rtsw_mag_1m_2026-10-15.json", "bz", "2026-10-15 17:49", 2.42),
+        ("swpc/rtsw_wind_1m_2026-10-15.json", "speed", "2026-10-15 17:51", 466.9),
+        ("swpc/rtsw_wind_1m_2026-10-15.json", "speed", "2026-10-15 17:46", float("nan")),
+        ("swpc/propagated-solar-wind-1-hour_2026-11-04.json", "bz", "2026-11-04 22:16", -1.91),
+        ("swpc/f107_cm_flux_2026-08-06.json", "f107_observed", "2026-08-05", 108),
+        ("swpc/daily-geomagnetic-indices_2023-11-01.txt", "kp", "2023-10-05 03:00", 5),
+        ("swpc/daily-solar-indices_2026-08-20.txt", "f107_observed", "2026-07-21", 149),
+        ("penticton/fluxtable.txt", "f107_observed", "2026-07-08", 115.9),
+        ("gfz/Kp_def2009.wdc", "kp", "2009-01-01 06:00", 2.667),
+        ("kyoto/dst2000_blank_century.txt", "dst", "2000-01-02 00:00", -24),
+        ("omniweb/hapi_omni2_2024-05.csv", "dst", "2024-05-11 02:00", -406),
+        ("omniweb/omni2_daily_25800.lst", "f107", "2017-01-31", 73.8),
+        ("celestrak/SW-All.csv", "f107_observed", "2024-05-10", 223.4),
+    ],
+)
+def test_feeds_and_further_layouts(file, name, at, value, data_dir):
+    assert read(data_dir / file, name)[utc(at)] == pytest.approx(value, abs=5e-4, nan_ok=True)
+
+
+def test_pentictons_noon_readings_are_celestraks_flux(data_dir):
+    noon = read(data_dir / "penticton/fluxtable.txt", "f107_observed").dropna()
+    record = read(data_dir / "celestrak/SW-All.csv", "f107_observed").reindex(noon.index)
+    assert (noon == record).mean() > 0.95

@@ -5,7 +5,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sktime_bel.datasets._base import DataError, Options, Rows, quote
-from sktime_bel.datasets._formats import celestrak, gfz, kyoto, omni, silso, swpc, table
+from sktime_bel.datasets._formats import (
+    celestrak,
+    gfz,
+    hapi,
+    kyoto,
+    omni,
+    penticton,
+    silso,
+    swpc,
+    table,
+)
 from sktime_bel.datasets._source import Source
 
 
@@ -18,9 +28,11 @@ class Format(NamedTuple):
 #: Tried in this order.
 FORMATS = {
     "omni2": Format("OMNI2", omni.is_omni2, omni.parse_omni2),
-    "swpc": Format("SWPC JSON", swpc.recognise, swpc.parse),
+    "hapi": Format("HAPI", hapi.recognise, hapi.parse),
+    "swpc": Format("SWPC", swpc.recognise, swpc.parse),
     "gfz": Format("GFZ", gfz.recognise, gfz.parse),
     "celestrak": Format("CelesTrak", celestrak.recognise, celestrak.parse),
+    "penticton": Format("Penticton", penticton.recognise, penticton.parse),
     "wdc": Format("Kyoto WDC", kyoto.is_wdc, kyoto.parse_wdc),
     "iaga2002": Format("IAGA-2002", kyoto.is_iaga, kyoto.parse_iaga),
     "cdaweb": Format("CDAWeb CSV", omni.is_cdaweb, omni.parse_cdaweb),
@@ -28,23 +40,31 @@ FORMATS = {
     "silso": Format("SILSO", silso.recognise, silso.parse),
     "table": Format("table", lambda source: True, table.parse),
 }
+# The formats that keep their marks when they are saved as Parquet.
+_TABLES = ("swpc", "celestrak", "table")
 
 
 def recognise(source: Source, given: str | None) -> str:
     """Return the key of a file's format, or say why the file is not data at all."""
-    if table.is_parquet(source):
-        return "table"
+    if source.is_parquet:
+        return (
+            given if given in _TABLES else next(k for k in _TABLES if FORMATS[k].recognise(source))
+        )
     head = source.head.strip()
     if not head:
         raise DataError("The file is empty.")
     if "\0" in head:
-        raise DataError("This is not UTF-8 text. Save it as CSV UTF-8 or as Parquet.")
+        raise DataError("This is not text, a workbook or Parquet. Save it as one of those.")
     if re.match(r"<[!?a-z]", head, re.I) and "</" in head and not omni.is_listing(source):
         title = re.search(r"<title>([^<]*)", head, re.I)
         named = f" ({quote(title[1])})" if title else ""
         raise DataError(f"This is an HTML page{named}, not data. Download the file again.")
+    if head.startswith(omni.FORMAT_TITLE):
+        raise DataError("This only names the columns of an OMNIWeb listing. Give its .lst file.")
     key = given or next(key for key, format in FORMATS.items() if format.recognise(source))
     if key == "table" and source.is_json:
         source.json()
-        raise DataError("This JSON holds no data in SWPC's or GFZ's layout. Save it as CSV.")
+        raise DataError(
+            "This JSON holds no data in SWPC's, GFZ's or HAPI's layout. Save it as CSV."
+        )
     return key

@@ -1,216 +1,151 @@
-"""Cut delimited text into cells: find the separator and the header, and skip the rest."""
+"""Let pandas cut text into cells, and find the header and the data among titles and notes."""
 
-import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError
+from sktime_bel.datasets._formats import aligned
 from sktime_bel.datasets._formats.dates import CLOCK, DATE
-from sktime_bel.datasets._formats.floats import NUMERIC, share
+from sktime_bel.datasets._formats.decimals import NUMERIC
 from sktime_bel.datasets._formats.times import is_time_name
-from sktime_bel.datasets._names import is_known
+from sktime_bel.datasets._names import names_quantity
 from sktime_bel.datasets._series import check_cells
-from sktime_bel.datasets._source import TRUNCATED, Source
+from sktime_bel.datasets._source import TRUNCATED
 
 TEXT = "string[pyarrow]"
 _MISSING = "(?i:|na|n/a|n[.]a[.]|#n/a|-?nan|nat|null|none|nil|missing|<na>|[-.?*\u2013\u2014]+)"
 _VALUE = re.compile(rf"{NUMERIC}|\d[-+o]|{DATE}.*|{CLOCK}")
-_UNIT = re.compile(r"(?i)|-+|[(\[].*[)\]]|utc?|nt|km/s|npa|sfu|units?|%|yyyy.*")
-_BLANK = r"\s+"
+_UNIT = re.compile(r"(?i)[-=_]*|[(\[].*[)\]]|utc?|nt|km/s|npa|sfu|units?|%|yyyy.*")
+_COMMENT = re.compile(r'(?m)^[ "]*#(?!N/A) *(.*)')
+_BLANKS = r"\s+"
+#: Titles and notes are looked for in this many lines at either end.
+_MARGIN = 300
 
 
-def split(source: Source) -> pd.DataFrame:
+def split(text: str) -> pd.DataFrame:
     """Return the cells as stripped text, indexed by row number, with NA for what is missing.
 
     The columns carry the header's labels, or integers if there is no header.
     """
-    lines = source.head.split("\n")
-    separator = _find_separator([line for line in lines if _is_content(line)])
-    sample = {i: _cut(line, separator) for i, line in enumerate(lines[:2000])}
-    header, start = _find_header({i: row for i, row in sample.items() if any(row)})
-    width = max(len(header), *(len(row) for i, row in sample.items() if _is_row(i, start, row)))
-    cells = _read_cells(source, separator, start, width)
-    if header:
-        if len(header) == width - 1 and share(cells[1], CLOCK) > 0.5:
-            header.insert(1, "time of day")  # Blanks cut one label's date and time in two.
-        _check_widths(source, separator, cells, len(header))
-        cells = cells.iloc[:, : len(header)].set_axis(header, axis=1)
-        # Files that were pasted together repeat their header.
-        label = next(i for i, name in enumerate(header) if name)
-        cells = cells[(cells.iloc[:, label] != header[label]).fillna(True)]
-    else:
-        cells = cells.dropna(axis=1, how="all")
-    return _without_footer(cells)
+    lines = (_COMMENT.sub("", text) if "#" in text else text).split("\n")
+    separator = _find_separator(lines)
+    numbers = [number for number, line in enumerate(lines[:5000], 1) if line.strip()][:_MARGIN]
+    top = _cut([lines[number - 1] for number in numbers], separator).set_axis(numbers)
+    at, start = _find_header(_rows(top))
+    header_line = lines[at - 1] if at else ""
+    if not at and start > 1 and (above := _COMMENT.match(text.split("\n", start)[start - 2])):
+        named = _rows(_cut([above[1]], separator)).get(0, [])  # NumPy's header is a comment.
+        header_line = above[1] if _names_much(named, len(_rows(top)[start])) else ""
+    header = _rows(_cut([header_line], separator)).get(0, [])
 
-
-def _is_content(line: str) -> bool:
-    return line.strip(' \t,;"')[:1] not in ("", "#") or line.startswith("#N/A")
-
-
-def _is_row(number: int, start: int, row: list[str]) -> bool:
-    return number == start or (number > start and bool(row) and not row[0].startswith("#"))
-
-
-def _cut(line: str, separator: str) -> list[str]:
-    delimiter = " " if separator == _BLANK else separator
-    line = " ".join(line.split()) if separator == _BLANK else line
-    try:
-        return [
-            c.strip() for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        ]
-    except csv.Error as error:
-        raise DataError(f"This is not a table ({error}).") from None
+    cells = _cut(lines[start - 1 :], separator).apply(tidy)
+    cells.index += start
+    if header:  # Files that were pasted together repeat their header.
+        label = next(k for k, name in enumerate(header) if name)
+        cells = cells[cells.get(label, cells[0]).ne(header[label]).fillna(True)]
+    cells = _without_footer(cells if cells.shape[1] == 1 else cells.dropna(how="all"))
+    if separator == _BLANKS:
+        header, cells = aligned.fit(header_line, header, cells, lines)
+        cells = cells.astype(TEXT).apply(tidy)
+    if not header:
+        return cells.dropna(axis=1, how="all")
+    if (extra := cells.iloc[:, len(header) :].notna().any(axis=1)).any():
+        raise DataError(
+            f"Row {extra.idxmax()} has more fields than the table's {len(header)} columns. With "
+            "decimal commas, separate the columns by semicolons."
+        )
+    short = separator != _BLANKS and lines[-1].count(separator) < len(header) - 1
+    if short and lines[-1][:1].isdigit():
+        raise DataError(f"Row {len(lines)} has fewer than {len(header)} fields. {TRUNCATED}")
+    return cells.reindex(columns=range(len(header))).astype(TEXT).set_axis(header, axis=1)
 
 
 def _find_separator(lines: list[str]) -> str:
-    rows = [line for line in lines[:2000] if re.search(r"\d", line)][-200:]
+    rows = [re.sub(r'"[^"]*"', "0", line) for line in lines[:2000] if re.search(r"\d", line)][-200:]
     if not rows:
         raise DataError("There are no rows of data.")
     if all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", row) for row in rows):
         # One column with decimal commas, unless the header or a counter says it is two.
-        steps = np.diff([float(row.split(",")[0]) for row in rows])
-        counted = all("," in row for row in rows) and max(
-            sum(steps > 0), sum(steps < 0)
-        ) > 0.9 * len(steps)
-        if not counted and not any("," in line for line in lines if re.search("[A-Za-z]", line)):
-            return ";"
-    for separator in ("\t", ";", "|", ",", _BLANK):
-        cut = [_cut(row, separator) for row in rows]
-        values = [len(row) > 1 and any(map(_VALUE.fullmatch, row)) for row in cut]
-        if 2 * sum(values) >= len(rows):
-            return separator
+        steps = pd.Series([float(row.split(",")[0]) for row in rows]).diff()[1:]
+        counted = all("," in row for row in rows) and max(steps.gt(0).mean(), steps.lt(0).mean())
+        named = any(re.search("[A-Za-z].*,|,.*[A-Za-z]", line) for line in lines[:_MARGIN])
+        return "," if counted > 0.9 or named else ";"
+    for separator in ("\t", ";", r"\|", ",", _BLANKS):
+        cut = [[cell.strip() for cell in re.split(separator, row.strip(" "))] for row in rows]
+        if 2 * sum(len(row) > 1 and any(map(_VALUE.fullmatch, row)) for row in cut) >= len(rows):
+            return separator.replace(r"\|", "|")
     return ";"
 
 
-def _find_header(rows: dict[int, list[str]]) -> tuple[list[str], int]:
-    """Return the header's labels, if any, and the line at which the data starts."""
-    content = {i: row for i, row in rows.items() if not row[0].startswith("#")}
-    data = _data_rows(content)
-    width = Counter(len(_trim(rows[i])) for i in data).most_common(1)[0][0]
-    # A title may look like data, so a header that names what we know may follow a few such rows.
-    named = [i for i in content if i < data[:3][-1] and _names_much(rows[i], width)]
-    start = next(i for i in data if not named or i > named[0])
-    headers = [
-        i
-        for i, row in content.items()
-        if i < start
-        and len(_trim(row)) >= width - _has_clock(rows[start])
-        and (i in named or _is_wordy(row))
-    ]
-    headers = [i for i in headers if not _is_units(rows[i])] or headers
-    if not headers and start - 1 in rows and _names_much(_uncomment(rows[start - 1]), width):
-        headers = [start - 1]  # NumPy writes its header as a comment.
-    if not headers:
-        # A first row whose time is mistyped is no title.
-        full = (i for i in content if len(rows[i]) == width > 1 and _VALUE.fullmatch(rows[i][-1]))
-        return [], min(start, next(full, start))
-    timed = [i for i in headers if any(cell and is_time_name(cell) for cell in rows[i])]
-    at = headers[-1] if headers[-1] in named or not timed else timed[-1]
-    below = (i for i in content if i > at and not _is_units(rows[i]))
-    return _trim(_uncomment(rows[at])), min(start, next(below, start))
-
-
-def _data_rows(content: dict[int, list[str]]) -> list[int]:
-    """Return the lines that have a number or a date in the first column that usually does."""
-    firsts = Counter(
-        next((k for k, cell in enumerate(row) if _VALUE.fullmatch(cell)), -1)
-        for row in list(content.values())[-200:]
-    )
-    del firsts[-1]
-    if not firsts:
-        raise DataError("There are no rows of numbers. Is this a table?")
-    key = min(k for k, n in firsts.items() if 2 * n >= max(firsts.values()))
-    return [i for i, row in content.items() if key < len(row) and _VALUE.fullmatch(row[key])]
-
-
-def _is_wordy(row: list[str]) -> bool:
-    unnamed = row == ["", *map(str, range(len(row) - 1))]  # pandas numbers unnamed columns.
-    return unnamed or not any(map(_VALUE.fullmatch, row))
-
-
-def _is_units(row: list[str]) -> bool:
-    return all(map(_UNIT.fullmatch, row))
-
-
-def _names_much(row: list[str], width: int) -> bool:
-    knows = any(cell and (is_time_name(cell) or is_known(cell)) for cell in row)
-    dated = any(re.fullmatch(f"{DATE}.*", cell) for cell in row)
-    return knows and not dated and len(_trim(row)) >= width - 1 and not _VALUE.fullmatch(row[0])
-
-
-def _has_clock(row: list[str]) -> bool:
-    return len(row) > 2 and re.fullmatch(CLOCK, row[1]) is not None
-
-
-def _trim(row: list[str]) -> list[str]:
-    return row[: max((k + 1 for k, cell in enumerate(row) if cell), default=0)]
-
-
-def _uncomment(row: list[str]) -> list[str]:
-    return row[1:] if row[0] == "#" and len(row) > 2 else [row[0].lstrip("# ") or row[0], *row[1:]]
-
-
-def _read_cells(source: Source, separator: str, start: int, width: int) -> pd.DataFrame:
-    check_cells(source.text.count("\n") - start, width)
-    body = "".join(source.text.split("\n", start)[start:])
-    if "#" in body:
-        body = re.sub(r'(?m)^[ "]*#(?!N/A).*', "", body)
-    # A first row of the full width keeps pandas from guessing at ragged ones.
-    first = separator.replace(_BLANK, " ").join("x" * width)
+def _cut(lines: list[str], separator: str) -> pd.DataFrame:
+    count = (lambda line: line.split()) if separator == _BLANKS else lambda s: s.split(separator)
+    width = max(1, *(len(count(line)) for line in lines))
+    check_cells(len(lines), width if len(lines) > _MARGIN else 1)
+    check_cells(1, width)
     try:
-        with pd.read_csv(
-            io.BytesIO(f"{first}\n{body}".encode()),
+        return pd.read_csv(
+            io.StringIO("\n".join([*lines, ""])),
             sep=separator,
-            header=None,
-            dtype=object,
+            names=range(width),
+            dtype=TEXT,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            chunksize=500_000,
-            names=range(width),
-        ) as reader:
-            chunks = [chunk.astype(TEXT).apply(tidy) for chunk in reader]
-    except pd.errors.ParserError as error:
-        if found := re.search(r"line (\d+), saw (\d+)", str(error)):
-            raise DataError(_too_wide(int(found[1]) + start - 1, width)) from None
+        )
+    except pd.errors.ParserError:
         raise DataError(f"A quotation mark is never closed. {TRUNCATED}") from None
-    cells = pd.concat(chunks).iloc[1:]
-    cells.index += start
-    # In a single column an empty line is a gap, not a spacer.
-    return cells if width == 1 else cells.dropna(how="all")
 
 
-def _too_wide(row: int, width: int) -> str:
-    return (
-        f"Row {row} has more fields than the table's {width} columns. With decimal commas, "
-        "separate the columns by semicolons."
-    )
+def _rows(cells: pd.DataFrame) -> dict[int, list[str]]:
+    """Return the rows that hold anything, each up to its last filled cell."""
+    rows = {
+        number: [cell.strip() for cell in row] for number, *row in cells.fillna("").itertuples()
+    }
+    ends = {n: max(k for k, cell in enumerate(row) if cell) for n, row in rows.items() if any(row)}
+    return {number: rows[number][: end + 1] for number, end in ends.items()}
 
 
-def _check_widths(source: Source, separator: str, cells: pd.DataFrame, width: int) -> None:
-    extra = cells.iloc[:, width:].notna().any(axis=1)
-    if extra.any():
-        raise DataError(_too_wide(extra.idxmax(), width))
-    last = _cut(source.text[-20_000:].rpartition("\n")[2], separator)
-    if 0 < len(last) < width and last[0][:1].isdigit():
-        raise DataError(f"Row {cells.index[-1]} has {len(last)} of {width} fields. {TRUNCATED}")
+def _find_header(rows: dict[int, list[str]]) -> tuple[int | None, int]:
+    """Return the numbers of the header's row, if there is one, and of the first row of data."""
+    values = {n: [bool(_VALUE.fullmatch(cell)) for cell in row] for n, row in rows.items()}
+    firsts = pd.Series([row.index(True) for row in values.values() if any(row)]).value_counts()
+    if firsts.empty:
+        raise DataError("There are no rows of numbers. Is this a table?")
+    # Rows of data have a number or a date in the first column that usually does.
+    key = firsts.index[2 * firsts >= firsts.max()].min()
+    data = [n for n, row in values.items() if any(row[key : key + 1])]
+    width = int(pd.Series([len(rows[n]) for n in data]).mode().max())
+    # A title may look like data, so a header that names what we know may follow a few such rows.
+    named = [n for n in rows if n < data[:3][-1] and _names_much(rows[n], width)]
+    start = next(n for n in data if not named or n > named[0])
+    least = width - any(re.fullmatch(CLOCK, cell) for cell in rows[start][1:2])
+    unnamed = ["", *map(str, range(width - 1))]  # pandas numbers the columns that have no name.
+    wordy = [n for n in rows if n in named or rows[n] == unnamed or not any(values[n])]
+    headers = [n for n in wordy if n < start and (len(rows[n]) >= least or n in named)]
+    headers = [n for n in headers if not all(map(_UNIT.fullmatch, rows[n]))] or headers
+    if not headers:  # A first row whose time is mistyped is no title.
+        return None, min([start, *(n for n in rows if len(rows[n]) == width > 1 and values[n][-1])])
+    timed = [n for n in headers if any(cell and is_time_name(cell) for cell in rows[n])]
+    at = headers[-1] if headers[-1] in named or not timed else timed[-1]
+    return at, min([start, *(n for n in rows if n > at and not all(map(_UNIT.fullmatch, rows[n])))])
+
+
+def _names_much(row: list[str], width: int) -> bool:
+    knows = any(cell and (is_time_name(cell) or names_quantity(cell)) for cell in row)
+    dated = any(re.fullmatch(rf"{DATE}.*", cell) for cell in row)
+    return knows and not dated and len(row) >= width - 1 and not _VALUE.fullmatch(row[0])
 
 
 def _without_footer(cells: pd.DataFrame) -> pd.DataFrame:
     """Drop notes and totals under the data."""
-    end = len(cells)
-    while end > max(1, len(cells) - 20):
-        row = cells.iloc[end - 1].dropna().tolist()
-        total = row and re.match(r"(?i)(grand )?(total|sum|mean|average)\b", row[0])
-        if not total and (any(map(_VALUE.fullmatch, row)) or (row and cells.shape[1] == 1)):
-            break
-        end -= 1
-    return cells.iloc[:end]
+    for number, row in reversed(_rows(cells[-_MARGIN:]).items()):
+        total = re.match(r"(?i)(grand )?(total|sum|mean|average)\b", next(filter(None, row)))
+        if not total and (any(map(_VALUE.fullmatch, row)) or cells.shape[1] == 1):
+            return cells.loc[:number]
+    return cells
 
 
 def tidy(cells: pd.Series) -> pd.Series:

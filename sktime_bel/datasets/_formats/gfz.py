@@ -1,13 +1,15 @@
-"""GFZ: Kp and its relatives, as text with a row per interval or per day, or as JSON."""
+"""GFZ: Kp and its relatives, as text with a row per interval or per day, WDC text or JSON."""
 
+import io
 import re
 
 import numpy as np
+import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options, Rows
+from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
 from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
-from sktime_bel.datasets._formats.floats import to_floats
+from sktime_bel.datasets._formats.decimals import to_floats
 from sktime_bel.datasets._formats.lines import (
     data_lines,
     first_row,
@@ -15,24 +17,38 @@ from sktime_bel.datasets._formats.lines import (
     to_numbers,
     to_times,
 )
-from sktime_bel.datasets._source import Source
+from sktime_bel.datasets._names import KP_CODES
+from sktime_bel.datasets._source import TRUNCATED, Source
+from sktime_bel.quantities import SOLAR_ROTATION_DAYS
 
 # After the date: the hour and mid-hour, or the days and mid-day since 1932.
 _ROW = re.compile(r"\d{4} \d\d? \d\d? (\d\d?\.\d+ \d\d?\.\d+ \d+\.\d+ \d+\.|(\d+) \2\.5 \d{4} )")
 # Letter case matters: Ap is the daily mean of ap.
 _JSON_NAMES = {"Ap": "ap_daily", "SN": "sunspots", "Fadj": "f107", "Fobs": "f107_observed"}
+# Year, month and day; the Sun's rotation and its day; eight Kp, their sum, eight ap, Ap and Cp.
+_WDC = re.compile(
+    r"(?m)^[ \d]\d[ 01]\d[ 0-3]\d[12]\d{3}[ 0-2]\d[ \d]{16}(?:[ \d]{30}\d\.\d|[ \d]*$)"
+)
+_WDC_WIDTHS = [2, 2, 2, 4, 2, *[2] * 8, 3, *[3] * 8]
+_FIRST_ROTATION = pd.Timestamp("1832-02-08")
 
 
 def recognise(source: Source) -> bool:
     if source.is_json:
         return re.search(r'(?i)"datetime"\s*:\s*\[', source.text) is not None
     row = " ".join(first_row(source.head)[0])
-    return bool(_ROW.match(row) or re.match(r"\s*# PURPOSE: This file distrib", source.head))
+    return bool(
+        _ROW.match(row)
+        or _WDC.search(source.head)
+        or re.match(r"\s*# PURPOSE: This file distrib", source.head)
+    )
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
     if source.is_json:
         return _parse_json(source.json(), options)
+    if _WDC.search(source.head):
+        return _parse_wdc(source)
     lines, numbers = data_lines(source.text)
     daily = len(lines[0].split()) > 10
     fields = to_numbers(lines, numbers, [28 if daily else 10])
@@ -40,27 +56,55 @@ def parse(source: Source, options: Options) -> list[Rows]:
     if daily:
         days = to_times(numbers, *fields[:3])
         indices = {"kp": fields[7:15].T.ravel(), "ap": fields[15:23].T.ravel()}
+        solar = {"sunspots": fields[24], "f107_observed": fields[25], "f107": fields[26]}
+        # The last field counts what is definitive: first Kp, then the sunspot number too.
+        kp_standing = _standing(fields[27].repeat(8) > 0)
         return [
-            Rows(through_day(days, 8), indices, numbers.repeat(8), "3h"),
-            Rows(days, {"sunspots": fields[24], "f107": fields[26]}, numbers, "1D"),
+            Rows(through_day(days, 8), indices, numbers.repeat(8), "3h", kp_standing),
+            Rows(days, solar, numbers, "1D", _standing(fields[27] > 1)),
         ]
     # The hourly and half-hourly Hp indices share the layout. The mid-time tells them from Kp.
     minutes = {0.25: 30, 0.5: 60}.get(fields[4, 0] - fields[3, 0], "")
     names = (f"hp{minutes}", f"ap{minutes}") if minutes else ("kp", "ap")
     values = dict(zip(names, fields[7:9], strict=True))
     step = {30: "30min", 60: "1h", "": "3h"}[minutes]
-    return [Rows(to_times(numbers, *fields[:4]), values, numbers, step)]
+    standing = _standing((fields[9] > 0) | bool(minutes))  # Hp has no definitive version.
+    return [Rows(to_times(numbers, *fields[:4]), values, numbers, step, standing)]
+
+
+def _standing(definitive: np.ndarray) -> np.ndarray:
+    return np.where(definitive, Standing.RECORD, Standing.PRELIMINARY)
+
+
+def _parse_wdc(source: Source) -> list[Rows]:
+    lines = dict(enumerate(source.text.split("\n"), 1))
+    body = {n: line for n, line in lines.items() if line.lstrip()[:1].isdigit()}
+    for number, line in body.items():
+        # Only the running day is short, and it ends with its line.
+        if not _WDC.match(line) or (len(line) < 61 and number == len(lines)):
+            raise DataError(f"Row {number}, {quote(line)}, is not a WDC record. {TRUNCATED}")
+    table = pd.read_fwf(io.StringIO("\n".join(body.values())), widths=_WDC_WIDTHS, header=None)
+    fields, numbers = table.to_numpy(float).T, np.array(list(body))
+    # The year has two digits, so the rotation's number gives the century.
+    year = _FIRST_ROTATION.year + (fields[3] - 1) * SOLAR_ROTATION_DAYS / 365.25
+    year = fields[0] + 100 * np.round((year - fields[0]) / 100)
+    times = through_day(to_times(numbers, year, *fields[1:3]), 8)
+    kp, ap = fields[5:13].T.ravel(), fields[14:].T.ravel()
+    values = {KP_CODES: kp, "ap": np.where(kp == 99, np.nan, ap)}
+    final = not re.search(r"(?i)now|ql", source.path.name)  # Only the file's name says so.
+    return [Rows(times, values, numbers.repeat(8), "3h", _standing(np.full(len(kp), final)))]
 
 
 def _parse_json(content: object, options: Options) -> list[Rows]:
     items = content.items() if isinstance(content, dict) else ()
     arrays = {_JSON_NAMES.get(k, k.lower()): v for k, v in items if isinstance(v, list)}
-    arrays = {name: array for name, array in arrays.items() if "status" not in name}
     if "datetime" not in arrays or len(set(map(len, arrays.values()))) > 1:
         raise DataError("GFZ's JSON needs a 'datetime' array and values of the same length.")
     cells = from_records(list(zip(*arrays.values(), strict=True)), list(arrays))
     times = parse_dates(cells.pop("datetime"), options.dayfirst)
-    values = {name: to_floats(cells[name], name, ".") for name in cells}
+    status = cells.filter(like="status")
+    values = {name: to_floats(cells[name], name, ".") for name in cells if name not in status}
     values = {name: np.where(v == -1, np.nan, v) for name, v in values.items()}
     step = "3h" if "kp" in values or "ap" in values else None
-    return [Rows(times, values, cells.index.to_numpy(), step)]
+    standing = _standing(status.ne("pre").fillna(True).all(axis=1).to_numpy(bool))
+    return [Rows(times, values, cells.index.to_numpy(), step, standing)]

@@ -5,23 +5,32 @@ import re
 import numpy as np
 import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options, Rows, quote
+from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.lines import through_day, to_numbers, to_times
 from sktime_bel.datasets._names import standard_names
 from sktime_bel.datasets._source import TRUNCATED, Source
 
-# Name, year, month, day and century; then the base and 24 values, four characters each.
-_WDC = re.compile(r"^([A-Z][A-Z ]{2})([ \d]\d)([ \d]\d)\*([ \d]\d).{4}([ \d]{2})", re.I | re.M)
+# Name, year, month, day, version and century; then the base and 24 values, four characters each.
+_WDC = re.compile(r"^([A-Z][A-Z ]{2})([ \d]\d)([ \d]\d)\*([ \d]\d).{3}(.)([ \d]{2})", re.I | re.M)
+# A line for each hour: a date, the hour and a name, then 60 values and their mean.
+_BY_MINUTE = re.compile(r"(?m)^.{12}[ \d]{6}.[ \d]\d[A-Za-z].{12}[-+ \d]{360,366}$")
+_VERSIONS = {"0": Standing.ESTIMATE, "1": Standing.PRELIMINARY}
+#: No index is older, which gives the century where it is blank.
+_FIRST_YEAR = 1957
 _FIELD = re.compile(r" *[-+]?\d+")
 _IAGA_HEADER = re.compile(r"^ *DATE\s+TIME\s+DOY\s+(.*?)\s*\|", re.I | re.M)
 
 
 def is_wdc(source: Source) -> bool:
-    return _WDC.search(source.head) is not None
+    return bool(_WDC.search(source.head) or _BY_MINUTE.search(source.head))
 
 
 def parse_wdc(source: Source, options: Options) -> list[Rows]:
+    if _BY_MINUTE.search(source.head):
+        raise DataError(
+            "Kyoto's one-minute WDC layout is not read. Download the same data as IAGA-2002."
+        )
     found: dict[str, list[list[int]]] = {}
     for number, line in enumerate(source.text.split("\n"), 1):
         match = _WDC.match(line := line.strip())
@@ -35,17 +44,19 @@ def parse_wdc(source: Source, options: Options) -> list[Rows]:
         fields = [base.strip() or "0", *hours]
         if len(line) > 120 or not all(map(_FIELD.fullmatch, fields)):
             raise DataError(f"Row {number} does not hold 24 numbers of four characters each.")
-        name, year, month, day, century = match.groups()
-        date = [int(century.strip() or 19) * 100 + int(year), int(month), int(day)]
-        found.setdefault(name.strip().lower(), []).append([number, *date, *map(int, fields)])
+        name, year, month, day, version, century = match.groups()
+        latest = _FIRST_YEAR + (int(year) - _FIRST_YEAR) % 100
+        date = [100 * int(century) + int(year) if century.strip() else latest, int(month), int(day)]
+        record = [number, _VERSIONS.get(version, Standing.RECORD), *date, *map(int, fields)]
+        found.setdefault(name.strip().lower(), []).append(record)
     return [_wdc_rows(name, np.array(records)) for name, records in found.items()]
 
 
 def _wdc_rows(name: str, records: np.ndarray) -> Rows:
-    numbers, year, month, day, base = records[:, :5].T
-    values = np.where(records[:, 5:] == 9999, np.nan, records[:, 5:] + 100 * base[:, None])
+    numbers, standing, year, month, day, base = records[:, :6].T
+    values = np.where(records[:, 6:] == 9999, np.nan, records[:, 6:] + 100 * base[:, None])
     times = through_day(to_times(numbers, year, month, day), 24)
-    return Rows(times, {name: values.ravel()}, numbers.repeat(24), "1h")
+    return Rows(times, {name: values.ravel()}, numbers.repeat(24), "1h", standing.repeat(24))
 
 
 def is_iaga(source: Source) -> bool:
@@ -73,4 +84,6 @@ def parse_iaga(source: Source, options: Options) -> list[Rows]:
     times = parse_dates(stamps, options.dayfirst)
     step = "1h" if re.search(r"(?i)Interval Type +1-hour", source.head) else None
     times = times.floor(step) if step else times
-    return [Rows(times, dict(zip(names, values, strict=True)), numbers, step)]
+    kind = re.search(r"(?i)Data Type +(?:(quick|real)|(provisional))", source.head)
+    standing = _VERSIONS["0" if kind[1] else "1"] if kind else Standing.RECORD
+    return [Rows(times, dict(zip(names, values, strict=True)), numbers, step, standing)]

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options, Rows
+from sktime_bel.datasets._base import DataError, Options, Rows, Standing
 from sktime_bel.datasets._formats.lines import data_lines, first_row, to_numbers, to_times
 from sktime_bel.datasets._source import Source
+from sktime_bel.quantities import quantity
 
 # The date, the decimal year, then value, deviation, count and, in CSV, a flag.
 _TAIL = r"( -?[\d.]+){2} -?\d+( [01])?"
@@ -45,10 +46,16 @@ def parse(source: Source, options: Options) -> list[Rows]:
     n_parts = {"1D": 3, "MS": 2, "YS": 0}[step]
     times = to_times(numbers, *(fields[:n_parts] if n_parts else np.floor(fields[:1])))
     values = np.where(fields[n_parts + 1] == -1, np.nan, fields[n_parts + 1])
-    if step == "MS" and _is_smoothed(source.name, values):
+    # The CSV marks a provisional value with a last field of 0, and the text with a star.
+    raw = source.text.split("\n")
+    provisional = np.array(["*" in raw[number - 1] for number in numbers])
+    provisional |= len(fields) == n_parts + 5 and fields[-1] == 0
+    name, standing = "sunspots", np.where(provisional, Standing.PRELIMINARY, Standing.RECORD)
+    if step == "MS" and _is_smoothed(source.path.name, values):
         # A centred 13-month mean: it is known, and so stamped, six months after its label.
-        return [Rows(times + pd.DateOffset(months=6), {"sunspots_smoothed": values}, numbers, step)]
-    return [Rows(times, {"sunspots": values}, numbers, step)]
+        name = "sunspots_smoothed"
+        times += pd.DateOffset(months=quantity(name).known_after)
+    return [Rows(times, {name: values}, numbers, step, standing)]
 
 
 def _is_smoothed(name: str, values: np.ndarray) -> bool:

@@ -1,65 +1,144 @@
-"""NOAA's Space Weather Prediction Center: JSON as arrays under a header, or as objects."""
+"""NOAA's Space Weather Prediction Center: its JSON feeds and its daily text products."""
 
 import re
 
 import numpy as np
+import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options, Rows
+from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
+from sktime_bel.datasets._formats import table
 from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
-from sktime_bel.datasets._formats.floats import to_floats
+from sktime_bel.datasets._formats.decimals import to_floats
+from sktime_bel.datasets._formats.lines import data_lines, through_day, to_numbers, to_times
+from sktime_bel.datasets._formats.penticton import noon_readings
 from sktime_bel.datasets._names import words
 from sktime_bel.datasets._source import Source
+from sktime_bel.quantities import flow_pressure
 
 # Where two keys give one name the later wins: Kp was once an integer beside Kp_fraction.
 _NAMES = {
-    "kp_index": "kp",
-    "kp": "kp",
-    "kp_fraction": "kp",
+    **dict.fromkeys(("kp_index", "kp", "kp_fraction"), "kp"),
     "dst": "dst",
     "ssn": "sunspots",
-    "f10_7": "f107_observed",  # Not adjusted to 1 AU, as f107 is.
+    **dict.fromkeys(("f10_7", "flux"), "f107_observed"),  # Not adjusted to 1 AU, as f107 is.
     "bt": "b",
-    "by_gsm": "by",
-    "bz_gsm": "bz",
-    "density": "density",
-    "speed": "speed",
+    **dict.fromkeys(("by", "by_gsm"), "by"),
+    **dict.fromkeys(("bz", "bz_gsm"), "bz"),
+    **dict.fromkeys(("density", "proton_density"), "density"),
+    **dict.fromkeys(("speed", "proton_speed"), "speed"),
 }
+_PRODUCT = re.compile(r"(?im)^\W*:Product: *(.*)")
+# Keys that only SWPC's feeds have, by which they are known when saved as a table too.
+_MARKS = re.compile(
+    r"(?i)time_tag\W.*\b(propagated_time_tag|active\W+source|reporting_schedule|a_running"
+    r"|noaa_scale)\b"
+)
+#: The wind's fill, and anything as far below zero.
+_WIND_FILL = -999
+_OUTLOOK = "is a forecast, and forecasts are not read as observations."
 
 
 def recognise(source: Source) -> bool:
-    return source.is_json and re.search(r'(?i)"time[-_ ]?tag"', source.head) is not None
+    if source.is_parquet:
+        return _MARKS.search(" ".join(table.parquet_labels(source))) is not None
+    if source.is_json:
+        return re.search(r'(?i)"time[-_ ]?tag"', source.head) is not None
+    return bool(_PRODUCT.search(source.head) or _MARKS.search(source.head))
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
-    records = _records(source.json())
-    # The forecast product lists its estimates and predictions after the observations.
-    records = [r for r in records if str(r.get("observed", "observed")).lower() == "observed"]
-    if not records:
+    if not source.is_parquet and (product := _PRODUCT.search(source.head)):
+        return _parse_text(source, product[1].strip(' ,;"\t'))
+    cells = feed_cells(source)
+    if cells.empty:
         return []
-    present = set().union(*records)
-    keys = {name: key for key, name in _NAMES.items() if key in present}
-    if "estimated_kp" in present:
-        keys = {"kp_estimated": "estimated_kp"}  # A running estimate, minute by minute.
-    if not keys:
-        raise DataError(f"This SWPC product has none of {', '.join(_NAMES)}.")
-    columns = ["time_tag", *keys.values()]
-    cells = from_records([[record.get(key) for key in columns] for record in records], columns)
-    values = {name: to_floats(cells[key], name, ".") for name, key in keys.items()}
-    if "f107_observed" in values:
-        values["f107_observed"][values["f107_observed"] < 0] = np.nan
-    times = parse_dates(cells["time_tag"], options.dayfirst)
+    decimal = "." if source.is_json else options.decimal or table.usual_decimal(source)
+    values = feed_values(cells, decimal)
+    # The propagated wind counts from when it reaches the Earth.
+    stamp = "propagated_time_tag" if "propagated_time_tag" in cells else "time_tag"
+    times = parse_dates(cells[stamp], options.dayfirst)
+    # Only the solar-cycle file, which repeats SILSO's numbers, is more than a first estimate.
+    standing = Standing.RECORD if "sunspots" in values else Standing.ESTIMATE
     step = "3h" if "kp" in values else "1h" if "dst" in values else None
-    return [Rows(times, values, cells.index.to_numpy(), step)]
+    rows = Rows(times, values, cells.index.to_numpy(), step, standing)
+    if "flux" in cells:
+        return [noon_readings(rows)]
+    return [_by_minute(rows) if stamp != "time_tag" or "active" in cells else rows]
 
 
-def _records(content: object) -> list[dict[str, object]]:
+def feed_cells(source: Source) -> pd.DataFrame:
+    """Return a feed's records that count: the observed ones, of the spacecraft in use."""
+    as_json = not source.is_parquet and source.is_json
+    cells = _json_cells(source.json()) if as_json else table.cells_of(source).rename(columns=words)
+    if not cells.empty and ("time_tag" not in cells or not cells.columns.is_unique):
+        raise DataError("SWPC's feed needs one time_tag, and no key twice.")
+    if any(key.startswith("predicted") for key in cells):
+        raise DataError(f"SWPC's predicted solar cycle {_OUTLOOK}")
+    if "observed" in cells:  # The Kp forecast lists its estimates and predictions after those.
+        cells = cells[cells["observed"].astype(str).str.lower() == "observed"]
+        if cells.empty:
+            raise DataError(f"This part of SWPC's Kp product {_OUTLOOK}")
+    if "active" in cells:
+        cells = cells[cells["active"].astype(str).str.lower().isin(["true", "1"])]
+    return cells.dropna(subset=cells.columns.intersection(["propagated_time_tag"]))
+
+
+def feed_values(cells: pd.DataFrame, decimal: str | None = ".") -> dict[str, np.ndarray]:
+    """Return the quantities among a feed's cells."""
+    keys = {name: key for key, name in _NAMES.items() if key in cells}
+    if "estimated_kp" in cells:
+        keys = {"kp_estimated": "estimated_kp"}  # A running estimate, minute by minute.
+    if "energy" in cells or not keys:  # The satellites' particle and X-ray feeds have a flux too.
+        raise DataError("This SWPC product holds no Kp, Dst, sunspots, F10.7 or solar wind.")
+    values = {name: to_floats(cells[key], name, decimal) for name, key in keys.items()}
+    for name in values.keys() & {"b", "by", "bz", "density", "speed", "f107_observed"}:
+        least = _WIND_FILL if name in ("by", "bz") else 0
+        values[name][values[name] < least] = np.nan
+    if "density" in values and "speed" in values:
+        values["pressure"] = flow_pressure(values["density"], values["speed"])
+    return values
+
+
+def _by_minute(rows: Rows) -> Rows:
+    """Average readings whose stamps are off the minute, or that overtake one another."""
+    minutes = rows.times.floor("min")
+    means = pd.DataFrame(rows.values).groupby(minutes.to_numpy(), sort=False).mean()
+    values = {name: means[name].to_numpy() for name in means}
+    numbers = rows.numbers[~minutes.duplicated()]
+    return Rows(pd.DatetimeIndex(means.index), values, numbers, "1min", rows.standing)
+
+
+def _json_cells(content: object) -> pd.DataFrame:
     if isinstance(content, list) and all(isinstance(row, dict) for row in content):
-        pairs = [row.items() for row in content]
+        keys = list(dict.fromkeys(key for row in content for key in row))
+        rows = [[row.get(key) for key in keys] for row in content]
     elif isinstance(content, list) and all(
         isinstance(row, list) and len(row) == len(content[0]) for row in content
     ):
-        pairs = [zip(content[0], row, strict=True) for row in content[1:]]
+        keys, *rows = content
     else:
         raise DataError("SWPC's JSON is a list of objects, or of arrays as long as its header.")
-    return [{words(key): value for key, value in row} for row in pairs]
+    return from_records(rows, [words(key) for key in keys])
+
+
+def _parse_text(source: Source, product: str) -> list[Rows]:
+    if re.search(r"(?i)outlook|forecast|predict|45DF|27DO", product):
+        raise DataError(f"SWPC's product {product[:70]!r} {_OUTLOOK}")
+    if re.search(r"(?i)Daily Geomagnetic|DGD", product):
+        # A fill of -1 runs into the value before it.
+        lines, numbers = data_lines(source.text.replace("-1", " -1"))
+        fields = to_numbers(lines, numbers, [30])
+        times = through_day(to_times(numbers, *fields[:3]), 8)
+        kp = {"kp": fields[22:].T.ravel()}
+        return [Rows(times, kp, numbers.repeat(8), "3h", Standing.ESTIMATE)]
+    if re.search(r"(?i)Daily Solar|DSD", product):
+        lines, numbers = data_lines(source.text)
+        *date, flux, spots = to_numbers(lines, numbers, [16], range(5))
+        # SWPC counts sunspots in its own way, so they must not merge with SILSO's.
+        values = {"f107_observed": flux, "sunspots_swpc": np.where(spots < 0, np.nan, spots)}
+        return [Rows(to_times(numbers, *date), values, numbers, "1D", Standing.ESTIMATE)]
+    raise DataError(
+        f"SWPC's product {quote(product)} is not read. Of its text products, the daily geomagnetic "
+        "and the daily solar indices are."
+    )

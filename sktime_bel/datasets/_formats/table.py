@@ -1,4 +1,4 @@
-"""A user's own table: CSV, TSV or Parquet."""
+"""A user's own table: text, a workbook's sheet or Parquet."""
 
 import io
 import re
@@ -7,54 +7,117 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sktime_bel.datasets._base import DataError, Options, Rows, option
+from sktime_bel.datasets._base import DataError, Options, Rows, option, quote
 from sktime_bel.datasets._formats.cells import TEXT, split, tidy
-from sktime_bel.datasets._formats.floats import find_decimal, is_numeric, to_floats
+from sktime_bel.datasets._formats.decimals import find_decimal, is_numeric, share, to_floats
+from sktime_bel.datasets._formats.lines import through_day
 from sktime_bel.datasets._formats.times import find_times
-from sktime_bel.datasets._names import is_known, standard_names
+from sktime_bel.datasets._formats.wide import find_days
+from sktime_bel.datasets._names import names_quantity, standard_name, standard_names, words
 from sktime_bel.datasets._series import check_cells
 from sktime_bel.datasets._source import TRUNCATED, Source
+from sktime_bel.quantities import quantity
 
-
-def is_parquet(source: Source) -> bool:
-    return source.data.startswith(b"PAR1")
+# What CelesTrak's and SWPC's tables, and people's own, call their rows in a column of words.
+_OBSERVED = "obs|int|observed|observation|measured|actual|final|definitive|provisional|quick"
+_PREDICTED = "prd|prm|predicted|prediction|forecast|estimated"
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
-    if is_parquet(source):
-        return [to_rows(_parquet(source), options, ".")]
-    return [to_rows(split(source), options, _usual_decimal(source.head))]
+    return to_rows(cells_of(source), options, usual_decimal(source))
 
 
-def _usual_decimal(head: str) -> str | None:
+def cells_of(source: Source) -> pd.DataFrame:
+    return _parquet(source) if source.is_parquet else split(source.text)
+
+
+def usual_decimal(source: Source) -> str | None:
     """Return the mark that the separator implies, for a table whose numbers do not settle it."""
-    if re.search(r'[\d"] *;|; *[-\d]', re.sub(r"(?m)^#.*", "", head)[-2000:]):
+    head = "" if source.is_parquet else re.sub(r"(?m)^#.*", "", source.head)
+    if re.search(r'[\d"] *;|; *[-\d]', head[-2000:]):
         return "," if re.search(r"\d,\d", head) else None
     return None if re.search(r'["\t][-+]?\d+,\d', head) else "."
 
 
-def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -> Rows:
-    """Split cells into times and columns of numbers; columns of words are left out."""
+def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -> list[Rows]:
+    """Split cells into times and columns of numbers; words and predictions are left out."""
+    cells = _observed(cells)
     if cells.empty:
         raise DataError("There are no rows of data.")
     times, used = find_times(cells, options)
-    if len(cells) == 1 and not used:
-        raise DataError("One row without a time is not a series. Is this a table?")
-    others = [cells.iloc[:, k] for k in range(cells.shape[1]) if k not in used]
+    others = [c for k, (_, c) in enumerate(cells.items()) if k not in used]
+    if not used:
+        _check_is_table(others)
     others = [c for c in others if c.name != "" or c.notna().any()]
-    columns = [c for c in others if is_numeric(c) or (is_known(c.name) and c.dtype == TEXT)]
-    names = standard_names(_labels(columns, options))
-    numeric = [c for c in (cells.iloc[:, k] for k in range(cells.shape[1])) if is_numeric(c)]
-    decimal = options.decimal or find_decimal(numeric) or decimal
-    values = {n: to_floats(c, n, decimal) for n, c in zip(names, columns, strict=True)}
-    return Rows(times, values, cells.index.to_numpy())
+    notation = r"\d\d?[-+o]?"
+    columns = [c for c in others if is_numeric(c) or share(c, notation) > 0.9 or _is_ours(c)]
+    decimal = options.decimal or find_decimal(columns) or decimal
+    daily = isinstance(times, pd.DatetimeIndex) and (times == times.normalize()).all()
+    labels = _labels(columns, options, daily)
+    by_label, numbers = dict(zip(labels, columns, strict=True)), cells.index.to_numpy()
+
+    found, days = [], find_days(labels) if daily else {}
+    for stem, members in days.items():
+        name, n = standard_name(stem or (options.columns or ["value"])[0]), len(members)
+        values = np.column_stack([to_floats(by_label[label], name, decimal) for label in members])
+        step = f"{24 // n}h"
+        found.append(Rows(through_day(times, n), {name: values.ravel()}, numbers.repeat(n), step))
+    taken = {name for rows in found for name in rows.values}
+    rest = [k for k, label in enumerate(labels) if not any(label in day for day in days.values())]
+    single: dict[str, np.ndarray] = {}
+    for k, name in zip(rest, standard_names(labels[k] for k in rest), strict=True):
+        if not is_numeric(columns[k]) and not _is_ours(columns[k].rename(name)):
+            continue
+        own = f"{name}_daily" if name in taken else name
+        column = {own: to_floats(columns[k], name, decimal)}
+        if (late := quantity(name).known_after) and words(labels[k]) != name and daily:
+            # Under any name but ours, a centred mean carries its publisher's dates.
+            found.append(Rows(times + pd.DateOffset(months=late), column, numbers))
+        else:
+            single |= column
+    if single or not found:
+        found.append(Rows(times, single, numbers, "1D" if days else None))
+    return found
 
 
-def _labels(columns: list[pd.Series], options: Options) -> list[str]:
+def _is_ours(column: pd.Series) -> bool:
+    return names_quantity(column.name) and column.dtype == TEXT
+
+
+def _observed(cells: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows that a column marks as predicted."""
+    for _, column in cells.items():
+        if share(column, f"(?i:{_OBSERVED}|{_PREDICTED})") > 0.9:
+            predicted = column.str.fullmatch(f"(?i:{_PREDICTED})").fillna(False)
+            if predicted.all():
+                raise DataError(
+                    f"Column {column.name} marks every row as predicted, so there is no "
+                    "observation to read. If you do mean these values, delete that column."
+                )
+            return cells[~predicted.to_numpy(bool)]
+    return cells
+
+
+def _check_is_table(columns: list[pd.Series]) -> None:
+    """Without a time, refuse what is more likely a layout that we do not know."""
+    if len(columns[0]) == 1:
+        raise DataError("One row without a time is not a series. Is this a table?")
+    for column in columns:
+        unnamed = not isinstance(column.name, str) and not is_numeric(column)
+        if unnamed and share(column, r".*\d{6}.*") > 0.5:
+            raise DataError(
+                f"This layout is not known: it has no header, and fields such as "
+                f"{quote(column.dropna().iloc[0])}. Save it as CSV with a header."
+            )
+
+
+def _labels(columns: list[pd.Series], options: Options, daily: bool) -> list[str]:
     if all(isinstance(column.name, str) for column in columns):
         return [column.name or f"value{k}" for k, column in enumerate(columns, 1)]
     if options.columns is None:
         return ["value"] if len(columns) == 1 else [f"value{k + 1}" for k in range(len(columns))]
+    if daily and len(options.columns) == 1 and len(columns) in (8, 24):
+        return [f"{hour:02d}" for hour in range(0, 24, 24 // len(columns))]
     if len(options.columns) != len(columns):
         raise DataError(
             f"The table has {len(columns)} columns of values, but {len(options.columns)} names "
@@ -63,15 +126,24 @@ def _labels(columns: list[pd.Series], options: Options) -> list[str]:
     return list(options.columns)
 
 
-def _parquet(source: Source) -> pd.DataFrame:
+def parquet_labels(source: Source) -> list[str]:
+    return _open_parquet(source).schema_arrow.names
+
+
+def _open_parquet(source: Source) -> "pa.parquet.ParquetFile":
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(io.BytesIO(source.data))
-        check_cells(file.metadata.num_rows, file.metadata.num_columns)
+        return pq.ParquetFile(io.BytesIO(source.data))
+    except (pa.ArrowException, OSError, ValueError):
+        raise DataError(f"It is not valid Parquet. {TRUNCATED}") from None
+
+
+def _parquet(source: Source) -> pd.DataFrame:
+    file = _open_parquet(source)
+    check_cells(file.metadata.num_rows, file.metadata.num_columns)
+    try:
         frame = file.read(use_threads=False).to_pandas(date_as_object=False)
-    except DataError:
-        raise
     # pandas trusts the description of the index that it finds in the file.
     except (pa.ArrowException, OSError, LookupError, TypeError, ValueError):
         raise DataError(f"It is not valid Parquet. {TRUNCATED}") from None
@@ -79,9 +151,8 @@ def _parquet(source: Source) -> pd.DataFrame:
     frame = frame.reset_index(
         drop=frame.index.dtype.kind in "iu" and frame.index.name is None, allow_duplicates=True
     )
-    columns = [_parquet_column(frame.iloc[:, k]) for k in range(frame.shape[1])]
-    cells = pd.concat(columns, axis=1).set_axis([str(label) for label in frame.columns], axis=1)
-    cells = cells.set_axis(np.arange(1, len(cells) + 1))
+    cells = pd.concat([_parquet_column(column) for _, column in frame.items()], axis=1)
+    cells = cells.set_axis(list(map(str, frame)), axis=1).set_axis(np.arange(1, len(cells) + 1))
     return cells.dropna(how="all") if cells.shape[1] > 1 else cells
 
 
