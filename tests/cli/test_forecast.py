@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -172,3 +173,14 @@ def test_foreign_model_keeps_to_the_quantity_s_range(forecast):
     table, said = forecast("sunspots --model NaiveForecaster")
     assert table["lower"].tolist() == [0] * 6
     assert "309 steps of 1 yr" in said
+
+
+def test_control_characters_in_a_name_stay_text(tmp_path, capsys):
+    rows = "".join(f"{1950 + k},{k % 7}\n" for k in range(40))
+    (tmp_path / "t.csv").write_text(f"year,a\x1b[2J\x07b\n{rows}")
+    plot = tmp_path / "fan.svg"
+    assert main(["forecast", str(tmp_path / "t.csv"), "--model", "ar", "--plot", str(plot)]) == 0
+    said = capsys.readouterr().err
+    assert "\x1b" not in said
+    assert r"a\x1b[2j\x07b" in said
+    assert ElementTree.parse(plot).getroot().tag.endswith("svg")

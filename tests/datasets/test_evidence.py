@@ -79,3 +79,8 @@ def test_a_workbook_with_several_sheets_needs_a_choice(save):
 def test_long_names(label, name, save):
     series = read(save(f'date,"{label}"\n2020-01-01,70\n2020-01-02,99999\n2020-01-03,80\n'), name)
     assert_array_equal(series, [70, np.nan, 80])
+
+
+def test_quoted_numbers_and_a_last_column_without_a_name(save):
+    assert read(save('"1990","1"\n"1991","2"\n"1992","4"\n'), "value").tolist() == [1, 2, 4]
+    assert read(save("x,year,\n5,1990,0\n7,1991,1\n"), "x").tolist() == [5, 7]

@@ -35,6 +35,7 @@ SAVED = {
     "unknown time label": f"Zeitpunkt,load,dst\n{BODY}",
     "blank rows": CSV.replace("\n", "\n\n,,\n"),
     "trailing separators": CSV.replace("\n", ",\n"),
+    "no-break spaces": CSV.replace(",", "\xa0\xa0"),
     "footer": CSV + "Total,1,2\nSource: invented\n",
     "pasted twice": CSV + CSV,
     "newest first": PLAIN[::-1].to_csv(),

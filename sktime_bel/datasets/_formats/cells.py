@@ -32,8 +32,11 @@ def split(text: str) -> pd.DataFrame:
     """
     lines = (_COMMENT.sub("", text) if "#" in text else text).split("\n")
     separator = _find_separator(lines)
+    if separator == _BLANKS and "\xa0" in text:  # Between digits it marks thousands.
+        lines = [re.sub(r"(?<!\d)\xa0|\xa0(?!\d)", " ", line) for line in lines]
     numbers = [number for number, line in enumerate(lines[:5000], 1) if line.strip()][:_MARGIN]
-    top = _cut([lines[number - 1] for number in numbers], separator).set_axis(numbers)
+    top = _cut([lines[number - 1] for number in numbers], separator)
+    top = top.set_axis(numbers[: len(top)])  # A quoted cell may span lines.
     at, start = _find_header(_rows(top))
     header_line = lines[at - 1] if at else ""
     if not at and start > 1 and (above := _COMMENT.match(text.split("\n", start)[start - 2])):
@@ -52,6 +55,8 @@ def split(text: str) -> pd.DataFrame:
         cells = cells.astype(TEXT).apply(tidy)
     if not header:
         return cells.dropna(axis=1, how="all")
+    if header_line.endswith(separator) and header_line.count(separator) == cells.shape[1] - 1:
+        header += [""] * (cells.shape[1] - len(header))
     if (extra := cells.iloc[:, len(header) :].notna().any(axis=1)).any():
         raise DataError(
             f"Row {extra.idxmax()} has more fields than the table's {len(header)} columns. With "
@@ -67,7 +72,9 @@ def _find_separator(lines: list[str]) -> str:
     rows = [re.sub(r'"[^"]*"', "0", line) for line in lines[:2000] if re.search(r"\d", line)][-200:]
     if not rows:
         raise DataError("There are no rows of data.")
-    if all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", row) for row in rows):
+    if '",' not in lines[len(lines) // 2] and all(
+        re.fullmatch(r"\s*-?\d+(,\d+)?\s*", r) for r in rows
+    ):
         # One column with decimal commas, unless the header or a counter says it is two.
         steps = pd.Series([float(row.split(",")[0]) for row in rows]).diff()[1:]
         counted = all("," in row for row in rows) and max(steps.gt(0).mean(), steps.lt(0).mean())

@@ -22,7 +22,7 @@ def recognise(source: Source) -> bool:
 
 def parse(source: Source, options: Options) -> list[Rows]:
     cells = table.cells_of(source).rename(columns=words).rename(columns={"fluxtime": "hhmmss"})
-    cells = cells.filter(["fluxdate", "hhmmss", "fluxobsflux", "fluxadjflux"])
+    cells = cells.loc[:, cells.columns.isin(["fluxdate", "hhmmss", "fluxobsflux", "fluxadjflux"])]
     rows, *_ = table.to_rows(cells, options, table.usual_decimal(source))
     if not isinstance(rows.times, pd.DatetimeIndex):
         raise DataError("Penticton's table needs its columns fluxdate and fluxtime.")

@@ -22,7 +22,8 @@ _LAYOUTS = {
 def _spaced(text: str) -> str:
     """Bring the CSV and text layouts to one; a star only marks a value as provisional."""
     decimal_comma = re.search(r"\d,\d+[;\t]", text[:5000])
-    return text.translate(str.maketrans(',;*"', ".   " if decimal_comma else "    "))
+    text = text.translate(str.maketrans(',;*"', ".   " if decimal_comma else "    "))
+    return re.sub(r"\.0\b", "", text) if re.search(r"(?m)^\d{4}\.0 ", text[:5000]) else text
 
 
 def _layout(source: Source) -> str | None:
