@@ -20,6 +20,14 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Name what the progress within is about."""
+    outer = _listener.get() or (lambda text, done, total: None)
+    with listening(lambda text, done, total: outer(f"{text}: {subject}", done, total)):
+        yield
+
+
 def report(text: str, done: int, total: int) -> None:
     if listener := _listener.get():
         listener(text, done, total)

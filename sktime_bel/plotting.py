@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 
 from sktime_bel import metrics
 from sktime_bel._text import printable
+from sktime_bel.forecasters import ProbabilisticForecaster
 from sktime_bel.quantities import parse_event, quantity
 
 __all__ = [
@@ -49,6 +50,11 @@ def plot_fan(
     _line(ax, past, color=_OBSERVED, marker=".", label="observed")
     # The fan opens from the last observation.
     start = past.iloc[-1:]
+    if start.isna().all() and isinstance(forecaster, ProbabilisticForecaster):
+        nowcasts = forecaster.nowcast()["y_pred"]
+        if len(nowcasts):
+            start, joined = nowcasts[-1:], pd.concat([past.dropna()[-1:], nowcasts])
+            _line(ax, joined, color=COLOURS[0], linestyle=":", label="nowcast")
     for coverage in sorted(coverages, reverse=True):
         limits = forecaster.predict_interval(fh, X, coverage)
         lower, upper = (pd.concat([start, limits.iloc[:, k]]) for k in (0, 1))

@@ -114,7 +114,8 @@ def make_tasks(
         own = [t for t in targets if t.lower() in data] if apart and len(names) > 1 else targets
         for name in own or [choose_target(data, targets[0] if targets else None)]:
             y, X = align(data, name, list(inputs) or None, detail=True)
-            last = _rows_before(y, test_end or end, "right", len(y))
+            observed = y.index.get_loc(y.last_valid_index()) + 1
+            last = min(_rows_before(y, test_end or end, "right", observed), observed)
             y, X = y.iloc[:last], None if X is None else X.iloc[:last]
             n_fit = _rows_before(y, start, "left", len(y) - int(_TEST_SHARE * len(y)))
             event = storm_event(y.name, threshold, side)

@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from sktime_bel.cli import _benchmark, _forecast, _models, _reproduce
+from sktime_bel.cli import _benchmark, _forecast, _models, _now, _reproduce
 from sktime_bel.cli._console import brief, say
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(_now.now)
 app.command()(_forecast.forecast)
 app.command()(_benchmark.benchmark)
 app.add_typer(_reproduce.app, name="reproduce")

@@ -17,6 +17,9 @@ from sktime_bel._text import printable
 if TYPE_CHECKING:
     from sktime_bel.benchmark import Document
 
+#: In seconds. A log needs no lines about a fit that is over by then.
+QUICK_FIT = 5.0
+
 
 def _console(stderr: bool = False) -> Console:
     console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)

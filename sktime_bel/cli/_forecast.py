@@ -3,6 +3,9 @@
 import json
 import pickle
 import sys
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import partial
 from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +15,7 @@ from typer import Argument, Option
 from sktime_bel._files import replacing
 from sktime_bel._progress import listening
 from sktime_bel.cli import _options
-from sktime_bel.cli._console import print_table, progress, say
+from sktime_bel.cli._console import QUICK_FIT, print_table, progress, say
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
@@ -20,9 +23,12 @@ if TYPE_CHECKING:
 
     from sktime_bel.outlook import Outlook
 
+Events = dict[str, dict[str, Any]]
+
 _HORIZON = 6
-# In seconds. A log needs no lines about a fit that is over by then.
-_QUICK_FIT = 5.0
+_COVERAGE = 0.9
+# Data are stale once so many steps after their last have ended.
+_STALE_STEPS = 3
 _ENDINGS = {"--output": (".csv", ".json"), "--plot": (".png", ".svg", ".pdf", ".jpg")}
 
 
@@ -38,10 +44,12 @@ def forecast(
         Option(metavar="SPEC", help="As in dbel or 'ANFIS(window_length=8)'. Default: BELFIS."),
     ] = None,
     coverage: Annotated[
-        float, Option(min=0.01, max=0.999, help="The interval's probability.")
-    ] = 0.9,
-    threshold: _options.Threshold = None,
+        float | None,
+        Option(min=0.01, max=0.999, help=f"The interval's probability. Default: {_COVERAGE}."),
+    ] = None,
+    threshold: _options.Thresholds = None,
     side: _options.Side = None,
+    as_of: _options.AsOf = None,
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Write a .csv or .json file.")
     ] = None,
@@ -75,36 +83,80 @@ def forecast(
         raise ValueError("--load brings its own model: leave out --model.")
     _check_targets({"--output": output, "--plot": plot, "--save": save}, sources, load)
     from sktime_bel import datasets
-    from sktime_bel.outlook import Outlook, choose_target, storm_event
+    from sktime_bel.datasets._base import to_utc
+    from sktime_bel.outlook import Outlook, choose_target
+    from sktime_bel.outlook._outlook import open_forecaster
 
-    data = datasets.load(sources, **reading)
-    if load is not None:
-        outlook = Outlook.resume(load, data, target, _options.names(inputs))
+    issued = to_utc(as_of or datetime.now(UTC))
+    saved = None if load is None else open_forecaster(load)
+    step_saved = None if saved is None else getattr(saved.cutoff, "freq", None)
+    data = datasets.load(sources, **reading, as_of=as_of, usual_step=step_saved)
+    asked = getattr(saved, "asked_", {})
+    coverage = coverage or asked.get("coverage", _COVERAGE)
+    if not threshold:
+        threshold, side = asked.get("threshold"), side or asked.get("side")
+    if saved is not None:
+        if as_of and Outlook(saved, data, None).steps_behind(issued) < 0:
+            raise ValueError(f"{load} has seen up to {saved.cutoff[0]}, which is past --as-of.")
+        outlook = Outlook.continued(saved, data, target, _options.names(inputs))
     else:
         target = choose_target(data, target)
-        storm_event(target, threshold, side)  # A mistyped threshold should not wait for the fit.
-        with progress(quiet_for=_QUICK_FIT) as show, listening(show):
+        _events(target, threshold, side)  # A mistyped threshold should not wait for the fit.
+        with progress(quiet_for=QUICK_FIT) as show, listening(show):
             outlook = Outlook.fit(
                 data, target, _options.names(inputs), horizon or _HORIZON, model or "BELFIS"
             )
-    level, storm_side = storm_event(outlook.y.name, threshold, side)
-    table = outlook.table(horizon, coverage, level, storm_side)
-    _say_what_was_read(data, outlook)
+    events = _events(outlook.y.name, threshold, side)
+    table = _with_events(partial(outlook.table, horizon, coverage), events)
+    nowcasts = _with_events(partial(outlook.nowcasts, coverage), events)
+    events = {column: event for column, event in events.items() if column in table}
+    _say_what_was_read(data, outlook, nowcasts)
+    if (behind := outlook.steps_behind(issued)) >= _STALE_STEPS:
+        when = f"{issued:%Y-%m-%d %H:%M} UTC"
+        say(f"Warning: The data are stale: they end {behind:,} steps before {when}.")
 
     if save is not None:
+        outlook.forecaster.asked_ = {"coverage": coverage, "threshold": threshold, "side": side}
         outlook.save(save)
     if plot is not None:
         _draw(outlook, table, coverage, plot)
-    event = {"threshold": level, "side": storm_side} if "probability" in table else {}
     if output is not None:
         with replacing(output) as draft:
-            facts = {"target": outlook.y.name, "coverage": coverage, **event}
+            facts = {
+                "target": outlook.y.name,
+                "coverage": coverage,
+                **events.get("probability", {}),
+            }
+            facts |= {"thresholds": events} if len(events) > 1 else {}
+            facts |= {"nowcasts": _records(nowcasts)} if len(nowcasts) else {}
             as_json = output.suffix.lower() == ".json"
             draft.write_text(_json(table, facts) if as_json else _csv(table), encoding="utf-8")
     if sys.stdout.isatty():
-        _print(table, outlook.y, coverage, event)
+        _print(table, outlook.y, coverage, events)
     else:
         sys.stdout.write(_csv(table))
+
+
+def _events(name: Any, thresholds: list[str] | None, side: str | None) -> Events:
+    """Return each threshold with its side, under the name of its column."""
+    from sktime_bel.outlook import storm_event
+
+    events: Events = {}
+    given: Sequence[str | None] = thresholds or []
+    for text in given or [None]:
+        level, own_side = storm_event(name, text, side)
+        event = {"threshold": level, "side": own_side}
+        if event not in events.values():
+            events[f"probability_{str(text).strip()}" if events else "probability"] = event
+    return events
+
+
+def _with_events(rows: Callable[..., "pd.DataFrame"], events: Events) -> "pd.DataFrame":
+    first, *others = (rows(**event) for event in events.values())
+    for column, other in zip(list(events)[1:], others, strict=True):
+        if "probability" in other:
+            first[column] = other["probability"]
+    return first
 
 
 def _check_targets(targets: dict[str, Path | None], sources: list[str], load: Path | None) -> None:
@@ -134,7 +186,7 @@ def _check_targets(targets: dict[str, Path | None], sources: list[str], load: Pa
         taken[path.resolve()] = f"the file of {option}"
 
 
-def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
+def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.DataFrame") -> None:
     from sktime_bel.context import without_parts
     from sktime_bel.datasets import align
     from sktime_bel.timegrid import format_time
@@ -153,6 +205,9 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook") -> None:
             own = align(data, name)[0]
             last = f"last {own.iloc[-1]:.4g} at {format_time(own.index[-1], own.index)}"
         say(f"  {name}: {aligned.isna().mean():.1%} gaps, {last}")
+    if len(nowcasts):
+        value, time = nowcasts["forecast"].iloc[-1], format_time(nowcasts["time"].iloc[-1], y.index)
+        say(f"  {y.name} is nowcast from the newer inputs: {value:.4g} at {time}")
 
 
 def _draw(outlook: "Outlook", table: "pd.DataFrame", coverage: float, path: Path) -> None:
@@ -177,12 +232,15 @@ def _csv(table: "pd.DataFrame") -> str:
     return _with_iso_times(table).to_csv(index=False, lineterminator="\n", float_format="%.10g")
 
 
+def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    return _with_iso_times(table).to_dict("records")
+
+
 def _json(table: "pd.DataFrame", facts: dict[str, Any]) -> str:
-    rows = _with_iso_times(table).to_dict("records")
-    return json.dumps({**facts, "forecasts": rows}, indent=2, allow_nan=False) + "\n"
+    return json.dumps({**facts, "forecasts": _records(table)}, indent=2, allow_nan=False) + "\n"
 
 
-def _print(table: "pd.DataFrame", y: "pd.Series", coverage: float, event: dict[str, Any]) -> None:
+def _print(table: "pd.DataFrame", y: "pd.Series", coverage: float, events: Events) -> None:
     import numpy as np
 
     from sktime_bel.timegrid import format_time
@@ -199,7 +257,7 @@ def _print(table: "pd.DataFrame", y: "pd.Series", coverage: float, event: dict[s
     if "lower" in table:
         limits = table["lower"].map(number) + " to " + table["upper"].map(number)
         shown[f"{100 * coverage:g}% interval"] = limits
-    if event:
+    for column, event in events.items():
         header = f"P({'≥' if event['side'] == 'above' else '≤'} {event['threshold']:.4g})"
-        shown[header] = table["probability"].map(lambda p: f"{p:.1%}" if p >= 0.001 else "<0.1%")
+        shown[header] = table[column].map(lambda p: f"{p:.1%}" if p >= 0.001 else "<0.1%")
     print_table([list(shown), *zip(*shown.values(), strict=True)])

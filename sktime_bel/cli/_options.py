@@ -12,13 +12,18 @@ SOURCES_HELP = (
 Inputs = Annotated[
     str | None, Option(metavar="NAMES", help="Further quantities to forecast from, as in bz,speed.")
 ]
-Threshold = Annotated[
-    str | None,
-    Option(help="Storm threshold: a number, 5-, G2 or intense. Default: G1 for Kp, -50 for Dst."),
-]
+_THRESHOLD = "Storm threshold: a number, 5-, G2 or intense. Default: G1 for Kp, -50 for Dst."
+Threshold = Annotated[str | None, Option(help=_THRESHOLD)]
+Thresholds = Annotated[list[str] | None, Option(help=f"{_THRESHOLD} May be repeated.")]
 Side = Annotated[
     Literal["above", "below"] | None,
     Option(help="The storms' side of the threshold. Default: below for Dst, else above."),
+]
+AsOf = Annotated[
+    str | None,
+    Option(
+        metavar="TIME", help="Use only what was known at this UTC time, as in 2003-10-29T18:00."
+    ),
 ]
 Format = Annotated[
     str | None, Option("--format", help="The files' format, if it is not recognised.")

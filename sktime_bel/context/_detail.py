@@ -31,6 +31,11 @@ def parts_of(names: Iterable[Hashable]) -> dict[Hashable, list[str]]:
     }
 
 
+def whole_of(name: str) -> str | None:
+    """Return the input of which this names a part, if it does."""
+    return match[1] if (match := _PART.fullmatch(name)) else None
+
+
 def without_parts(names: Iterable[Hashable]) -> list[Hashable]:
     """Return the inputs themselves."""
     names = list(names)

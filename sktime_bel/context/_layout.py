@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from sktime_bel.context._activity import Activity
-from sktime_bel.context._detail import parts_of
+from sktime_bel.context._detail import parts_of, whole_of
 from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
@@ -155,6 +155,20 @@ class Layout:
     def of_target(self) -> np.ndarray:
         """Mark the shared columns that a gap in the target can take."""
         return np.isin(self.shared_groups, ["window", "memory"])
+
+    @property
+    def follows_target(self) -> np.ndarray:
+        """Mark the shared columns that depend on the target's values."""
+        return np.isin(self.shared_groups, ["window", "memory", "recurrence", "trend"])
+
+    @property
+    def parts(self) -> dict[int, list[int]]:
+        """For the newest column of each finer input, the columns of its parts but the first."""
+        found: dict[int, list[int]] = {}
+        for at, name in enumerate(self.shared_names):
+            if (whole := whole_of(name)) and at_lag(whole, 0) in self.shared_names:
+                found.setdefault(self.shared_names.index(at_lag(whole, 0)), []).append(at)
+        return found
 
     @property
     def width(self) -> int:

@@ -40,7 +40,8 @@ def align(
     Returns
     -------
     y : pandas.Series
-        The target, from its first observation to its last.
+        The target, from its first observation to its last. Where an input goes on after that, so
+        does the target, with NaN.
     X : pandas.DataFrame or None
         The inputs on the index of ``y``; None without inputs.
 
@@ -70,19 +71,51 @@ def align(
         raise DataError(f"{target} is the target, whose past is always used: drop it as an input.")
     table = _regular(data[[target, *names]])
     if table.index.dtype.kind in "iu":
-        table = _observed(table[target]).to_frame().join(table[names])
+        table = table.loc[table[target].first_valid_index() : table.last_valid_index()]
         return table[target], table[names] if names else None
 
     hints = data.attrs.get("steps", {})
     work = table.set_axis(_working_index(table.index))
     y, *others = (_steps.on_own_steps(work[name], hints.get(name)) for name in table)
     y = _observed(y)
-    columns = {s.name: _on_steps(s, y.index) for s in others}
-    for series in others if detail else []:
-        columns |= _parts(series, y.index)
-    X = pd.DataFrame(columns, y.index)
+    y = y.reindex(_reaching(y.index, others))
+    X = on_steps(others, y.index, detail)
     index = _like(y.index, table.index, same_step=y.index.freq == work.index.freq)
     return y.set_axis(index), X.set_axis(index) if names else None
+
+
+def align_after(
+    cutoff: pd.Index, data: pd.DataFrame, target: Hashable, inputs: list[Hashable]
+) -> tuple[pd.Series, pd.DataFrame]:
+    """Align inputs that come without any value of the target, on the steps from a cutoff on."""
+    if not isinstance(cutoff, pd.DatetimeIndex) or not isinstance(data.index, pd.DatetimeIndex):
+        raise DataError(f"{target} has no observation in this data.")
+    table, hints = (
+        _regular(data[[find(n, data.columns) for n in inputs]]),
+        data.attrs.get("steps", {}),
+    )
+    work = table.set_axis(_working_index(table.index))
+    others = [_steps.on_own_steps(work[name], hints.get(name)) for name in work]
+    index = _reaching(_working_index(cutoff), others)
+    return pd.Series(float("nan"), index, name=target), on_steps(others, index, detail=True)
+
+
+def _reaching(index: pd.DatetimeIndex, inputs: list[pd.Series]) -> pd.DatetimeIndex:
+    """Carry a regular index on to the row in which the inputs' last observation ends."""
+    if not inputs:
+        return index
+    ends = [_observed(series).index[-1] + series.index.freq for series in inputs]
+    longer = _steps.cover(index, index[-1], max([index[-1], *ends]))
+    longer = longer[longer.get_loc(index[0]) :]
+    return longer[: max([len(index), *longer.searchsorted(ends)])]
+
+
+def on_steps(inputs: list[pd.Series], index: pd.DatetimeIndex, detail: bool) -> pd.DataFrame:
+    """Return regular series, each on its own steps, as the inputs of a target with this index."""
+    columns = {series.name: _on_steps(series, index) for series in inputs}
+    for series in inputs if detail else []:
+        columns |= _parts(series, index)
+    return pd.DataFrame(columns, index)
 
 
 def _regular(table: pd.DataFrame) -> pd.DataFrame:

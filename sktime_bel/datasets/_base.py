@@ -28,6 +28,10 @@ class Options:
     time_column: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    #: In UTC. Only what was known by then is read.
+    as_of: pd.Timestamp | None = None
+    #: The step of a table that has one row, and so cannot show it.
+    usual_step: pd.DateOffset | None = None
 
 
 class Standing(IntEnum):
@@ -51,6 +55,8 @@ class Rows:
     step: str | None = None
     #: The `Standing` of all rows, or of each.
     standing: np.ndarray | Standing = Standing.RECORD
+    #: Whether the values are known before their times, and have been cut at ``as_of`` already.
+    runs_ahead: bool = False
 
 
 class Piece(NamedTuple):
@@ -59,6 +65,19 @@ class Piece(NamedTuple):
     series: pd.Series
     #: The `Standing` of its values, from each of these times on; None if all are the record.
     standing: pd.Series | None = None
+    runs_ahead: bool = False
+
+
+def to_utc(time: object) -> pd.Timestamp:
+    """Return a time that a user gave, which is UTC unless it says otherwise."""
+    try:
+        # 01/02/2012 could be either month, and pandas would fill in a missing year.
+        stamp = pd.Timestamp(str(time).strip()) if str(time).strip()[:4].isdigit() else pd.NaT
+    except ValueError:
+        stamp = pd.NaT
+    if stamp is pd.NaT:
+        raise DataError(f"Cannot read {quote(time)} as a time. Write it like 2003-10-29T18:00.")
+    return stamp.tz_localize("UTC") if stamp.tz is None else stamp.tz_convert("UTC")
 
 
 def option(name: str, value: str) -> str:

@@ -10,7 +10,7 @@ _BUSY = (429, 500, 502, 503, 504)
 _RETRIES, _BACKOFF = 3, 0.25
 
 
-def download(url: str, path: Path, timeout: float) -> bool:
+def download(url: str, path: Path, timeout: float, quiet: bool = False) -> bool:
     """Write the reply to ``path``, and tell whether the server showed where it ends."""
     # These are slow to import, and most runs download nothing.
     import requests
@@ -29,7 +29,9 @@ def download(url: str, path: Path, timeout: float) -> bool:
     )
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), DownloadColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    bar = Progress(
+        *columns, console=console, transient=True, disable=quiet or not console.is_terminal
+    )
     try:
         with requests.Session() as session:
             for scheme in ("http://", "https://"):

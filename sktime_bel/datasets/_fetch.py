@@ -11,7 +11,7 @@ from sktime_bel.datasets._cache import Cache
 from sktime_bel.datasets._read import Content, File, combine
 
 _OMNI_URL = "https://spdf.gsfc.nasa.gov/pub/data/omni/low_res_omni/"
-_GFZ_URL = "https://kp.gfz.de/app/files/"
+GFZ_URL = "https://kp.gfz.de/app/files/"
 _SILSO_URL = "https://www.sidc.be/SILSO/DATA/"
 _SILSO_CODES = {"yearly": "y", "monthly": "m", "daily": "d", "smoothed": "ms"}
 _FIRST_OMNI_YEAR = 1963
@@ -76,9 +76,9 @@ def fetch_kp(
         Kp every three hours, up to the last observation.
     """
     cache = Cache(base_url, cache_dir, refresh, timeout)
-    contents = [cache.get(_GFZ_URL, "Kp_ap_since_1932.txt", "gfz")]
+    contents = [cache.get(GFZ_URL, "Kp_ap_since_1932.txt", "gfz")]
     try:  # The long file lags the last month's.
-        contents.append(cache.get(_GFZ_URL, "Kp_ap_nowcast.txt", "gfz", rolling=True))
+        contents.append(cache.get(GFZ_URL, "Kp_ap_nowcast.txt", "gfz", rolling=True))
     except DataError as error:
         warnings.warn(f"Kp may lack its last days. {str(error).splitlines()[0]}", stacklevel=2)
     return combine(contents, "kp")

@@ -42,7 +42,8 @@ def load(sources: File | Iterable[File], **options: Any) -> pd.DataFrame:
     checked = check_options(**options)
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
-    return combine([c for source in sources for c in _resolve(os.fspath(source), checked)])
+    contents = [c for source in sources for c in _resolve(os.fspath(source), checked)]
+    return combine(contents, as_of=checked.as_of)
 
 
 def _resolve(source: str, options: Options) -> list[Content]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
@@ -11,13 +12,13 @@ import pandas as pd
 from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
 
-from sktime_bel.datasets._base import DataError, Duplicates, Options, Piece
+from sktime_bel.datasets._base import DataError, Duplicates, Options, Piece, show, to_utc
 from sktime_bel.datasets._formats import FORMATS, recognise
 from sktime_bel.datasets._merge import merge, to_frame
 from sktime_bel.datasets._names import find
 from sktime_bel.datasets._series import to_pieces
 from sktime_bel.datasets._source import open_source
-from sktime_bel.datasets._steps import default_unit
+from sktime_bel.datasets._steps import default_unit, ends
 
 File = str | os.PathLike[str]
 
@@ -56,6 +57,7 @@ def read(  # type: ignore[misc]
     time_column: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    as_of: str | datetime | None = None,
 ) -> pd.DataFrame | pd.Series:
     """Read publishers' files or your own tables, compressed or not.
 
@@ -84,6 +86,8 @@ def read(  # type: ignore[misc]
         A table's decimal mark; needed only if numbers such as 1,234 leave it open.
     sheet : str, optional
         The name of a workbook's sheet; needed only if several hold numbers.
+    as_of : time, optional
+        Keep only the intervals that had ended, and the solar wind that had been measured, by then.
 
     Returns
     -------
@@ -107,10 +111,10 @@ def read(  # type: ignore[misc]
     [4.0, 2.667]
     """
     options = check_options(
-        format, columns, dayfirst, duplicates, step, time_column, decimal, sheet
+        format, columns, dayfirst, duplicates, step, time_column, decimal, sheet, as_of
     )
     paths = [path] if isinstance(path, str | os.PathLike) else path
-    return combine([read_file(file, options) for file in paths], quantity)
+    return combine([read_file(file, options) for file in paths], quantity, options.as_of)
 
 
 def check_options(
@@ -122,6 +126,8 @@ def check_options(
     time_column: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    as_of: str | datetime | None = None,
+    usual_step: pd.DateOffset | None = None,
 ) -> Options:
     """Check the keywords of `read`."""
     format = None if format is None else str(format).lower()
@@ -137,8 +143,10 @@ def check_options(
     if isinstance(columns, str):
         columns = columns.split(",")
     names = None if columns is None else tuple(map(str, columns)) or None
-    offset = _parse_step(step)
-    return Options(format, names, dayfirst, duplicates, offset, time_column, decimal, sheet)
+    offset, until = _parse_step(step), None if as_of is None else to_utc(as_of)
+    return Options(
+        format, names, dayfirst, duplicates, offset, time_column, decimal, sheet, until, usual_step
+    )
 
 
 def _parse_step(step: str | None) -> pd.DateOffset | None:
@@ -174,18 +182,22 @@ def read_file(path: File, options: Options) -> Content:
             for rows in FORMATS[key].parse(source, options)
             for piece in to_pieces(rows, options, published=key != "table")
         ]
-        if not pieces:
+        if not pieces and options.as_of is None:
             raise DataError("There are no rows of data.")
     return Content(os.fspath(path), FORMATS[key].title, pieces)
 
 
-def combine(contents: list[Content], quantity: str | None = None) -> pd.DataFrame | pd.Series:
+def combine(
+    contents: list[Content], quantity: str | None = None, as_of: pd.Timestamp | None = None
+) -> pd.DataFrame | pd.Series:
     """Merge what was read into the frame, or the one series, that `read` returns."""
     if not contents:
         raise DataError("No file was given.")
     more = f" and {len(contents) - 1} more" if len(contents) > 1 else ""
     with _blame(contents[0].name + more):
         pieces = [piece for content in contents for piece in content.pieces]
+        if as_of is not None and not (pieces := known_by(pieces, as_of)):
+            raise DataError(f"Nothing in it was known by {show(as_of)} UTC.")
         if quantity is None:
             columns = merge(pieces)
             result = to_frame(columns)
@@ -201,6 +213,21 @@ def combine(contents: list[Content], quantity: str | None = None) -> pd.DataFram
         "steps": {name: _step_name(series.index) for name, series in columns.items()},
     }
     return result
+
+
+def known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
+    """Return the pieces without the intervals that had not ended."""
+    if not all(isinstance(piece.series.index, pd.DatetimeIndex) for piece in pieces):
+        raise DataError("It has no dates, so it cannot be read as of a time.")
+    cut = [
+        piece
+        if piece.runs_ahead or piece.series.empty
+        else piece._replace(
+            series=piece.series[: ends(piece.series.index).searchsorted(time, "right")]
+        )
+        for piece in pieces
+    ]
+    return [piece for piece in cut if len(piece.series)]
 
 
 def _step_name(index: pd.Index) -> str | None:

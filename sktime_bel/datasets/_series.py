@@ -35,19 +35,23 @@ def to_pieces(rows: Rows, options: Options, published: bool) -> list[Piece]:
         _check_strays(table.index, numbers)
 
     if isinstance(table.index, pd.DatetimeIndex):
-        table = _on_steps(table, numbers, rows.step, options.step, published)
+        step = rows.step
+        if step is None and len(table) == 1 and (step := options.usual_step):
+            by_month = _steps.seconds(step) > 27 * _steps.DAY and table.index[0].day > 1
+            table = table.set_axis(_steps.floor(table.index, step)) if by_month else table
+        table = _on_steps(table, numbers, step, options.step, published)
         series = [_unrepeat(column, published) for column in _columns(table)]
     else:
         series = _columns(_spread(table, numbers, None))
     standing = pd.Series(np.broadcast_to(rows.standing, len(order)), times).iloc[order]
     changes = None if (standing == Standing.RECORD).all() else standing[standing.diff() != 0]
-    return [Piece(at_least(one, options.step), changes) for one in series]
+    return [Piece(at_least(one, options.step), changes, rows.runs_ahead) for one in series]
 
 
 def _on_steps(
     table: pd.DataFrame,
     numbers: np.ndarray,
-    fixed: str | None,
+    fixed: str | pd.DateOffset | None,
     wanted: pd.DateOffset | None,
     published: bool,
 ) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The forecasts of sktime's ``evaluate``, without its cost for each fold."""
 
 import warnings
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -26,6 +27,8 @@ class _Folds:
     starts: np.ndarray
     cutoffs: np.ndarray
     leads: np.ndarray
+    #: How many of each fold's last targets are not yet known.
+    delay: int = 0
 
 
 def backtest(
@@ -38,6 +41,7 @@ def backtest(
     threshold: float | str | None = None,
     side: str | None = None,
     within: bool = False,
+    target_delay: int = 0,
 ) -> pd.DataFrame:
     """Forecast from every origin of a splitter.
 
@@ -58,6 +62,10 @@ def backtest(
         by default on that of the quantity's storms.
     within : bool
         Make that the probability at any step from lead 1 up to each lead.
+    target_delay : int
+        At each origin, so many of the target's last values are not yet known, but the inputs are.
+        Leads still count from the origin. A forecaster that cannot nowcast those values forecasts
+        that much further from the last one that it has.
 
     Returns
     -------
@@ -82,6 +90,8 @@ def backtest(
         raise ValueError(f"strategy must be one of {_STRATEGIES}, got {strategy!r}.")
     if coverage is not None and not 0 < coverage < 1:
         raise ValueError(f"coverage must lie between 0 and 1, got {coverage!r}.")
+    if not isinstance(target_delay, int | np.integer) or target_delay < 0:
+        raise ValueError(f"target_delay must be a whole number of steps, got {target_delay!r}.")
     y, X = _regular(y, X)
     level, side = None, check_side(side, y.name)
     if threshold is not None:
@@ -93,11 +103,13 @@ def backtest(
     if "calibrate" in forecaster.get_params(deep=False):
         forecaster.set_params(calibrate=coverage is not None or level is not None)
 
-    folds = _folds(cv, y)
+    folds = replace(_folds(cv, y), delay=int(target_delay))
+    if (folds.cutoffs - folds.delay < folds.starts).any():
+        raise ValueError(f"A target_delay of {target_delay} leaves a fold without training rows.")
     if strategy != "refit" and (np.diff(folds.cutoffs) < 0).any():
         raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
     # Rows between two sliding windows never reach the forecaster, so such folds go one by one.
-    unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1).all()
+    unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1 - folds.delay).all()
     if strategy != "refit" and unbroken and hasattr(forecaster, "forecast_origins"):
         run = _all_at_once
     else:
@@ -118,6 +130,7 @@ def backtest(
     )
     table.attrs = {"fit_time": fit_time, "forecast_time": forecast_time}
     table.attrs |= {"threshold": level, "side": side, "within": within}
+    table.attrs["target_delay"] = folds.delay
     return table
 
 
@@ -178,20 +191,41 @@ def _all_at_once(
     strategy: str,
     asked: dict[str, Any],
 ) -> tuple[dict[str, np.ndarray], float]:
-    first = slice(folds.starts[0], folds.cutoffs[0] + 1)
+    first = slice(folds.starts[0], folds.cutoffs[0] + 1 - folds.delay)
     began = perf_counter()
-    forecaster.fit(y.iloc[first], None if X is None else X.iloc[first], fh=folds.leads)
+    forecaster, back = _fitted(forecaster, folds, y.iloc[first], _rows(X, first), asked)
     fit_time = perf_counter() - began
-    later = slice(folds.cutoffs[0], None)
+    if folds.delay and not back:
+        if folds.delay > forecaster.longest_delay_:
+            return _one_by_one(forecaster.clone(), folds, y, X, strategy, asked)
+        asked = asked | {"target_delay": folds.delay}
+    later = slice(first.stop - 1, None)
     columns = forecaster.forecast_origins(
         y.iloc[later],
-        None if X is None else X.iloc[later],
-        y.index[folds.cutoffs],
-        folds.leads,
+        _rows(X, later),
+        y.index[folds.cutoffs - back],
+        folds.leads + back,
         update_params=strategy == "update",
         **asked,
     )
     return columns, fit_time
+
+
+def _rows(X: pd.DataFrame | None, rows: slice | np.ndarray) -> pd.DataFrame | None:
+    return None if X is None else X.iloc[rows]
+
+
+def _fitted(
+    forecaster: Any, folds: _Folds, y: pd.Series, X: pd.DataFrame | None, asked: dict[str, Any]
+) -> tuple[Any, int]:
+    """Return a fitted clone, and how many steps before each origin it must forecast from."""
+    if not folds.delay or (X is not None and forecaster.get_params().get("context") is not None):
+        fitted = forecaster.clone().fit(y, X, fh=folds.leads)
+        if not folds.delay or getattr(fitted, "longest_delay_", False):
+            return fitted, 0
+    if "within" in asked:
+        raise ValueError("With target_delay, within needs a forecaster that nowcasts from inputs.")
+    return forecaster.clone().fit(y, X, fh=folds.leads + folds.delay), folds.delay
 
 
 def _one_by_one(
@@ -206,20 +240,24 @@ def _one_by_one(
     failures: list[Exception] = []
     fit_time = 0.0
     sparse = forecaster.get_tag("capability:non_contiguous_X")
-    steps = folds.leads if sparse else np.arange(1, folds.leads.max() + 1)
+    back = 0
     for fold, (start, cutoff) in enumerate(zip(folds.starts, folds.cutoffs, strict=True)):
-        train = np.arange(start, cutoff + 1)
-        y_train = y.iloc[start : cutoff + 1]
-        X_train = None if X is None else X.iloc[start : cutoff + 1]
-        X_test = None if X is None else X.iloc[np.append(train, cutoff + steps)]
+        known = slice(start, cutoff + 1 - folds.delay)
+        learn = strategy == "update"
         try:
             if strategy == "refit" or not forecaster.is_fitted:
                 began = perf_counter()
-                forecaster = forecaster.clone().fit(y_train, X_train, fh=folds.leads)
+                forecaster, back = _fitted(forecaster, folds, y.iloc[known], _rows(X, known), asked)
                 fit_time += perf_counter() - began
             else:
-                forecaster.update(y_train, X_train, update_params=strategy == "update")
-            row = predict_columns(forecaster, folds.leads, X_test, **asked)
+                forecaster.update(y.iloc[known], _rows(X, known), update_params=learn)
+            issuing, origin, leads = forecaster, cutoff - back, folds.leads + back
+            if back < folds.delay:
+                newer = slice(known.stop, cutoff + 1)
+                issuing = copy(forecaster).update(y.iloc[newer] * np.nan, _rows(X, newer), False)
+            steps = leads if sparse else np.arange(1, leads.max() + 1)
+            X_test = _rows(X, np.append(np.arange(start, origin + 1), origin + steps))
+            row = predict_columns(issuing, leads, X_test, **asked)
         except Exception as error:  # Whatever a foreign forecaster raises costs one origin only.
             if strategy != "refit" and not forecaster.is_fitted:
                 raise

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from statsmodels.tsa.stattools import diebold_mariano_test
 
 
 def diebold_mariano(y_true: ArrayLike, first: ArrayLike, second: ArrayLike, lead: int = 1) -> float:
@@ -12,6 +11,8 @@ def diebold_mariano(y_true: ArrayLike, first: ArrayLike, second: ArrayLike, lead
     Harvey's correction for short samples is applied. Rows with a NaN are left out. With too few
     rows for the lead the result is NaN.
     """
+    from statsmodels.tsa.stattools import diebold_mariano_test  # Slow to import.
+
     columns = np.array([y_true, first, second], dtype=np.float64)
     y, a, b = columns[:, ~np.isnan(columns).any(axis=0)]
     if len(y) <= 2 * lead + 1:

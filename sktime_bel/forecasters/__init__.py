@@ -13,6 +13,7 @@ from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
 from sktime_bel.forecasters._member import Member
 from sktime_bel.forecasters._migration import OutageFiller, Windows
+from sktime_bel.forecasters._nowcast import Nowcaster
 from sktime_bel.forecasters._pool import Pool
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
@@ -20,6 +21,7 @@ from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import FORMAT_VERSION, StreamForecaster
 from sktime_bel.forecasters._tiers import Tiers
+from sktime_bel.forecasters._widening import Widening
 from sktime_bel.forecasters._window import WindowForecaster
 
 __all__ = [
@@ -47,5 +49,16 @@ __all__ = [
 
 publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Forecaster")))
 publish(__name__, Calibrator, History, Lattice, LeadErrors, LeadModels, LinearRecursion)
-publish(__name__, Envelope, Member, Pool, Reduction, Tiers, GapError, NotCalibratedError)
+publish(
+    __name__,
+    Envelope,
+    Member,
+    Nowcaster,
+    Widening,
+    Pool,
+    Reduction,
+    Tiers,
+    GapError,
+    NotCalibratedError,
+)
 publish(__name__, OutageFiller, Windows)  # Files of format 1 name these.

@@ -16,6 +16,7 @@ from sktime_bel.forecasters import _panels, _settings
 from sktime_bel.forecasters._distribution import Distribution
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._in_sample import past_rows, residuals
+from sktime_bel.forecasters._nowcast import LONGEST
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._pool import Pool, histories_of
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
@@ -178,6 +179,11 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         """The columns of X that ``update`` must be given."""
         return list(self._reduction.history.inputs)
 
+    @property
+    def longest_delay_(self) -> int:
+        """For how many steps a nowcast draws on the last observation; 0 if it makes none."""
+        return LONGEST if self._reduction.fitted.nowcasters else 0
+
     def _update(self, y: Any, X: pd.DataFrame | None, update_params: bool = True) -> Self:
         if isinstance(y, pd.Series) == isinstance(self._reduction, Pool):
             raise ValueError("update needs what fit had: one series, or a panel.")
@@ -212,12 +218,14 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         threshold: float | None = None,
         side: str | None = None,
         within: bool = False,
+        target_delay: int = 0,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as if updated up to each, and stay unchanged.
 
         ``y`` and ``X`` continue the fitted series, and ``origins`` are increasing times from the
         cutoff on. Returns arrays of (origin, lead), NaN where the window is empty: ``y_pred``,
-        with ``lower`` and ``upper`` for a coverage and ``probability`` for a threshold.
+        with ``lower`` and ``upper`` for a coverage and ``probability`` for a threshold. A
+        ``target_delay`` of up to ``longest_delay_`` hides so many of each origin's last targets.
         """
         self.check_is_fitted()
         side, reduction = check_side(side, self.target_), self._reduction
@@ -227,14 +235,16 @@ class BaseWindowForecaster(ProbabilisticForecaster):
             )
         history = reduction.history.extended(y, X)
         positions, leads = history.index.get_indexer(origins), np.asarray(leads, dtype=np.int64)
-        if (np.diff(positions, prepend=len(reduction.history.index) - 1) < 0).any():
+        if not 0 <= target_delay <= self.longest_delay_:
+            raise ValueError(f"target_delay must be from 0 to {self.longest_delay_}.")
+        if (np.diff(positions - target_delay, prepend=len(reduction.history.index) - 1) < 0).any():
             raise ValueError(f"origins must be increasing times of y, from {self.cutoff[0]} on.")
         _settings.check_count(int(leads.min()), "Each lead")
         steps = _settings.steps_for(leads, within)
         if coverage is None and threshold is None:
             # So that none is kept up to date.
             reduction = replace(reduction, fitted=replace(reduction.fitted, calibrators=[]))
-        forecasts = reduction.from_origins(history, positions, steps, update_params)
+        forecasts = reduction.from_origins(history, positions, steps, update_params, target_delay)
         copy(self)._say_if_fixed(update_params)
         result = {"y_pred": forecasts.parts["y_pred"]}
         if coverage is not None or threshold is not None:
@@ -272,6 +282,11 @@ class BaseWindowForecaster(ProbabilisticForecaster):
 
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
         return self._reduction.fitted.distribution(self._forecast(leads, X))
+
+    def _nowcast(self) -> tuple[pd.Index, Distribution | None]:
+        if self._is_vectorized or isinstance(self._reduction, Pool):
+            raise TypeError("A nowcast takes a forecaster of one series.")
+        return self._reduction.nowcast()
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Any:
         rows = self._rows(fh)

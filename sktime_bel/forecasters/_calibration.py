@@ -1,6 +1,6 @@
 """From a row and its forecast to the spread of its error, with or without gaps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sktime_bel.forecasters._errors import LeadErrors
 from sktime_bel.forecasters._growth import continued_ranks, steadied
 from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._training import sample
+from sktime_bel.forecasters._widening import Widening
 
 FEWEST_ERRORS = 4
 # Added to a step's size, as a share of the usual one, so that a step of 0 has a logarithm.
@@ -43,6 +44,7 @@ class Calibrator:
     reach: int
     #: For the leads that have a model, what `update` has learned to multiply the spread by.
     factors: dict[int, float] = field(default_factory=dict)
+    widening: Widening | None = None
 
     @classmethod
     def fit(
@@ -110,7 +112,15 @@ class Calibrator:
             if queries.frame.layout.trend:  # An anchor that lacks the latest values looks further.
                 age = np.argmin(queries.frame.layout.windows(queries.lost)[:, 0, ::-1], axis=1)
                 spreads *= self.growth[leads - 1 + age[:, None]] / self.growth[leads - 1]
+        if self.widening and queries.ages.any():
+            spreads *= self.widening.at(queries, leads)
         return spreads * growth * unit * volatility
+
+    def nowcast_spreads(self, queries: Queries, filler: Filler, values: np.ndarray) -> np.ndarray:
+        """Return the spread of each nowcast, whose errors take the shape of the first lead's."""
+        first = np.array([min(self.leads)])
+        plain = replace(self, widening=None).spreads(queries, filler, first, values[:, None])
+        return (plain * self.widening.at(queries, 0 * first) if self.widening else plain)[:, 0]
 
     def _spreads(
         self,
@@ -181,7 +191,7 @@ def _running(queries: Queries) -> tuple[np.ndarray, Any]:
     The factor is for an anchor, whose series often grows rougher as it grows, with too few errors
     to learn that from. It is the mean of the series' usual step, 1 here, and of the running ones.
     """
-    frame, origins = queries.frame, queries.origins
+    frame, origins = queries.frame, queries.latest
     steps = frame.activity(origins)
     if frame.layout.trend is None:
         return steps, 1.0

@@ -1,6 +1,7 @@
 """Errors to calibrate on: each run of targets is forecast by models fitted to the other runs."""
 
 import warnings
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import reduce
@@ -11,11 +12,13 @@ import numpy as np
 from sktime_bel.context import Frame, PanelFrame
 from sktime_bel.forecasters._calibration import Calibrator
 from sktime_bel.forecasters._leads import LeadModels
+from sktime_bel.forecasters._nowcast import Nowcaster
 from sktime_bel.forecasters._plan import FEWEST_EXAMPLES, Plan
 from sktime_bel.forecasters._queries import Queries
-from sktime_bel.forecasters._rehearsal import Trial, rehearsed
+from sktime_bel.forecasters._rehearsal import Trial, rehearsed, tail_sizes
 from sktime_bel.forecasters._training import Training, sample
 from sktime_bel.forecasters._weights import across_time, promising, supported
+from sktime_bel.forecasters._widening import Widening
 
 #: From here on a series is long: half of it fits nearly as well as all, and threads pay.
 LONG = 5000
@@ -25,6 +28,7 @@ _MOST_ERRORS = 2_000_000
 _MOST_ORIGINS_WITH_CONTEXT = 40_000
 _MOST_EXAMPLES = 30_000
 _RUNS_PER_FOLD = 6
+_NOWCAST_ORIGINS = 1500
 
 
 class CrossFit:
@@ -72,7 +76,9 @@ class CrossFit:
                 weights[leads - 1] *= across_time(self.frame.typical_length, leads)
         return weights
 
-    def calibrate(self, final: LeadModels, folds: list[LeadModels], mapper: Any) -> Calibrator:
+    def calibrate(
+        self, final: LeadModels, folds: list[LeadModels], nowcaster: Nowcaster | None, mapper: Any
+    ) -> Calibrator:
         """Learn the errors of the folds' tiers, for use with the final one."""
         frame, leads = self.frame, self.plan.calibrated_leads(len(self.frame.series.values))
         queries = self._queries(final, frame, self._origins(leads), leads)
@@ -96,12 +102,18 @@ class CrossFit:
             )
 
             def trial(damaged: Frame, origins: np.ndarray) -> Trial:
-                queries = self._queries(final, damaged, origins, leads)
+                return outcome(self._queries(final, damaged, origins, leads))
+
+            def outcome(queries: Queries) -> Trial:
                 forecasts = self._held_out(final, folds, queries, leads, mapper)
                 forecasts += shift * queries.standard(leads, forecasts)[1]
-                return Trial(queries, forecasts, self._observed(origins, leads) - forecasts)
+                return Trial(queries, forecasts, self._observed(queries.origins, leads) - forecasts)
 
-            return rehearsed(calibrator, final.filler, frame, leads, trial)
+            calibrator = rehearsed(calibrator, final.filler, frame, leads, trial)
+            if nowcaster and calibrator.leads:
+                few = queries.take(sample(np.arange(len(queries.origins)), _NOWCAST_ORIGINS))
+                calibrator.widening = _widening(calibrator, final, nowcaster, few, leads, outcome)
+            return calibrator
 
     def _growth(self, final: LeadModels) -> np.ndarray:
         """Return how the size of an error should grow with the lead, also across a window's gap."""
@@ -153,6 +165,30 @@ class CrossFit:
             return np.where(held, forecasts, np.nan)
 
         return reduce(np.fmax, mapper(forecast, self.folds, folds), np.full(seen.shape, np.nan))
+
+
+def _widening(
+    calibrator: Calibrator,
+    tier: LeadModels,
+    nowcaster: Nowcaster,
+    whole: Queries,
+    leads: np.ndarray,
+    outcome: Callable[[Queries], Trial],
+) -> Widening:
+    """Hide the last targets of whole rows, and measure the errors of what follows."""
+    by_lead = calibrator.errors_for(np.append(leads[0], leads))[0]
+    observed = whole.frame.series.values[whole.origins, 0]
+
+    def sizes(age: int, blind: bool) -> np.ndarray:
+        ages = np.full(len(whole.origins), age)
+        queries = nowcaster.carried(tier, whole, ages, blind)
+        _, forecasts, errors = outcome(queries)
+        errors = errors / calibrator.spreads(queries, tier.filler, leads, forecasts)
+        values = tier.nowcast(queries)
+        own = (observed - values) / calibrator.nowcast_spreads(queries, tier.filler, values)
+        return tail_sizes(np.column_stack([own, errors]), by_lead)
+
+    return Widening.fit(leads, sizes, len(nowcaster.news) > 0)
 
 
 def _sensitivity(z: np.ndarray, forecasts: np.ndarray) -> np.ndarray:

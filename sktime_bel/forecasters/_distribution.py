@@ -1,6 +1,6 @@
 """Predictive distributions: a forecast, plus a spread times a tabulated error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Self
 
@@ -63,6 +63,31 @@ class Distribution:
     lattice: Lattice | None
     #: For each table, the ranks of errors that came together, as (lead, path).
     ranks: list[np.ndarray] | None = None
+
+    def after(self, nowcasts: Self) -> Self:
+        """Put nowcasts, each an origin of one lead, before the leads of this one origin."""
+        table = self.table[0]
+        shapes = np.concatenate([nowcasts.shapes[nowcasts.table, 0], self.shapes[table]])
+        # Neighbours are taken to go together as the leads at their places do.
+        ranks = self._ranks()[table]
+        return replace(
+            self,
+            forecast=np.hstack([nowcasts.forecast.T, self.forecast]),
+            spread=np.hstack([nowcasts.spread.T, self.spread]),
+            shapes=shapes[None],
+            table=0 * self.table,
+            ranks=[ranks[np.minimum(np.arange(len(shapes)), len(ranks) - 1)]],
+        )
+
+    def part(self, leads: np.ndarray) -> Self:
+        """Return the distribution of the leads at these places."""
+        return replace(
+            self,
+            forecast=self.forecast[:, leads],
+            spread=self.spread[:, leads],
+            shapes=self.shapes[:, leads],
+            ranks=[ranks[leads] for ranks in self._ranks()],
+        )
 
     def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
         """Return an array of (origin, lead, probability)."""

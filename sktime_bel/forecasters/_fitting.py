@@ -14,6 +14,7 @@ from sktime_bel._threads import one_thread
 from sktime_bel.forecasters._crossfit import LONG, CrossFit
 from sktime_bel.forecasters._distribution import Lattice
 from sktime_bel.forecasters._leads import LeadModels
+from sktime_bel.forecasters._nowcast import Nowcaster
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.forecasters._training import Training
@@ -29,6 +30,7 @@ def fit_tiers(
         folds = [fold for crossfit in crossfits for fold in crossfit.folds.values()]
         fitted = iter(_train([*trainings, *folds], mapper))
         tiers, calibrators = list(islice(fitted, len(trainings))), []
+        nowcasters = _nowcasters(tiers, trainings) if plan.nowcasting else []
         for at, crossfit in enumerate(crossfits):
             report("Calibrating", at, len(crossfits))
             own = list(islice(fitted, len(crossfit.folds)))
@@ -36,8 +38,17 @@ def fit_tiers(
                 weights = crossfit.weights(tiers[at], own, mapper)
                 tiers[at], *own = (replace(tier, weights=weights) for tier in (tiers[at], *own))
             if plan.calibrate:
-                calibrators.append(crossfit.calibrate(tiers[at], own, mapper))
-    return Tiers(tiers, calibrators, lattice)
+                nowcaster = nowcasters[at] if nowcasters else None
+                calibrators.append(crossfit.calibrate(tiers[at], own, nowcaster, mapper))
+    return Tiers(tiers, calibrators, lattice, nowcasters)
+
+
+def _nowcasters(tiers: list[LeadModels], trainings: list[Training]) -> list[Nowcaster]:
+    """Return one for each tier, or none: it takes inputs, a context and enough rows."""
+    if len(tiers) == 1 or tiers[0].layout.bare:
+        return []
+    fitted = list(map(Nowcaster.fit, tiers, trainings))
+    return list(filter(None, fitted)) if all(fitted) else []
 
 
 def _train(trainings: list[Training], mapper: Any) -> list[LeadModels]:

@@ -61,7 +61,7 @@ class LeadModels:
         if self.bounds_assumed:
             series = queries.frame.series
             y = series.values[:, 0] + (0.0 if series.offsets is None else series.offsets)
-            lags = y[queries.origins - np.arange(self.layout.length)[:, None]]
+            lags = y[queries.latest - np.arange(self.layout.length)[:, None]]
             bounds[0, (lags < bounds[0]).any(axis=0)] = -np.inf
             bounds[1, (lags > bounds[1]).any(axis=0)] = np.inf
         return bounds
@@ -93,7 +93,7 @@ class LeadModels:
                 self.filler.fill(shared)
         if self.layout.known:
             ahead = np.where(np.isnan(ahead), windows[:, None, self.layout.known_at, -1], ahead)
-        return Queries(frame, origins, shared, lost, ahead)
+        return Queries.of(frame, origins, shared, lost, ahead)
 
     def follow(
         self, frame: Frame, fresh: dict[int, np.ndarray], origins: np.ndarray, learn: bool
@@ -153,7 +153,7 @@ class LeadModels:
                     f"The regressor diverged: its forecast at lead {lead} is not finite."
                 )
             if lead in wanted:
-                term, factor = queries.frame.on_scale(queries.origins, lead)
+                term, factor = queries.on_scale(lead)
                 slope = factor * (1.0 if self.weights is None else self.weights[:lead][-1])
                 y_pred = term + slope * step.y_pred
                 if scale and variances is not None:
@@ -165,6 +165,14 @@ class LeadModels:
         return {
             name: np.column_stack([found[lead][name] for lead in leads]) for name in found[leads[0]]
         }
+
+    def nowcast(self, queries: Queries) -> np.ndarray:
+        """Return the newest value in each row, in the series' unit."""
+        term, factor = queries.on_scale(0)
+        trust = 1.0 if self.weights is None else self.weights[0]
+        value = term + factor * trust * queries.shared[:, self.layout.newest]
+        value = self.layout.scale.back(value) if self.layout.scale else value
+        return np.clip(value + queries.offsets, *self.bounds_at(queries))
 
     def steps(self, queries: Queries) -> Iterator[Step]:
         """Yield every lead's forecasts in turn."""
@@ -206,7 +214,7 @@ class LeadModels:
         for lead in count(1):
             rows = queries.rows(lead, shared)
             following = recursion.step(rows)
-            linear = moved + following[:, -1] - queries.frame.rise(queries.origins, lead)
+            linear = moved + following[:, -1] - queries.rise(lead)
             if lead in self.models:
                 step = self._direct(queries, lead)
             else:

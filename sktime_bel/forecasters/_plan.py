@@ -43,6 +43,8 @@ class Plan:
     calibrate: bool
     #: Whether ``context="auto"`` may take out a season and a trend.
     anchoring: bool
+    #: Whether missing last values of the target may be estimated from newer inputs.
+    nowcasting: bool = True
 
     def calibrated_leads(self, n_rows: int) -> np.ndarray:
         """Return the leads that may have errors in a series of this length."""

@@ -63,7 +63,7 @@ class Pool:
 
     @classmethod
     def fit(cls, histories: dict[Hashable, History], plan: Plan, levels: list[Hashable]) -> Self:
-        members = dict(_members(histories, plan))
+        members, plan = dict(_members(histories, plan)), replace(plan, nowcasting=False)
         longest = max(plan.reach, int(plan.weighed_leads.max()))
         frames = _stacked([member.frames() for member in members.values()], longest)
         if len(frames) > 1 and len(frames[0].complete(1)) < len(frames[1].complete(1)) / 2:

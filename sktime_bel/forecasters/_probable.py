@@ -8,7 +8,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sktime.forecasting.base import ForecastingHorizon
 
+from sktime_bel import timegrid
 from sktime_bel.forecasters import _panels, _settings
+from sktime_bel.forecasters._calibration import NotCalibratedError
 from sktime_bel.forecasters._distribution import Distribution
 from sktime_bel.forecasters._rows import Rows
 from sktime_bel.forecasters._stream import StreamForecaster
@@ -29,6 +31,10 @@ class ProbabilisticForecaster(StreamForecaster):
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
         """Return the distribution of these leads from the cutoff."""
         raise NotImplementedError
+
+    def _nowcast(self) -> tuple[pd.Index, Distribution | None]:
+        """Return the times whose target is estimated from newer inputs, and its distribution."""
+        return self.cutoff[:0], None
 
     def _rows(self, fh: ForecastingHorizon) -> Rows:
         return Rows.of(fh, {None: self.cutoff})
@@ -94,6 +100,36 @@ class ProbabilisticForecaster(StreamForecaster):
         steps = _settings.steps_for(rows.leads, within)
         chances = self._distribution(steps, self._check_X(X)[0]).exceedance(level, side, within)
         return pd.Series(rows.pick(chances, steps), rows.index, name="probability")
+
+    def nowcast(
+        self,
+        coverage: float | None = None,
+        threshold: float | str | None = None,
+        side: str | None = None,
+    ) -> pd.DataFrame:
+        """Return the target's missing values up to the cutoff, as newer inputs tell them.
+
+        These are at most the last 24, and none if the cutoff's own value is known. The column
+        ``y_pred`` is joined by ``lower`` and ``upper`` for a coverage, and by ``probability`` for
+        a threshold.
+        """
+        self.check_is_fitted()
+        times, found = self._nowcast()
+        level, side = (
+            (None, "") if threshold is None else parse_event(threshold, side, self.target_)
+        )
+        if found is None:
+            return pd.DataFrame({"y_pred": []}, times)
+        if not found.shapes.size and (coverage is not None or level is not None):
+            raise NotCalibratedError("Intervals and probabilities need a fit with calibrate=True.")
+        columns = {"y_pred": found.forecast} | found.columns(coverage, level, side, False)
+        return pd.DataFrame({name: values[:, 0] for name, values in columns.items()}, times)
+
+    def distribution_since_observed(self, n_leads: int) -> tuple[pd.Index, Distribution]:
+        """Return the times of any nowcasts and of so many leads, and their joint distribution."""
+        (past, nowcasts), ahead = self._nowcast(), timegrid.steps_after(self.cutoff, n_leads)
+        forecasts = self._distribution(np.arange(1, n_leads + 1), None)
+        return past.append(ahead), forecasts.after(nowcasts) if nowcasts else forecasts
 
     def sample_paths(
         self, n_paths: int = 1000, fh: Any = None, X: Any = None, *, random_state: Any = None

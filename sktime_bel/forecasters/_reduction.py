@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel.context import Frame, Screen
-from sktime_bel.forecasters._distribution import Lattice
+from sktime_bel.forecasters._distribution import Distribution, Lattice
 from sktime_bel.forecasters._fitting import fit_tiers
 from sktime_bel.forecasters._history import GapError, History
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._member import Member
+from sktime_bel.forecasters._nowcast import ages_at
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._tiers import Forecasts, Tiers
 from sktime_bel.forecasters._wild import warn_of, wild_values
+
+_MOST_NOWCASTS = 24
 
 
 @dataclass
@@ -63,12 +66,12 @@ class Reduction:
         return frames
 
     def from_origins(
-        self, history: History, origins: np.ndarray, leads: np.ndarray, learn: bool
+        self, history: History, origins: np.ndarray, leads: np.ndarray, learn: bool, delay: int
     ) -> Forecasts:
         """Forecast from increasing positions in a history that extends the kept one."""
         frames = self._frames(history)
         fresh = self.fitted.fresh(frames, self.member.frames())
-        return self.fitted.forecast(frames, origins, leads, fresh=fresh, learn=learn)
+        return self.fitted.forecast(frames, origins, leads, fresh=fresh, learn=learn, delay=delay)
 
     def from_cutoff(
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
@@ -84,6 +87,13 @@ class Reduction:
                 "gap: it has no observation to forecast from."
             )
         return forecasts
+
+    def nowcast(self) -> tuple[pd.Index, Distribution | None]:
+        """Return the times since the last observation that inputs tell of, and their values."""
+        frames, last = self.member.frames(), np.array([len(self.history.index) - 1])
+        age = min(ages_at(frames[0], last)[0], _MOST_NOWCASTS) if self.fitted.nowcasters else 0
+        origins = last + np.arange(1 - age, 1)
+        return self.history.index[origins], self.fitted.nowcast(frames, origins) if age else None
 
     def in_sample(self, histories: dict[Hashable, History]) -> dict[Hashable, np.ndarray]:
         """Return the forecast of each row of a stretch of the series, from the rows before it."""

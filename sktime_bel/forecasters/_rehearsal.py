@@ -16,6 +16,7 @@ from scipy.special import logit
 from sktime_bel.context import Filler, Frame
 from sktime_bel.forecasters._calibration import Calibrator, lost_share
 from sktime_bel.forecasters._distribution import LOG_ODDS
+from sktime_bel.forecasters._errors import LeadErrors
 from sktime_bel.forecasters._queries import Queries
 
 _GAP = 2
@@ -35,6 +36,16 @@ class Trial(NamedTuple):
     errors: np.ndarray
 
 
+def tail_sizes(scaled: np.ndarray, by_lead: list[LeadErrors]) -> np.ndarray:
+    """Return each lead's size of the larger errors, given over their spread as (origin, lead)."""
+    # An error is measured by the interval's reach on its own side.
+    reach = [np.interp(logit([0.05, 0.95]), LOG_ODDS, errors.shape) for errors in by_lead]
+    down, up = np.maximum(np.abs(reach).T, 1e-3)
+    sizes = np.ma.masked_invalid(np.abs(scaled) / np.where(scaled > 0, up, down))
+    tops = [np.quantile(np.append(s.compressed(), 0.0), _QUANTILES).mean() for s in sizes.T]
+    return np.maximum(tops, 1e-300)
+
+
 def rehearsed(
     calibrator: Calibrator,
     filler: Filler,
@@ -49,18 +60,14 @@ def rehearsed(
     if len(origins) < _FEWEST_ORIGINS or layout.length == 1 or len(calibrator.leads) < len(leads):
         return calibrator
     by_lead = list(calibrator.leads.values())
-    # An error is measured by the interval's reach on its own side.
-    reach = [np.interp(logit([0.05, 0.95]), LOG_ODDS, errors.shape) for errors in by_lead]
-    down, up = np.maximum(np.abs(reach).T, 1e-3)
 
     def sizes(frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return by lead the errors' size over their spread, the spread, and the lost share."""
         queries, forecasts, errors = trial(frame, origins)
         spreads = calibrator.spreads(queries, filler, leads, forecasts)
-        scaled = np.ma.masked_invalid(np.abs(errors) / spreads / np.where(errors > 0, up, down))
-        tops = [np.quantile(np.append(s.compressed(), 0.0), _QUANTILES).mean() for s in scaled.T]
+        tops = tail_sizes(errors / spreads, by_lead)
         share = np.median(lost_share(queries.lost, filler, by_lead), axis=0)
-        return np.maximum(tops, 1e-300), np.ma.masked_invalid(spreads).mean(axis=0).filled(1), share
+        return tops, np.ma.masked_invalid(spreads).mean(axis=0).filled(1), share
 
     whole, whole_spread, _ = sizes(frame)
     powers = np.zeros((len(leads), 2))

@@ -1,7 +1,7 @@
 """What `fit` learns: which models forecast each origin, and how sure they are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from sktime_bel.forecasters._calibration import Calibrator, NotCalibratedError
 from sktime_bel.forecasters._distribution import Distribution, Lattice
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import CHUNK, LeadModels
+from sktime_bel.forecasters._nowcast import LONGEST, Nowcaster, ages_at
 from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._recalibration import factors_for, recalibrated
 from sktime_bel.forecasters._training import Examples
@@ -44,11 +45,14 @@ class Tiers:
     #: One for each tier, or none without calibration.
     calibrators: list[Calibrator]
     lattice: Lattice | None
+    #: One for each tier, or none.
+    nowcasters: list[Nowcaster] = field(default_factory=list)
 
     @property
     def n_kept(self) -> int:
         """How many of a series' latest rows can still be needed."""
-        return max(tier.layout.lookback + 1 + max(tier.models) for tier in self.tiers) + _LATENESS
+        needed = max(tier.layout.lookback + 1 + max(tier.models) for tier in self.tiers)
+        return needed + (LONGEST if self.nowcasters else _LATENESS)
 
     def fresh(self, frames: Sequence[Frame], earlier: Sequence[Frame]) -> list[Examples]:
         """Return, by tier and lead, the origins whose example is complete now and was not before.
@@ -93,10 +97,12 @@ class Tiers:
         components: bool = False,
         fresh: list[Examples] | None = None,
         learn: bool = False,
+        delay: int = 0,
     ) -> Forecasts:
         """Forecast from increasing origins, each after any ``fresh`` examples that precede it.
 
         What is known ahead is taken from the frames, unless it is given as (origin, step, column).
+        ``delay`` hides so many of each origin's last targets, which takes nowcasters.
         """
         first = self.tiers[0]
         if first.strategy == "direct" and not set(leads) <= set(first.models):
@@ -105,9 +111,7 @@ class Tiers:
                 f"but this needs {leads.tolist()}. Fit again with that fh."
             )
         ahead = frames[0].ahead(origins, leads.max()) if ahead is None else ahead
-        out = frames[0].empty_windows(origins)
-        alone = out[:, 1:].all(axis=1)
-        tier_of = np.where(out[:, 0], -1, np.where(alone, len(self.tiers) - 1, 0))
+        tier_of, ages = self._assign(frames[0], origins, delay)
 
         parts, asked = {"y_pred": np.full((len(origins), len(leads)), np.nan)}, {}
         factors = np.ones((len(origins), len(leads)))
@@ -116,7 +120,10 @@ class Tiers:
             if len(rows) == 0:
                 continue
             known = ahead[rows, :, : len(tier.layout.known)]
-            asked[at] = queries = tier.queries(frame, origins[rows], known)
+            queries = tier.queries(frame, origins[rows], known)
+            if self.nowcasters:
+                queries = self.nowcasters[at].carried(tier, queries, ages[rows])
+            asked[at] = queries
             calibrator = self.calibrators[at] if self.calibrators else None
             if fresh is not None and (learn or tier.offers("observe")):
                 y_pred, factors[rows] = _in_turn(tier, calibrator, queries, leads, fresh[at], learn)
@@ -127,6 +134,31 @@ class Tiers:
             for name, part in found.items():
                 parts.setdefault(name, np.full_like(parts["y_pred"], np.nan))[rows] = part
         return Forecasts(leads, parts, tier_of, asked, factors)
+
+    def _assign(self, frame: Frame, origins: np.ndarray, delay: int) -> tuple[np.ndarray, ...]:
+        """Return the tier that forecasts each origin, or -1, and its number of missing targets."""
+        out, ages = frame.empty_windows(origins), np.zeros(len(origins), dtype=np.int64)
+        alone, none = out[:, 1:].all(axis=1), out[:, 0]
+        if self.nowcasters:
+            ages = ages_at(frame, origins, delay)
+            none = alone & (ages >= max(frame.layout.length, 2))
+            if frame.layout.trend:  # The inputs cannot tell where a wandering level has gone.
+                none |= ages > LONGEST
+        return np.where(none, -1, np.where(alone, len(self.tiers) - 1, 0)), ages
+
+    def nowcast(self, frames: Sequence[Frame], origins: np.ndarray) -> Distribution:
+        """Return the distribution of the missing target at each of these origins, as one lead."""
+        first = np.array([min(self.tiers[0].models)])
+        found = self.forecast(frames, origins, first)
+        values, spread = np.full((2, len(origins), 1), np.nan)
+        for at, queries in found.queries.items():
+            values[found.tier == at, 0] = own = self.tiers[at].nowcast(queries)
+            if self.calibrators:
+                spreads = self.calibrators[at].nowcast_spreads(queries, self.tiers[at].filler, own)
+                spread[found.tier == at, 0] = spreads
+        if not self.calibrators:
+            return Distribution(values, spread, np.empty(0), found.tier, np.empty(0), None)
+        return replace(self.distribution(found), forecast=values, spread=spread * found.factors)
 
     def in_sample(self, frames: Sequence[Frame]) -> np.ndarray:
         """Return each row's forecast by the model of the shortest lead; NaN where there is none."""
@@ -185,12 +217,12 @@ def _in_turn(
     for first in range(0, len(queries.origins), size):
         chunk, due = queries.take(slice(first, first + size)), {}
         for lead, rows in waiting.items():
-            n_due = np.searchsorted(rows, chunk.origins[-1] - lead, "right")
+            n_due = np.searchsorted(rows, chunk.latest[-1] - lead, "right")
             due[lead], waiting[lead] = rows[:n_due], rows[n_due:]
         by_lead: dict = calibrator.factors if calibrator else {}
         if calibrator and learn:
-            calibrator, by_lead = recalibrated(calibrator, tier, frame, due, chunk.origins)
+            calibrator, by_lead = recalibrated(calibrator, tier, frame, due, chunk.latest)
         factors.append(factors_for(leads, by_lead, len(chunk.origins)))
-        tier, at_origins = tier.follow(frame, due, chunk.origins, learn)
+        tier, at_origins = tier.follow(frame, due, chunk.latest, learn)
         forecasts.append(at_origins.forecast(chunk, leads)["y_pred"])
     return np.concatenate(forecasts), np.concatenate(factors)

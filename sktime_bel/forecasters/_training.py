@@ -66,13 +66,14 @@ class Training:
             tier.recursion.reach = _reach(tier, self.frame, sample(origins, _TRIAL_ORIGINS))
         return tier
 
-    def _model(self, lead: int) -> Any:
+    def model(self, lead: int) -> Any:
+        """Return an unfitted regressor for a lead."""
         model, told = clone(self.regressor), {"n_lags": self.tier.layout.length, "lead": lead}
         names = {key: key.rpartition("__")[2] for key in model.get_params()}
         return model.set_params(**{key: told[name] for key, name in names.items() if name in told})
 
     def _fit_lead(self, lead: int) -> dict[int, Any]:
-        model, origins = self._model(lead), self.examples[lead]
+        model, origins = self.model(lead), self.examples[lead]
         X, y = self.tier.examples(self.frame, origins, lead)
         y = y - self._jitter(X)
         model.fit(X, self._taught(X, y), **timing(model, self.frame.times(origins)))
@@ -131,7 +132,7 @@ class Training:
         Y = self.frame.targets(origins[:, None], np.array(leads)) - self._jitter(X)[:, None]
         for at, own_columns in enumerate(columns if isinstance(self.frame, PanelFrame) else []):
             Y[:, at] = self._taught(X[:, own_columns], Y[:, at])
-        models = [self._model(lead) for lead in leads]
+        models = [self.model(lead) for lead in leads]
         self.regressor.fit_band(models, Band(X, columns, Y, self.frame.times(origins), leads[-1]))
         return dict(zip(leads, models, strict=True))
 

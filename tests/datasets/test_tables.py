@@ -179,7 +179,7 @@ def test_time_column_chooses_among_several(save):
     [
         (CSV.replace("2021-03-13 05", "2201-03-13 05"), "Row 9: 2201.*mistyped"),
         (CSV.replace("2021-03-13 05", "2012-03-13 05"), "Row 9: 2012.*mistyped"),
-        (CSV.replace("2021-03-13 05", "0221-03-13 05"), "Row 9: .*mistyped"),
+        (CSV.replace("2021-03-13 05", "0221-03-13 05"), "Row 9: .*(mistyped|not a valid date)"),
         (
             table([f"{y}-01-01 00:00:0{s}" for y in (2000, 2020) for s in range(3)]),
             "past the limit",

@@ -1,6 +1,7 @@
 """NOAA's Space Weather Prediction Center: its JSON feeds and its daily text products."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -50,24 +51,27 @@ def recognise(source: Source) -> bool:
 def parse(source: Source, options: Options) -> list[Rows]:
     if not source.is_parquet and (product := _PRODUCT.search(source.head)):
         return _parse_text(source, product[1].strip(' ,;"\t'))
-    cells = feed_cells(source)
+    cells = _feed_cells(source)
+    # The propagated wind is known from when it is measured, and counts from when it arrives.
+    propagated = "propagated_time_tag" in cells
+    if propagated and options.as_of is not None and not cells.empty:
+        measured = parse_dates(cells["time_tag"], options.dayfirst).tz_localize("UTC")
+        cells = cells[measured + pd.Timedelta(minutes=1) <= options.as_of]
     if cells.empty:
         return []
     decimal = "." if source.is_json else options.decimal or table.usual_decimal(source)
-    values = feed_values(cells, decimal)
-    # The propagated wind counts from when it reaches the Earth.
-    stamp = "propagated_time_tag" if "propagated_time_tag" in cells else "time_tag"
-    times = parse_dates(cells[stamp], options.dayfirst)
+    values = _feed_values(cells, decimal)
+    times = parse_dates(cells["propagated_" * propagated + "time_tag"], options.dayfirst)
     # Only the solar-cycle file, which repeats SILSO's numbers, is more than a first estimate.
     standing = Standing.RECORD if "sunspots" in values else Standing.ESTIMATE
     step = "3h" if "kp" in values else "1h" if "dst" in values else None
-    rows = Rows(times, values, cells.index.to_numpy(), step, standing)
+    rows = Rows(times, values, cells.index.to_numpy(), step, standing, propagated)
     if "flux" in cells:
         return [noon_readings(rows)]
-    return [_by_minute(rows) if stamp != "time_tag" or "active" in cells else rows]
+    return [_by_minute(rows) if propagated or "active" in cells else rows]
 
 
-def feed_cells(source: Source) -> pd.DataFrame:
+def _feed_cells(source: Source) -> pd.DataFrame:
     """Return a feed's records that count: the observed ones, of the spacecraft in use."""
     as_json = not source.is_parquet and source.is_json
     cells = _json_cells(source.json()) if as_json else table.cells_of(source).rename(columns=words)
@@ -84,7 +88,7 @@ def feed_cells(source: Source) -> pd.DataFrame:
     return cells.dropna(subset=cells.columns.intersection(["propagated_time_tag"]))
 
 
-def feed_values(cells: pd.DataFrame, decimal: str | None = ".") -> dict[str, np.ndarray]:
+def _feed_values(cells: pd.DataFrame, decimal: str | None = ".") -> dict[str, np.ndarray]:
     """Return the quantities among a feed's cells."""
     keys = {name: key for key, name in _NAMES.items() if key in cells}
     if "estimated_kp" in cells:
@@ -106,7 +110,8 @@ def _by_minute(rows: Rows) -> Rows:
     means = pd.DataFrame(rows.values).groupby(minutes.to_numpy(), sort=False).mean()
     values = {name: means[name].to_numpy() for name in means}
     numbers = rows.numbers[~minutes.duplicated()]
-    return Rows(pd.DatetimeIndex(means.index), values, numbers, "1min", rows.standing)
+    times = pd.DatetimeIndex(means.index)
+    return replace(rows, times=times, values=values, numbers=numbers, step="1min")
 
 
 def _json_cells(content: object) -> pd.DataFrame:

@@ -12,8 +12,9 @@ from sktime.forecasting.base import BaseForecaster
 
 from sktime_bel import registry, timegrid
 from sktime_bel._files import replacing
-from sktime_bel.context import without_parts
+from sktime_bel.context import Trend, without_parts
 from sktime_bel.datasets import align
+from sktime_bel.datasets._align import align_after
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import NotCalibratedError, fair, leads_of
 from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
@@ -49,6 +50,33 @@ def storm_event(
     return level, check_side(side, name)
 
 
+def open_forecaster(path: Path) -> BaseForecaster:
+    """Load a saved forecaster, which runs a pickle."""
+    content = path.read_bytes()
+    try:
+        forecaster = pickle.loads(content)
+    except Exception as error:  # A file that is no pickle can raise nearly anything.
+        raise ValueError(f"Cannot load a forecaster from {path}: {error}") from error
+    if not (getattr(forecaster, "is_fitted", False) and fair(forecaster) is forecaster):
+        raise ValueError(f"{path} does not hold a fitted forecaster of this package.")
+    return forecaster
+
+
+def _observed(y: pd.Series, X: pd.DataFrame | None) -> tuple[pd.Series, pd.DataFrame | None]:
+    """Drop the rows after the target's last observation."""
+    if (last := y.last_valid_index()) is None:
+        raise ValueError(f"{y.name} has no observation, and this model cannot nowcast it.")
+    return y.loc[:last], None if X is None else X.loc[:last]
+
+
+def _can_nowcast(forecaster: Any, y: pd.Series, X: pd.DataFrame | None) -> bool:
+    """Tell whether a forecaster can start from the last of these rows."""
+    if X is None or not getattr(forecaster, "longest_delay_", 0):
+        return False
+    wanders = any(isinstance(piece, Trend) for piece in forecaster.context_)
+    return not wanders or y.iloc[-forecaster.longest_delay_ - 1 :].notna().any()
+
+
 @dataclass
 class Outlook:
     """A fitted forecaster, with the series that it last saw."""
@@ -70,20 +98,30 @@ class Outlook:
         """Fit a model, given by name or spec, to the result of ``read``."""
         y, X = align(data, choose_target(data, target), list(inputs) or None, detail=True)
         forecaster = model_for(model, X, window_length)
-        return cls(forecaster.fit(y, X, fh=range(1, horizon + 1)), y, X)
+        observed = _observed(y, X)
+        forecaster.fit(*observed, fh=range(1, horizon + 1))
+        if len(observed[0]) == len(y) or not _can_nowcast(forecaster, y, X):
+            return cls(forecaster, *observed)
+        newer = slice(len(observed[0]), None)
+        assert X is not None
+        return cls(forecaster.update(y.iloc[newer], X.iloc[newer], update_params=False), y, X)
 
     @classmethod
     def resume(
         cls, path: Path, data: pd.DataFrame, target: str | None = None, inputs: Sequence[str] = ()
     ) -> Self:
         """Load a saved forecaster, which runs a pickle, and update it with the newer rows."""
-        content = path.read_bytes()
-        try:
-            forecaster = pickle.loads(content)
-        except Exception as error:  # A file that is no pickle can raise nearly anything.
-            raise ValueError(f"Cannot load a forecaster from {path}: {error}") from error
-        if not (getattr(forecaster, "is_fitted", False) and fair(forecaster) is forecaster):
-            raise ValueError(f"{path} does not hold a fitted forecaster of this package.")
+        return cls.continued(open_forecaster(path), data, target, inputs)
+
+    @classmethod
+    def continued(
+        cls,
+        forecaster: BaseForecaster,
+        data: pd.DataFrame,
+        target: str | None = None,
+        inputs: Sequence[str] = (),
+    ) -> Self:
+        """Update a fitted forecaster with the newer rows."""
         saved = getattr(forecaster, "target_", None) or choose_target(data, target)
         columns = getattr(forecaster, "inputs_", list(inputs))
         names: list[Any] = without_parts(columns)
@@ -91,16 +129,22 @@ class Outlook:
         if (target or saved).lower() != saved.lower() or (
             asked and asked != {n.lower() for n in names}
         ):
-            raise ValueError(f"{path} forecasts {saved} from the inputs {names}. Fit a new model.")
+            raise ValueError(f"The model forecasts {saved} from the inputs {names}. Fit a new one.")
 
         # An input without a single value in these files is an outage, which the model can bear.
         present = [name for name in names if name not in data or data[name].notna().any()]
-        y, X = align(data, saved, present or None, detail=True)
+        own = [name for name in data if str(name).lower() == saved.lower()]
+        if present and data[own].isna().all(axis=None):
+            y, X = align_after(forecaster.cutoff, data, saved, present)
+        else:
+            y, X = align(data, saved, present or None, detail=True)
         if names:
             X = pd.DataFrame(X, index=y.index).reindex(columns=columns).astype(float)
+        if not _can_nowcast(forecaster, y, X):
+            y, X = _observed(y, X)
         step, saved_step = timegrid.infer_step(y.index), getattr(forecaster.cutoff, "freq", None)
         if step != saved_step:
-            raise ValueError(f"{path} has steps of {saved_step}, but these data of {step}.")
+            raise ValueError(f"The model has steps of {saved_step}, but these data of {step}.")
         if y.index[-1] < forecaster.cutoff[0]:
             warnings.warn(
                 f"The data end at {y.index[-1]}, but the model has seen up to "
@@ -108,6 +152,28 @@ class Outlook:
                 stacklevel=2,
             )
         return cls(forecaster.update(y, X), y, X)
+
+    def steps_behind(self, time: pd.Timestamp) -> int:
+        """Return how many whole steps after the origin had passed by a time; 0 without dates."""
+        cutoff = self.forecaster.cutoff
+        if not isinstance(cutoff, pd.DatetimeIndex):
+            return 0
+        length = (timegrid.steps_after(cutoff, 1)[0] - cutoff[0]).total_seconds()
+        return int((time.timestamp() - cutoff[0].timestamp()) // length) - 1
+
+    def nowcasts(
+        self,
+        coverage: float | None = 0.9,
+        threshold: float | str | None = None,
+        side: str | None = None,
+    ) -> pd.DataFrame:
+        """Return the rows, as in `table`, of the missing values that newer inputs tell of."""
+        if not getattr(self.forecaster, "longest_delay_", 0):
+            return pd.DataFrame()
+        asked = (coverage, threshold, side) if self.forecaster.calibrate else ()
+        rows = self.forecaster.nowcast(*asked).rename(columns={"y_pred": "forecast"})
+        rows.insert(0, "lead", range(1 - len(rows), 1))
+        return rows.rename_axis("time").reset_index().dropna()
 
     def save(self, path: Path) -> None:
         """Pickle the forecaster, without the series."""

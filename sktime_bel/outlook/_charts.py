@@ -1,0 +1,138 @@
+"""The page's charts as SVG. Places are in percent, so that text keeps its size on a phone."""
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup, escape
+
+from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
+from sktime_bel.outlook._feeds import HOUR, MINUTE
+from sktime_bel.outlook._wording import g_level
+from sktime_bel.quantities import DST_CLASSES, G_SCALE
+
+#: NOAA's colours: below G1, then G1 to G5.
+G_COLOURS = ("#92d050", "#f6eb14", "#ffc800", "#ff9600", "#ff0000", "#c80000")
+_PAST = 24 * HOUR
+
+
+class _Chart:
+    def __init__(self, now: pd.Timestamp, ahead: pd.Timedelta, low: float, high: float) -> None:
+        self.now, self.first, self.last = now, now - _PAST, now + ahead
+        self.low, self.high = low, high
+        self.parts: list[str] = []
+
+    def x(self, time: pd.Timestamp) -> float:
+        return round(float(np.clip((time - self.first) / (self.last - self.first), 0, 1)) * 100, 2)
+
+    def y(self, value: float) -> float:
+        return round((self.high - value) / (self.high - self.low) * 100, 2)
+
+    def add(self, tag: str, text: str = "", kind: str = "", **places: float | str) -> None:
+        spelled = {k: v if isinstance(v, str) else f"{v:g}%" for k, v in places.items()}
+        attributes = "".join(f' {key}="{value}"' for key, value in spelled.items())
+        self.parts.append(f'<{tag} class="{kind}"{attributes}>{escape(text)}</{tag}>')
+
+    def grid(self, values: list[float]) -> None:
+        for value in values:
+            self.add("line", "", "grid", x1=0, x2=100, y1=self.y(value), y2=self.y(value))
+            self.add("text", f"{value:g}", "value", x=0, y=self.y(value), dx="-5", dy="4")
+
+    def level(self, value: float, label: str) -> None:
+        self.add("line", "", "level", x1=0, x2=100, y1=self.y(value), y2=self.y(value))
+        self.add("text", label, "level", x=100, y=self.y(value), dy="-3")
+
+    def clock(self, hours: int) -> None:
+        every = hours * HOUR
+        for time in pd.date_range(self.first.ceil(every), self.last, freq=every):
+            label = f"{time:%H:%M}" if time.hour else f"{time.day} {time:%b}"
+            self.add("line", "", "grid", x1=self.x(time), x2=self.x(time), y1=0, y2=100)
+            if 2 < self.x(time) < 97:
+                self.add("text", label, "time", x=self.x(time), y=100, dy="15")
+
+    def path(self, series: pd.Series, kind: str) -> None:
+        """Draw a line that breaks at gaps."""
+        moves, pen = [], "M"
+        for time, value in series.items():
+            moves.append("" if np.isnan(value) else f"{pen}{self.x(time)},{self.y(value)}h0")
+            pen = "M" if np.isnan(value) else "L"
+        self.parts.append(
+            '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'
+            f'<path class="{kind}" d="{"".join(moves)}"/></svg>'
+        )
+
+    def svg(self, height: int, description: str, empty: bool) -> Markup:
+        self.add("line", "", "now", x1=self.x(self.now), x2=self.x(self.now), y1=0, y2=100)
+        self.add("text", "now", "now", x=self.x(self.now), y=0, dy="-4")
+        if empty:
+            self.add("text", "no data", "time", x=self.x(self.now) / 2, y=50, dy="-4")
+        label = f'role="img" aria-label="{escape(description)}"'
+        return Markup(f'<svg class="chart" height="{height}" {label}>{"".join(self.parts)}</svg>')
+
+
+def _recent(series: pd.Series, time: pd.Timestamp) -> pd.Series:
+    return series[series.index >= time - _PAST - 3 * HOUR].dropna()
+
+
+def _ticks(low: float, high: float, most: int) -> list[float]:
+    step = next(s for s in (5, 10, 25, 50, 100, 200, 500, 1e4) if (high - low) / s <= most)
+    return (step * np.arange(np.floor(low / step), np.ceil(high / step) + 1) + 0.0).tolist()
+
+
+def kp_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
+    chart = _Chart(bulletin.issued, 72 * HOUR, 0, 9.3)
+    chart.grid([0, 3, 6, 9])
+    chart.clock(24)
+
+    def bar(time: pd.Timestamp, value: float, kind: str) -> float:
+        left, right = chart.x(time), chart.x(time + outlook.step)
+        top, colour = chart.y(max(value, 0.1)), G_COLOURS[g_level(value)]
+        width = max(right - left - 0.35, 0)
+        chart.add("rect", "", kind, x=left, width=width, y=top, height=100 - top, fill=colour)
+        return left + width / 2
+
+    observed = _recent(bulletin.hours["kp"], bulletin.issued)
+    for time, value in observed.items():
+        bar(time, value, "observed")
+    for row in outlook.rows[outlook.rows["time"] + outlook.step / 2 < chart.last].itertuples():
+        middle = bar(row.time, row.forecast, "forecast")
+        top, bottom = chart.y(row.upper), chart.y(row.lower)
+        chart.add("line", "", "range", x1=middle, x2=middle, y1=top, y2=bottom)
+    chart.level(G_SCALE["G1"], "G1")
+    return chart.svg(170, "Kp for the last day and the next three", observed.empty)
+
+
+def dst_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
+    observed, rows = _recent(bulletin.hours["dst"], bulletin.issued), outlook.rows.set_index("time")
+    observed = observed[observed.index + HOUR / 2 >= bulletin.issued - _PAST]
+    values = [-60, 10, *observed, *rows["lower"], *rows["upper"]]
+    ticks = _ticks(min(values), max(values), 5)
+    chart = _Chart(bulletin.issued, 13 * HOUR, ticks[0], ticks[-1])
+    chart.grid(ticks)
+    chart.clock(6)
+    if len(rows):
+        if rows["lead"].iloc[0] == 1:  # The fan opens from the last observation.
+            rows.loc[outlook.last_time, ["forecast", "lower", "upper"]] = outlook.last
+        rows = rows.sort_index().shift(1, HOUR / 2)
+        chart.path(pd.concat([rows["upper"], rows["lower"][::-1]]), "fan")
+        chart.path(rows["forecast"], "forecast")
+    if len(observed):
+        chart.path(observed.asfreq("h").shift(1, HOUR / 2), "observed")
+    for name, level in DST_CLASSES.items():
+        if level > chart.low and (name == "moderate" or chart.low > -600):
+            chart.level(level, name)
+    return chart.svg(170, "Dst for the last day and the next twelve hours", observed.empty)
+
+
+def wind_chart(bulletin: Bulletin, name: str, usual: tuple[float, float]) -> Markup:
+    series = _recent(bulletin.minutes[name], bulletin.issued)
+    if len(series) > 1:
+        series = series.resample(max(5 * MINUTE, series.index.diff().median())).mean()
+    elif len(series := _recent(bulletin.hours[name], bulletin.issued)):
+        series = series.asfreq("h").shift(1, HOUR / 2)
+    series = series[series.index >= bulletin.issued - _PAST]
+    values = [*usual, *series.dropna()]
+    ticks = _ticks(min(values), max(values), 3)
+    chart = _Chart(bulletin.issued, 13 * HOUR, ticks[0], ticks[-1])
+    chart.grid(ticks)
+    chart.clock(6)
+    chart.path(series, "observed")
+    return chart.svg(80, f"The solar wind's {name} for the last day", series.empty)

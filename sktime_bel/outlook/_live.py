@@ -1,0 +1,117 @@
+"""One run of the live outlook, or of its replay: fetch, keep, learn, forecast and log."""
+
+import pickle
+import shutil
+import warnings
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+
+from sktime_bel._files import check_folder, replacing
+from sktime_bel._progress import report
+from sktime_bel.datasets._base import to_utc
+from sktime_bel.datasets._cache import Cache
+from sktime_bel.outlook import _feeds, _log
+from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
+from sktime_bel.outlook._feeds import DAY, WIND
+from sktime_bel.outlook._models import REPLAY_SPAN, TARGETS, Models
+from sktime_bel.outlook._observations import Observations
+
+
+def now(
+    as_of: str | datetime | None = None,
+    output: str | Path | None = None,
+    *,
+    base_url: str | None = None,
+    cache_dir: str | Path | None = None,
+    timeout: float = 15,
+) -> Bulletin:
+    """Issue the present outlook for Kp and Dst, as ``sktime-bel now`` does.
+
+    Parameters
+    ----------
+    as_of : time, optional
+        Issue what would have been issued then. A replay keeps a state of its own.
+    output : folder, optional
+        Write ``outlook.csv``, ``outlook.json`` and ``outlook.html`` there, and add to ``log.csv``.
+    base_url, cache_dir, timeout
+        As in `fetch_omni`.
+    """
+    if as_of is not None and (as_of := to_utc(as_of)) > datetime.now(UTC):
+        raise ValueError(f"{as_of:%Y-%m-%d %H:%M} UTC has not come yet, so it cannot be replayed.")
+    if output is not None:
+        check_folder(Path(output))
+    cache, replay = Cache(base_url, cache_dir, timeout=timeout), as_of is not None
+    folder = cache.folder / ("replay" if replay else "live")
+    folder.mkdir(parents=True, exist_ok=True)
+    # Each file is replaced whole, and a step that is repeated after a kill changes nothing.
+    with FileLock(folder / "lock"):
+        for draft in folder.glob(".draft-*"):
+            shutil.rmtree(draft)
+        models = _open_models(folder, cache, as_of)
+        time = as_of or pd.Timestamp.now("UTC").floor("s")
+        report("Fetching the feeds", 0, 1)
+        replies = _feeds.fetch(cache, time)
+        kept = _open_observations(folder / "observations.parquet", as_of).merged(replies, time)
+        kept.save(folder / "observations.parquet", time)
+
+        hours = final = kept.with_record(models.record, time)
+        if running := kept.running_hour():
+            final = hours.copy()
+            final.loc[final.index == running[0], WIND] = float("nan")
+        models = models.learned(final, time)
+        _save_models(models, folder / "models.pickle")
+
+        outlooks = [IndexOutlook.of(models.at_present(n, hours), hours[n], time) for n in TARGETS]
+        bulletin = Bulletin(time, replay, outlooks, list(replies.values()), hours, kept.minutes)
+        entries = bulletin.log_entries()
+        _log.append(folder / "log.csv", entries)
+        bulletin.scores = _log.scores(folder / "log.csv", hours, time)
+        if output is not None:
+            bulletin.write(output)
+            _log.append(Path(output, "log.csv"), entries)
+    return bulletin
+
+
+def _open_models(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> Models:
+    """Return the latest models that have seen nothing after the time, or else fit new ones."""
+    time = as_of or pd.Timestamp.now("UTC")
+    for name in ["models.pickle", "as_fitted.pickle"][: 2 if as_of else 1]:
+        models = _load_models(folder / name)
+        if models is None or (models.lacks_years and time - models.fitted_for > DAY):
+            continue
+        if as_of is None or models.seen_until <= as_of <= models.fitted_for + REPLAY_SPAN:
+            return models
+    models = Models.fit(cache, time)
+    _save_models(models, folder / ("as_fitted.pickle" if as_of else "models.pickle"))
+    return models
+
+
+def _load_models(path: Path) -> Models | None:
+    try:
+        return pickle.loads(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        warnings.warn(f"{path} cannot be read ({error}), so it is fitted anew.", stacklevel=4)
+        return None
+
+
+def _save_models(models: Models, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(pickle.dumps(models))
+
+
+def _open_observations(path: Path, as_of: pd.Timestamp | None) -> Observations:
+    """A replay that steps back starts again, since later runs have brought revised values."""
+    try:
+        kept, written = Observations.open(path)
+    except FileNotFoundError:
+        return Observations.none()
+    except (OSError, ValueError, KeyError) as error:
+        aside = path.replace(path.with_suffix(".damaged"))
+        warnings.warn(f"{path} cannot be read ({error}), and is now {aside.name}.", stacklevel=3)
+        return Observations.none()
+    return kept if as_of is None or written <= as_of <= written + REPLAY_SPAN else kept.none()

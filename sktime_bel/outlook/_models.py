@@ -1,0 +1,125 @@
+"""The live outlook's two forecasters: fitted once on OMNI2, and then only updated."""
+
+import warnings
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import pandas as pd
+
+from sktime_bel._progress import concerning, report
+from sktime_bel.datasets import DataError
+from sktime_bel.datasets._align import on_steps
+from sktime_bel.datasets._cache import Cache
+from sktime_bel.datasets._fetch import omni_years
+from sktime_bel.datasets._read import Content, combine
+from sktime_bel.forecasters import BELFISForecaster
+from sktime_bel.outlook._feeds import DAY, HOUR, WIND
+
+
+class Target(NamedTuple):
+    step: pd.Timedelta
+    #: How far past the present its intervals are listed.
+    horizon: pd.Timedelta
+    #: The leads that have a model. They reach a little past three days, for the longest risk.
+    leads: list[int]
+
+
+TARGETS = {
+    "kp": Target(3 * HOUR, 72 * HOUR, list(range(1, 27))),
+    "dst": Target(HOUR, 12 * HOUR, [*range(1, 13), 18, 24, 36, 48, 76]),
+}
+#: From this year on the solar wind has few gaps. An earlier replay takes the years before it.
+_FIRST_YEAR, _FEWEST_YEARS = 1998, 5
+#: The feeds revise and fill in values for so long.
+REVISED_FOR = 7 * DAY
+#: A replay's models serve for so long after the time that they were fitted for.
+REPLAY_SPAN = 45 * DAY
+
+
+@dataclass
+class Models:
+    forecasters: dict[str, BELFISForecaster]
+    #: OMNI2's hours around the end of the fit, with Kp in the first hour of its interval.
+    record: pd.DataFrame
+    #: The time that they were fitted for, and that up to which they may have seen values.
+    fitted_for: pd.Timestamp
+    seen_until: pd.Timestamp
+    #: Whether a year that exists could not be had, so that a later fit may do better.
+    lacks_years: bool
+
+    @classmethod
+    def fit(cls, cache: Cache, time: pd.Timestamp) -> Self:
+        contents, lacks_years = _omni(cache, time)
+        hours = combine(contents)[["dst", "kp", *WIND]]
+        hours = hours.assign(kp=hours["kp"].shift(-2))
+        # The last week is left to the feeds, and lets a replay step back without a new fit.
+        end = (time - REVISED_FOR).floor("D")
+        forecasters = {}
+        for name, target in TARGETS.items():
+            last = hours.loc[hours.index < end, name].last_valid_index()
+            if last is None:
+                raise DataError(f"OMNI2 has no {name} before {end:%Y-%m-%d} to learn from.")
+            y, X = _series(hours, name, hours.index[0], last)
+            with concerning(name.title()), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Taken for wild")  # Old news to those on duty.
+                forecasters[name] = BELFISForecaster().fit(y, X, target.leads)
+        first = min(f.cutoff[0] for f in forecasters.values()) - REVISED_FOR
+        return cls(forecasters, hours[first : time + REPLAY_SPAN], time, end, lacks_years)
+
+    def learned(self, hours: pd.DataFrame, time: pd.Timestamp) -> Self:
+        """Learn from final rows. Each index's newest value may be from an unfinished interval."""
+        forecasters = dict(self.forecasters)
+        for name, forecaster in self.forecasters.items():
+            observed = hours[name].dropna().index[:-1]
+            if len(observed) and observed[-1] >= forecaster.cutoff[0]:
+                forecasters[name] = _updated(forecaster, hours, observed[-1], learn=True)
+        return replace(self, forecasters=forecasters, seen_until=max(time, self.seen_until))
+
+    def at_present(self, name: str, hours: pd.DataFrame) -> BELFISForecaster:
+        """Return a copy of a forecaster that has seen all the rows, final or not."""
+        forecaster = self.forecasters[name]
+        last = hours[[name, *WIND * bool(forecaster.longest_delay_)]].last_valid_index()
+        if last is None or last < forecaster.cutoff[0]:
+            return forecaster
+        return _updated(forecaster, hours, last, learn=False)
+
+
+def _updated(
+    forecaster: BELFISForecaster, hours: pd.DataFrame, last: pd.Timestamp, learn: bool
+) -> BELFISForecaster:
+    y, X = _series(hours, str(forecaster.target_), forecaster.cutoff[0] - REVISED_FOR, last)
+    return copy(forecaster).update(y, X, update_params=learn)
+
+
+def _series(
+    hours: pd.DataFrame, name: str, first: pd.Timestamp, last: pd.Timestamp
+) -> tuple[pd.Series, pd.DataFrame]:
+    """Return an index and the wind on its steps, from one time's interval to another's."""
+    step = TARGETS[name].step
+    index = pd.date_range(first.floor(step), last.floor(step), freq=step, unit="us")
+    wind = hours.reindex(pd.date_range(index[0], index[-1] + step - HOUR, freq="h", unit="us"))
+    return hours[name].reindex(index), on_steps([wind[c] for c in WIND], index, detail=True)
+
+
+def _omni(cache: Cache, time: pd.Timestamp) -> tuple[list[Content], bool]:
+    """Return the years that can be had, and whether a failure has kept others from us."""
+    years = range(min(_FIRST_YEAR, time.year - _FEWEST_YEARS), time.year + 1)
+    contents, failures, offline = [], {}, False
+    for done, year in enumerate(years):
+        report(f"Getting OMNI2 for {year}", done, len(years))
+        if offline and not (cache.folder / f"omni2_{year}.dat").exists():
+            continue
+        try:
+            contents += omni_years(year, year, cache)
+        except DataError as error:
+            failures[year] = str(error)
+            if "timed out" in str(error) or "no connection" in str(error):
+                cache, offline = Cache(cache.base_url, cache.folder, refresh=False), True
+    if not contents:
+        raise DataError(next(iter(failures.values())))
+    # A new year has no file for some weeks.
+    if lost := [year for year in failures if year < time.year or offline]:
+        reason = failures[lost[0]].splitlines()[0]
+        warnings.warn(f"The models are fitted without some years of OMNI2. {reason}", stacklevel=2)
+    return contents, any("404" not in failures[year] for year in lost)

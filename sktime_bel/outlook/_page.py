@@ -1,0 +1,43 @@
+"""The outlook as one web page that needs no other file."""
+
+from importlib.resources import files
+
+import jinja2
+import pandas as pd
+
+from sktime_bel.outlook import _charts
+from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
+from sktime_bel.outlook._log import SCORED_FOR
+from sktime_bel.outlook._wording import duration, headline, percent, shortcomings
+from sktime_bel.quantities import quantity
+
+_UNKNOWN_COLOUR = "#d5d9de"
+
+
+def to_html(bulletin: Bulletin) -> str:
+    def age(until: pd.Timestamp | None) -> str:
+        if until is None:
+            return "none"
+        span = bulletin.issued - until
+        return f"{duration(abs(span))} {'ahead' if span.total_seconds() < 0 else 'old'}"
+
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"percent": percent, "age": age}
+    template = files("sktime_bel.outlook").joinpath("outlook.html.j2").read_text("utf-8")
+    (kp, dst), level = bulletin.outlooks, headline(bulletin).level
+    return environment.from_string(template).render(
+        bulletin=bulletin,
+        shortcomings=shortcomings(bulletin),
+        kp=kp,
+        dst=dst,
+        quantity=quantity,
+        colour=_UNKNOWN_COLOUR if level is None else _charts.G_COLOURS[level],
+        ink="#fff" if level and level >= 4 else "#14181d",
+        windows=WINDOWS,
+        coverage=COVERAGE,
+        scored_days=SCORED_FOR.days,
+        kp_chart=_charts.kp_chart(bulletin, kp),
+        dst_chart=_charts.dst_chart(bulletin, dst),
+        bz_chart=_charts.wind_chart(bulletin, "bz", (-5, 5)),
+        speed_chart=_charts.wind_chart(bulletin, "speed", (300, 500)),
+    )

@@ -1,0 +1,144 @@
+"""A loopback mirror that plays out hourly observations in the feeds' own layouts."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+TRANSIT = pd.Timedelta(minutes=50)
+WIND = {"b": "bt", "by": "by", "bz": "bz", "density": "density", "speed": "speed"}
+OMNI_WORDS = {"b": 9, "by": 16, "bz": 17, "density": 24, "speed": 25, "pressure": 29, "dst": 41}
+OMNI_FILLS = {"speed": 9999, "pressure": 99.99, "dst": 99999}
+
+
+def invented_hours(first, last, storm):
+    """Return a wind, and the indices that it drives, with a storm from the given hour on."""
+    index, rng = pd.date_range(first, last, freq="h", tz="UTC"), np.random.default_rng(0)
+    by, bz, gust = lfilter([1], [1, -0.8], rng.normal(size=(3, len(index))))
+    bz = 3 * bz - 22 * ((index >= storm) & (index < storm + 6 * HOUR))
+    speed, density = 450 + 20 * gust, 5 + rng.random(len(index))
+    drive = np.maximum(-bz, 0) * speed / 450
+    dst = lfilter([-0.8, -0.8], [1, -0.88], drive) + 12 + rng.normal(0, 1.5, len(index))
+    wind = {"b": np.hypot(by, bz) + 2, "by": by, "bz": bz, "density": density, "speed": speed}
+    hours = pd.DataFrame(wind | {"pressure": 2e-6 * density * speed**2}, index).round(1)
+    kp = pd.Series(drive, index).resample("3h").mean() ** 0.65 + 0.7
+    kp = (3 * (kp + rng.normal(0, 0.3, len(kp)))).round().clip(0, 27) / 3
+    return hours.assign(dst=dst.round(), kp=kp)
+
+
+class Mirror(ThreadingHTTPServer):
+    """Serves ``hours`` as they stood at ``clock``. ``faults`` maps a file to what ails it."""
+
+    def __init__(self, hours, omni_until):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.hours, self.omni_until = hours, omni_until
+        self.clock, self.faults, self.asked = None, {}, []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def body(self, name):
+        fault = self.faults.get(name)
+        if fault == "absent":
+            return None
+        if name.startswith("omni2_"):
+            return self.omni(int(name[6:10]))
+        clock = self.clock - fault if isinstance(fault, pd.Timedelta) else self.clock
+        text = FEEDS[name](self.hours, clock)
+        text = text if isinstance(text, str) else json.dumps(text)
+        return text[: len(text) // 2] if fault == "cut short" else text
+
+    def omni(self, year):
+        hours = self.hours[: self.omni_until]
+        hours = hours[hours.index.year == year]
+        words = np.zeros((len(hours), 55))
+        words[:, :3] = np.column_stack([hours.index.year, hours.index.dayofyear, hours.index.hour])
+        words[:, 38] = (10 * hours["kp"].ffill(limit=2)).round().fillna(99)
+        for name, word in OMNI_WORDS.items():
+            words[:, word - 1] = hours[name].fillna(OMNI_FILLS.get(name, 999.9))
+        return "".join(" ".join(f"{word:g}" for word in row) + "\n" for row in words) or None
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path[1:])
+        if (body := self.server.body(self.path[1:])) is None:
+            return self.send_error(404)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *args):
+        pass
+
+
+def minutes(hours, clock, back):
+    """Return the wind by its time of measurement, with None in its gaps."""
+    times = pd.date_range(clock - back, clock, freq="min", inclusive="left")
+    wind = hours.reindex((times + TRANSIT).floor("h"))[list(WIND)].set_axis(times)
+    return wind.astype(object).where(wind.notna(), None).rename(columns=WIND)
+
+
+def propagated(hours, clock):
+    wind = minutes(hours, clock, 7 * DAY)
+    for name, shift in (("time_tag", 0 * TRANSIT), ("propagated_time_tag", TRANSIT)):
+        wind[name] = np.char.add((wind.index + shift).values.astype("M8[s]").astype(str), "Z")
+    return [list(wind), *wind.to_numpy().tolist()]
+
+
+def rtsw(keys):
+    def records(hours, clock):
+        wind = minutes(hours, clock, DAY)[list(keys)].rename(columns=keys)
+        wind = wind.assign(time_tag=wind.index.strftime("%Y-%m-%dT%H:%M:%S"))
+        idle = wind.assign(active=False, source="ACE", **dict.fromkeys(keys.values(), 77))
+        return pd.concat([idle, wind.assign(active=True, source="SOLAR1")])[::-1].to_dict("records")
+
+    return records
+
+
+def index_feed(name, key):
+    def records(hours, clock):
+        # The interval that is still running has a value already, and a wrong one.
+        values = hours[name][clock - 7 * DAY : clock].dropna().round(2)
+        values.iloc[-1:] = 0
+        return [{"time_tag": f"{t:%Y-%m-%dT%H:%M:%S}", key: v} for t, v in values.items()]
+
+    return records
+
+
+def gfz(hours, clock):
+    kp = hours["kp"][clock - 30 * DAY : clock - 3 * HOUR].dropna()
+    rows = (f"{t:%Y %m %d %H}.0 {t.hour + 1.5:05.2f} 1.0 1.1 {v:.3f} 9 0\n" for t, v in kp.items())
+    return "# PURPOSE: made up\n" + "".join(rows)
+
+
+FEEDS = {
+    "propagated-solar-wind.json": propagated,
+    "rtsw_mag_1m.json": rtsw({"bt": "bt", "by": "by_gsm", "bz": "bz_gsm"}),
+    "rtsw_wind_1m.json": rtsw({"speed": "proton_speed", "density": "proton_density"}),
+    "kyoto-dst.json": index_feed("dst", "dst"),
+    "noaa-planetary-k-index.json": index_feed("kp", "Kp"),
+    "Kp_ap_nowcast.txt": gfz,
+}
+
+
+@pytest.fixture(scope="module")
+def serve():
+    """Start mirrors, which are shut down after the module's tests."""
+    mirrors = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("no_proxy", "127.0.0.1")
+        yield lambda *args: mirrors.append(Mirror(*args)) or mirrors[-1]
+    for mirror in mirrors:
+        mirror.shutdown()
+        mirror.server_close()
+
+
+@pytest.fixture(scope="session")
+def invent():
+    return invented_hours
