@@ -139,6 +139,25 @@ def gaps(task):
     markdown("gaps", pd.DataFrame(rows, [f"lead {h}" for h in leads]).T.rename_axis("missing"))
 
 
+def newer_wind(task):
+    """RMSE and coverage by steps after the last index, when the wind is so many steps newer."""
+    leads = np.arange(1, 7)
+    f = BELFISForecaster().fit(task.y[: task.n_fit], task.X[: task.n_fit], list(leads))
+    y, X = task.y[task.n_fit - 1 :], task.X[task.n_fit - 1 :]
+    last = np.flatnonzero(y.index[:-60].isin(task.whole_origins()))
+    rows = {}
+    for delay in (0, 1, 2, 5, 47):
+        origins = last + delay
+        found = f.forecast_origins(y, X, y.index[origins], leads, coverage=0.9, target_delay=delay)
+        truth = y.to_numpy()[origins[:, None] + leads]
+        rmse = np.sqrt(np.nanmean((found["y_pred"] - truth) ** 2, axis=0))
+        covered = ((found["lower"] <= truth) & (truth <= found["upper"])).mean(axis=0)
+        cells = [f"{e:.3g} ({c:.2f})" for e, c in zip(rmse, covered, strict=True)]
+        rows[delay] = [cells[0], cells[5 - delay] if delay < 6 else ""]
+    columns = ["one step after the wind", "six steps after the last index"]
+    markdown(f"newer wind: {task.name}", pd.DataFrame(rows, columns).T.rename_axis("wind newer by"))
+
+
 def by_year(task):
     """Coverage over one solar cycle, with and without updates."""
     cv, rows = ExpandingWindowSplitter([1, 6], len(task.y[:"2006"])), {}
@@ -171,8 +190,9 @@ def main(folder):
     results = run([dst, ae, kp_wind])
     leaderboard("wind", results)
     storms(dst, results)
-    for table in (gaps, by_year, within):
+    for table in (gaps, by_year, within, newer_wind):
         table(dst)
+    newer_wind(kp_wind)
     drift(dst.y)
 
     leaderboard("sunspots and Lorenz", run(make_tasks(["sunspots", "lorenz"])), "nmse", 3)

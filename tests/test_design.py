@@ -6,7 +6,7 @@ import sktime_bel
 # The layout of docs/architecture.md, from the top.
 LAYERS = [
     *("cli", "benchmark", "outlook", "registry", "plotting", "evaluation", "metrics", "datasets"),
-    *("forecasters", "context", "regressors", "kernels", "timegrid", "quantities"),
+    *("baselines", "forecasters", "context", "regressors", "kernels", "timegrid", "quantities"),
     *("_files", "_progress", "_public", "_text", "_threads"),
 ]
 ROOT = Path(sktime_bel.__file__).parent

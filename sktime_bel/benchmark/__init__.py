@@ -1,18 +1,18 @@
-"""Fair comparisons: tasks, baselines, the report, and the papers' own protocols."""
+"""Fair comparisons: tasks, the report, and the papers' own protocols."""
 
-from sktime_bel._public import publish
-from sktime_bel.benchmark._arima import ARIMABaseline
-from sktime_bel.benchmark._baselines import (
+from sktime_bel.baselines import (
     ARBaseline,
+    ARIMABaseline,
+    BaselineRegressor,
     BoostingBaseline,
     MLPBaseline,
     PersistenceBaseline,
     RBFBaseline,
+    RBFNetwork,
 )
 from sktime_bel.benchmark._belim_paper import reproduce_belim
 from sktime_bel.benchmark._dbel_paper import reproduce_dbel
 from sktime_bel.benchmark._document import Document, Section
-from sktime_bel.benchmark._learners import BaselineRegressor, RBFNetwork
 from sktime_bel.benchmark._results import Results
 from sktime_bel.benchmark._run import DEFAULT_MODELS, benchmark, run
 from sktime_bel.benchmark._tasks import Task, make_tasks
@@ -21,11 +21,13 @@ __all__ = [
     "DEFAULT_MODELS",
     "ARBaseline",
     "ARIMABaseline",
+    "BaselineRegressor",
     "BoostingBaseline",
     "Document",
     "MLPBaseline",
     "PersistenceBaseline",
     "RBFBaseline",
+    "RBFNetwork",
     "Results",
     "Section",
     "Task",
@@ -35,6 +37,3 @@ __all__ = [
     "reproduce_dbel",
     "run",
 ]
-
-publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Baseline")))
-publish(__name__, BaselineRegressor, RBFNetwork)

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import metrics, plotting
-from sktime_bel.benchmark import _quoted
-from sktime_bel.benchmark._baselines import (
+from sktime_bel.baselines._windowed import (
     ARBaseline,
     MLPBaseline,
     PersistenceBaseline,
     RBFBaseline,
 )
+from sktime_bel.benchmark import _quoted
 from sktime_bel.benchmark._document import Document, Section, canvas, cell
 from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from sktime_bel import metrics, plotting
+from sktime_bel.baselines._learners import BaselineRegressor
 from sktime_bel.benchmark import _quoted
 from sktime_bel.benchmark._document import Document, Section, canvas, cell
-from sktime_bel.benchmark._learners import BaselineRegressor
 from sktime_bel.context import Frame, Layout, Stretch
 from sktime_bel.datasets import align, load
 from sktime_bel.quantities import quantity

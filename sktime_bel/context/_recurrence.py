@@ -99,8 +99,8 @@ class Recurrence(Piece):
         period, widths = self._shape
         time = f"t+{lead}" if lead else "t"
         # The latest average that is centred on that phase and ends by the origin. At the origin's
-        # own phase that is one turn back, as it was when the origin was still a target. The origin's
-        # own value alone would add nothing to the window, and clash with a nowcast of it.
+        # own phase that is one turn back, as it was when the origin was still a target. The
+        # origin's own value alone would add nothing to the window, and clash with its nowcast.
         taps = [
             Tap(
                 1 + k,

@@ -169,8 +169,7 @@ class LeadModels:
     def nowcast(self, queries: Queries) -> np.ndarray:
         """Return the newest value in each row, in the series' unit."""
         term, factor = queries.on_scale(0)
-        trust = 1.0 if self.weights is None else self.weights[0]
-        value = term + factor * trust * queries.shared[:, self.layout.newest]
+        value = term + factor * queries.shared[:, self.layout.newest]
         value = self.layout.scale.back(value) if self.layout.scale else value
         return np.clip(value + queries.offsets, *self.bounds_at(queries))
 

@@ -91,7 +91,6 @@ class Nowcaster:
             shared[at], rise, share = self._step(tier, frame, shared[at], seen, latest[at], step)
             moved[at] += rise
             unseen[at] += (share - unseen[at]) / min(step, _RECENT_STEPS)
-        trust = 1.0 if tier.weights is None else tier.weights[0]
         return replace(
             queries,
             shared=shared,
@@ -99,7 +98,7 @@ class Nowcaster:
             ages=ages,
             steps=steps,
             unseen=unseen,
-            shift=trust * (moved - frame.rise(latest, steps)),
+            shift=moved - frame.rise(latest, steps),
         )
 
     def _step(

@@ -184,3 +184,38 @@ def test_control_characters_in_a_name_stay_text(tmp_path, capsys):
     assert "\x1b" not in said
     assert r"a\x1b[2j\x07b" in said
     assert ElementTree.parse(plot).getroot().tag.endswith("svg")
+
+
+def test_newer_inputs_move_the_origin(data, forecast, tmp_path):
+    data.assign(dst=data["dst"][:-2]).to_csv("late.csv")
+    table, said = forecast("late.csv --target dst --inputs bz --output out.json --plot out.png")
+    assert table["time"][0] == "2020-01-17T16:00:00Z"
+    assert "dst is nowcast from the newer inputs" in said
+    nowcasts = json.loads((tmp_path / "out.json").read_text())["nowcasts"]
+    assert [row["lead"] for row in nowcasts] == [-1, 0]
+    table, _ = forecast("late.csv --target dst --inputs bz --model persistence")
+    assert table["time"][0] == "2020-01-17T14:00:00Z"
+
+
+def test_as_of_gives_the_forecast_of_that_time(data, forecast, capsys):
+    then, said = forecast("all.csv --target dst --as-of 2020-01-15T14:59 --save model")
+    earlier, warned = forecast("old.csv --target dst")
+    pd.testing.assert_frame_equal(then, earlier)
+    assert "stale" not in said
+    assert "Warning: The data are stale" in warned
+    assert main(["forecast", "all.csv", "--load", "model", "--as-of", "2020-01-15T13:59"]) == 1
+    assert "past --as-of" in capsys.readouterr().err
+
+
+def test_load_keeps_what_was_asked_and_takes_a_single_row(data, forecast):
+    asked = "--threshold -30 --threshold intense --coverage 0.5"
+    forecast(f"old.csv --target dst --inputs bz {asked} --save model")
+    data[350:351].to_csv("row.csv")
+    table, _ = forecast("row.csv --load model")
+    f = BELFISForecaster().fit(data["dst"][:350], data[["bz"]][:350], range(1, 7))
+    f.update(data["dst"][350:351], data[["bz"]][350:351])
+    expected = [f.predict_interval(coverage=0.5), *map(f.predict_exceedance, (-30, -100))]
+    columns = ["lower", "upper", "probability", "probability_intense"]
+    np.testing.assert_allclose(table[columns], np.column_stack(expected))
+    data[350:351].assign(dst=np.nan).to_csv("row.csv")
+    assert forecast("row.csv --load model")[0]["time"].equals(table["time"])

@@ -60,8 +60,8 @@ def test_a_finer_input_is_averaged(frame):
     bz = series("bz", "2020", "h", [1, 2, 6, nan, nan, nan, 4, nan, 8, 100])
     kp = series("kp", "2020", "3h", [1, 2, 4])
     y, X = align(frame(bz, kp), "kp", "bz")
-    pd.testing.assert_series_equal(y, kp)
-    assert_array_equal(X["bz"], [3, nan, 6])
+    assert_array_equal(y, [1, 2, 4, nan])
+    assert_array_equal(X["bz"], [3, nan, 6, 100])
 
 
 @pytest.mark.parametrize("name", ["sunspots", "x"])
@@ -108,11 +108,12 @@ def test_slices_and_stale_attrs(samples, save):
     pd.testing.assert_frame_equal(filled, align(data, "dst", ["kp"])[1])
 
 
-def test_the_target_runs_from_its_first_to_its_last_observation():
+def test_the_target_runs_from_its_first_observation_to_the_inputs_last():
     data = pd.DataFrame({"a": [nan, 1, nan, 2, nan], "b": [1, 2, 3, 4, 5]})
     y, X = align(data, "a", ["b"])
-    assert_array_equal(y, [1, nan, 2])
-    assert X["b"].to_dict() == {1: 2, 2: 3, 3: 4}
+    assert_array_equal(y, [1, nan, 2, nan])
+    assert X["b"].to_dict() == {1: 2, 2: 3, 3: 4, 4: 5}
+    assert_array_equal(align(data, "a")[0], [1, nan, 2])
     assert align(data, "a")[1] is None
 
 

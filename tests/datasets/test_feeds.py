@@ -95,3 +95,9 @@ def test_a_real_minus_99_stays_in_an_unknown_cdaweb_column(save):
 def test_step_averages_a_publishers_file(samples, save):
     assert read(save(samples["swpc_propagated"]), "bz", step="1h").tolist() == [-3]
     assert read(save(samples["omni2"]), "dst", step="1D").tolist() == [-11.5, -111.5]
+
+
+def test_as_of_keeps_ended_intervals_and_measured_wind(samples, save):
+    assert len(read(save(samples["gfz"]), "kp", as_of="2020-02-01 08:59")) == 2
+    wind = read(save(samples["swpc_propagated"]), "bz", as_of="2020-02-01 00:02")
+    assert_array_equal(wind, [-3, nan, -1])

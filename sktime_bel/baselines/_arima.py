@@ -11,7 +11,7 @@ from scipy.special import expit, ndtri
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.benchmark._arima_fit import Order, estimate, polynomials, state_space
+from sktime_bel.baselines._arima_fit import Order, estimate, polynomials, state_space
 from sktime_bel.context import Screen
 from sktime_bel.forecasters import History, Lattice, ProbabilisticForecaster, check_bounds
 from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
@@ -39,7 +39,7 @@ class ARIMABaseline(ProbabilisticForecaster):
 
     Examples
     --------
-    >>> from sktime_bel.benchmark import ARIMABaseline
+    >>> from sktime_bel.baselines import ARIMABaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> ARIMABaseline().fit(load_sunspots()).order_
     (9, 0, 0)

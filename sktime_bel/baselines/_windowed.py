@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from sktime_bel.benchmark._learners import BaselineRegressor
+from sktime_bel.baselines._learners import BaselineRegressor
 from sktime_bel.forecasters import BaseWindowForecaster
 from sktime_bel.forecasters._base import Context, KnownAhead, OptionalBounds, Periods
 
@@ -37,7 +37,7 @@ class _Learned(_Baseline):
 class PersistenceBaseline(_Baseline):
     """The last observation, at every lead.
 
-    >>> from sktime_bel.benchmark import PersistenceBaseline
+    >>> from sktime_bel.baselines import PersistenceBaseline
     >>> forecaster = PersistenceBaseline(window_length=9)
     """
 
@@ -47,7 +47,7 @@ class PersistenceBaseline(_Baseline):
 class ARBaseline(_Learned):
     """Least squares.
 
-    >>> from sktime_bel.benchmark import ARBaseline
+    >>> from sktime_bel.baselines import ARBaseline
     >>> forecaster = ARBaseline(window_length=9)
     """
 
@@ -57,7 +57,7 @@ class ARBaseline(_Learned):
 class MLPBaseline(_Learned):
     """A multilayer perceptron of 32 units.
 
-    >>> from sktime_bel.benchmark import MLPBaseline
+    >>> from sktime_bel.baselines import MLPBaseline
     >>> forecaster = MLPBaseline(window_length=9)
     """
 
@@ -67,7 +67,7 @@ class MLPBaseline(_Learned):
 class RBFBaseline(_Learned):
     """A network of 50 radial basis functions and a linear part.
 
-    >>> from sktime_bel.benchmark import RBFBaseline
+    >>> from sktime_bel.baselines import RBFBaseline
     >>> forecaster = RBFBaseline(window_length=9)
     """
 
@@ -77,7 +77,7 @@ class RBFBaseline(_Learned):
 class BoostingBaseline(_Learned):
     """Gradient-boosted trees.
 
-    >>> from sktime_bel.benchmark import BoostingBaseline
+    >>> from sktime_bel.baselines import BoostingBaseline
     >>> forecaster = BoostingBaseline(window_length=9)
     """
 
