@@ -14,6 +14,7 @@ G_SCALE = {"G1": 14 / 3, "G2": 17 / 3, "G3": 20 / 3, "G4": 23 / 3, "G5": 9.0}
 DST_CLASSES = {"moderate": -50.0, "intense": -100.0, "severe": -200.0}
 #: As seen from the Earth: Bartels's rotation.
 SOLAR_ROTATION_DAYS = 27
+SOLAR_CYCLE_DAYS = 11 * 365.25
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Quantity:
     geomagnetic: bool = False
     #: Whether it follows the Sun, and so recurs as that turns.
     solar: bool = False
+    #: Whether it rises and falls with the solar cycle, and so shows that cycle's extremes.
+    cyclic: bool = False
     #: The scale on which its large and small values are equally uncertain, if not its own.
     scale: Literal["log", "sqrt"] | None = None
     #: No real value lies outside this range, and none this far from the one before it, unless
@@ -96,13 +99,20 @@ _ring = partial(
 )
 _auroral = partial(_index, unit="nT", readable=(-9000, 9000))
 _spots = partial(
-    Quantity, bounds=(0, None), solar=True, scale="sqrt", possible=(0, 900), readable=(0, 990)
+    Quantity,
+    bounds=(0, None),
+    solar=True,
+    cyclic=True,
+    scale="sqrt",
+    possible=(0, 900),
+    readable=(0, 990),
 )
 _flux = partial(
     Quantity,
     unit="sfu",
     bounds=(0, None),
     solar=True,
+    cyclic=True,
     scale="log",
     possible=(30, 3000),
     jump=200,
@@ -150,6 +160,10 @@ QUANTITIES = {
     "f107_observed": _flux(
         "Observed F10.7", spelled=rf"{_F107}_?obs(erved)?|obs(erved)?_{_F107}|fluxobsflux"
     ),
+    "f107_smoothed": _flux(
+        "Smoothed F10.7", known_after=6, bursts=False, repeated_over=(), spelled="f107_smoothed"
+    ),
+    "ap_daily": _index("Ap", "2 nT", bounds=(0, 400), possible=(0, 400), jump=400),
     # Other people's series have these names too, so nothing is assumed of them but their range.
     "b": _field(
         "Field strength",

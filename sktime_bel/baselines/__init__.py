@@ -3,6 +3,9 @@
 from sktime_bel._public import publish
 from sktime_bel.baselines._arima import ARIMABaseline
 from sktime_bel.baselines._learners import BaselineRegressor, RBFNetwork
+from sktime_bel.baselines._mcnish_lincoln import McNishLincolnBaseline
+from sktime_bel.baselines._ring_current import OBrienMcPherronBaseline
+from sktime_bel.baselines._simple import ClimatologyBaseline, RecurrenceBaseline
 from sktime_bel.baselines._windowed import (
     ARBaseline,
     BoostingBaseline,
@@ -16,10 +19,14 @@ __all__ = [
     "ARIMABaseline",
     "BaselineRegressor",
     "BoostingBaseline",
+    "ClimatologyBaseline",
     "MLPBaseline",
+    "McNishLincolnBaseline",
+    "OBrienMcPherronBaseline",
     "PersistenceBaseline",
     "RBFBaseline",
     "RBFNetwork",
+    "RecurrenceBaseline",
 ]
 
 publish(__name__, *(globals()[name] for name in __all__))

@@ -34,6 +34,7 @@ class Results:
         rows, forecasts = [], {}
         for task in tasks:
             own = [run for run in runs if run.task == task.name]
+            own += [Run(task.name, name, table) for name, table in task.issued.items()]
             rows += score_task(task, own)
             forecasts[task.name] = {run.model: run.table for run in own if run.table is not None}
         scores = pd.DataFrame(rows, columns=COLUMNS).astype({"lead": "Int64", "n": "Int64"})

@@ -20,17 +20,19 @@ from sktime.utils.parallel import parallelize
 
 from sktime_bel import registry
 from sktime_bel._files import check_folder, replacing
+from sktime_bel.baselines._rule import RuleBaseline
 from sktime_bel.benchmark._results import FILES, Results
 from sktime_bel.benchmark._scores import COVERAGE, Run
 from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest
-from sktime_bel.forecasters import NotCalibratedError
+from sktime_bel.forecasters import History, NotCalibratedError
 from sktime_bel.outlook import model_for
 from sktime_bel.regressors import BELFISRegressor, DBELRegressor
 
 DEFAULT_MODELS = (
     *("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala", "ANFIS", "LOLIMOT"),
     *("Persistence", "AR", "AR(window_length=9)", "ARIMA", "MLP", "RBF", "Boosting"),
+    *("Recurrence", "Climatology", "McNishLincoln", "OBrienMcPherron"),
 )
 _BACKENDS = ("loky", "multiprocessing", "threading", "dask", "ray")
 _PACKAGES = (
@@ -74,7 +76,9 @@ def benchmark(
     """
     sources = [sources] if isinstance(sources, str | Path) else sources
     written = {Path(output, name).resolve() for name in FILES} if output else set()
-    if any(Path(match).resolve() in written for source in sources for match in glob(str(source))):
+    against = task_options.get("against")
+    read = [*sources, *([against] if isinstance(against, str | Path) else [])]
+    if any(Path(match).resolve() in written for source in read for match in glob(str(source))):
         raise ValueError(f"The output in {output} would overwrite a source. Choose another folder.")
     tasks = make_tasks(sources, **task_options)
     call = {"sources": sources, **task_options}
@@ -106,7 +110,8 @@ def run(
     tasks : list of Task
     models : list of specs, or dict of name to spec or forecaster
         A spec of a registered forecaster gets the task's window, strategy and bounds, unless it
-        sets them. A model that fails becomes a row that says why.
+        sets them. A model that fails becomes a row that says why. Among the default models, the
+        field's own baselines run only on the tasks that they are meant for.
     strategy : str
         As in `backtest`.
     output : folder or None
@@ -134,6 +139,8 @@ def run(
         "versions": {name: version(name) for name in _PACKAGES},
     }
     jobs = [_Job(task, name, model, strategy) for task in tasks for name, model in models.items()]
+    if list(models) == list(DEFAULT_MODELS):
+        jobs = [job for job in jobs if _applies(job)]
     if output is not None:
         check_folder(Path(output))
         unfinished = Path(output, ".unfinished").absolute()
@@ -150,6 +157,13 @@ def run(
         with suppress(OSError):  # It may still hold the work of another, interrupted run.
             unfinished.rmdir()
     return results
+
+
+def _applies(job: _Job) -> bool:
+    """Tell whether a default model is one that the field would expect on this task."""
+    model, task = model_for(job.model, None, 1), job.task
+    fitting = History.of(task.y.iloc[: task.n_fit], task.X).stretch()
+    return not isinstance(model, RuleBaseline) or model.applies_to(fitting)
 
 
 def _key(job: _Job, versions: Any) -> str:
@@ -209,6 +223,9 @@ def _backtest(job: _Job) -> pd.DataFrame:
             table = backtest(*arguments, **asked)
         except NotCalibratedError:
             table = backtest(*arguments)
+    for issued in task.issued.values():
+        rows = [pd.MultiIndex.from_frame(t[["cutoff", "lead"]]) for t in (table, issued)]
+        table = table[rows[0].isin(rows[1])].reset_index(drop=True)
     # All are scored on shared origins, so a model that skips many would take them from the others.
     lacking = ~np.isfinite(table.loc[table["cutoff"].isin(task.whole_origins()), "y_pred"])
     if lacking.mean() > 0.02:

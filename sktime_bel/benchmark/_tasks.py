@@ -1,17 +1,20 @@
 """What a benchmark forecasts, and from which origins."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import timegrid
+from sktime_bel.benchmark._issued import Issued
 from sktime_bel.context import whole_origins, without_parts
-from sktime_bel.datasets import align, load
-from sktime_bel.outlook import choose_target, storm_event
+from sktime_bel.datasets import load
+from sktime_bel.datasets._read import step_name
+from sktime_bel.outlook import choose_target, storm_event, target_and_inputs
 from sktime_bel.quantities import check_side
 
 #: The bundled series, each with the first and last time that its paper scores.
@@ -36,6 +39,8 @@ class Task:
     threshold: float | None = None
     #: None is that of the quantity's storms.
     side: str | None = None
+    #: Issued forecasts by name, as a backtest's table. Only their origins and leads are scored.
+    issued: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.side = check_side(self.side, self.y.name)
@@ -68,6 +73,10 @@ class Task:
     def describe(self) -> dict[str, Any]:
         """Return the settings as plain values, with a fingerprint of the data."""
         rows = pd.util.hash_pandas_object(pd.concat([self.y, self.X], axis=1))
+        issued = {
+            k: f"{pd.util.hash_pandas_object(t).to_numpy().sum():016x}"
+            for k, t in self.issued.items()
+        }
         return {
             "name": self.name,
             "inputs": list(map(str, self.inputs)),
@@ -79,6 +88,7 @@ class Task:
             "threshold": self.threshold,
             "side": self.side,
             "data_fingerprint": f"{rows.to_numpy().sum():016x}",
+            **({"against": issued} if issued else {}),
         }
 
 
@@ -93,12 +103,18 @@ def make_tasks(
     window_length: int = 4,
     threshold: float | str | None = None,
     side: str | None = None,
+    against: str | Path | pd.DataFrame | None = None,
+    against_column: str | None = None,
     **read_options: Any,
 ) -> list[Task]:
     """Make a task of each target in the sources, or of each bundled series that is named.
 
     Without sources these are all three bundled series. The last 15% are scored, unless
     ``test_start`` or, for bundled sunspots and Lorenz, the paper says otherwise.
+
+    ``against`` is a table of issued forecasts: the time of issue, the time forecast and the value,
+    which is in ``against_column`` if the target's name does not tell. Its origins and leads are
+    then the ones scored, and the models are fitted up to its first issue, or to ``test_start``.
     """
     if horizon < 1:
         raise ValueError(f"The horizon must be at least 1, got {horizon}.")
@@ -113,16 +129,49 @@ def make_tasks(
         start, end = BUNDLED[group[0]] if apart and not test_start else (test_start, None)
         own = [t for t in targets if t.lower() in data] if apart and len(names) > 1 else targets
         for name in own or [choose_target(data, targets[0] if targets else None)]:
-            y, X = align(data, name, list(inputs) or None, detail=True)
+            y, X = target_and_inputs(data, name, inputs)
+            if against is not None:
+                issued = Issued.read(against, y.name, against_column, read_options.get("dayfirst"))
+                if step := issued.coarser_step(y):
+                    y, X = target_and_inputs(
+                        load(group, **read_options | {"step": step_name(step)}), name, inputs
+                    )
             observed = y.index.get_loc(y.last_valid_index()) + 1
             last = min(_rows_before(y, test_end or end, "right", observed), observed)
             y, X = y.iloc[:last], None if X is None else X.iloc[:last]
             n_fit = _rows_before(y, start, "left", len(y) - int(_TEST_SHARE * len(y)))
             event = storm_event(y.name, threshold, side)
-            tasks.append(
-                Task(str(y.name), y, n_fit, X, range(1, horizon + 1), window_length, *event)
-            )
+            if against is None:
+                leads = range(1, horizon + 1)
+                tasks.append(Task(str(y.name), y, n_fit, X, leads, window_length, *event))
+            else:
+                earliest = n_fit if test_start else 0
+                tasks.append(_against(issued, y, X, earliest, window_length, event))
     return tasks
+
+
+def _against(
+    issued: Issued,
+    y: pd.Series,
+    X: pd.DataFrame | None,
+    earliest: int,
+    window_length: int,
+    event: tuple[float | None, str],
+) -> Task:
+    """Return the task of the issues whose origin is no earlier than the last of so many rows."""
+    table = issued.on(y)
+    origins = y.index.get_indexer(table["cutoff"])
+    table, origins = table[origins >= earliest - 1], origins[origins >= earliest - 1]
+    if table.empty:
+        raise ValueError(f"{issued.name} has no issue after the test's start.")
+    leads = np.unique(table["lead"]).tolist()
+    # The last issues may reach past the data, and are scored as far as those go.
+    index = y.index.append(timegrid.steps_after(y.index, leads[-1]))[
+        : origins.max() + leads[-1] + 1
+    ]
+    y, X = y.reindex(index), None if X is None else X.reindex(index)
+    n_fit, named = earliest or int(origins.min()) + 1, {issued.name: table.reset_index(drop=True)}
+    return Task(str(y.name), y, n_fit, X, leads, window_length, *event, named)
 
 
 def _rows_before(y: pd.Series, time: str | None, edge: str, default: int) -> int:

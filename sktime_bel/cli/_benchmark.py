@@ -30,6 +30,15 @@ def benchmark(
         str | None, Option(metavar="TIME", help="The first time scored. Default: the last 15%.")
     ] = None,
     test_end: Annotated[str | None, Option(metavar="TIME", help="The last time scored.")] = None,
+    against: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Issued forecasts (issue time, valid time, value) to score too."
+        ),
+    ] = None,
+    against_column: Annotated[
+        str | None, Option(metavar="NAME", help="Their column, if the target's name does not tell.")
+    ] = None,
     window: Annotated[int, Option(min=1, help="Lags that every model is given.")] = 4,
     threshold: _options.Threshold = None,
     side: _options.Side = None,
@@ -77,6 +86,7 @@ def benchmark(
             window_length=window,
             threshold=threshold,
             side=side,
+            **({"against": against, "against_column": against_column} if against else {}),
             **reading,
         )
     if results.scores["rmse"].isna().all():

@@ -7,6 +7,7 @@ from sktime_bel._public import publish
 from sktime_bel.context._auto import choose, pooled
 from sktime_bel.context._calendar import Calendar
 from sktime_bel.context._coupling import Coupling
+from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail, part_names, without_parts
 from sktime_bel.context._filler import Filler
 from sktime_bel.context._frame import Frame, whole_origins
@@ -24,6 +25,7 @@ from sktime_bel.context._window import Window, bridge
 __all__ = [
     "Calendar",
     "Coupling",
+    "Cycle",
     "Detail",
     "Filler",
     "Frame",
@@ -48,4 +50,4 @@ __all__ = [
 ]
 
 publish(__name__, Calendar, Coupling, Detail, Filler, Layout, Memory, Recurrence, Scale, Window)
-publish(__name__, Screen, Season, Trend)
+publish(__name__, Cycle, Screen, Season, Trend)

@@ -9,6 +9,7 @@ import numpy as np
 from sktime_bel.context._anchoring import anchors
 from sktime_bel.context._calendar import CYCLES, Calendar
 from sktime_bel.context._coupling import Coupling
+from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail
 from sktime_bel.context._evidence import Evidence, block_edges, curved, gain
 from sktime_bel.context._frame import Frame
@@ -21,7 +22,7 @@ from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
 from sktime_bel.context._window import Window
-from sktime_bel.quantities import SOLAR_ROTATION_DAYS
+from sktime_bel.quantities import SOLAR_CYCLE_DAYS, SOLAR_ROTATION_DAYS
 from sktime_bel.regressors._scaling import Affine
 
 # The evidence is a sample of the examples among the latest rows.
@@ -32,6 +33,7 @@ _LONG_MEMBER = 500
 _EXAMPLES_PER_COLUMN = 10
 # In turns: a season changes more slowly than the Sun's face does.
 _SEASON_HALF_LIFE = 8
+_FEWEST_CYCLES = 6
 # A scale also changes what the rules can learn, which least squares cannot show. So it must save
 # this share of the squared error.
 _SCALE_GAIN = 0.02
@@ -166,6 +168,11 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
         yield _Offer([Coupling()], known.geomagnetic)
         yield _Offer([Detail()], True)
 
+    # Finer steps are forecast for weeks, not years, and coarser ones leave too few rows.
+    monthly = known.cyclic and step and 27 <= step < 100
+    if cycles_known := monthly and n_rows * (step or 0) > _FEWEST_CYCLES * SOLAR_CYCLE_DAYS:
+        yield _Offer([Cycle()], True)
+
     def fits(period: float) -> bool:
         return 2 <= round(period) <= n_rows / FEWEST_TURNS
 
@@ -196,7 +203,8 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
         yield _Offer(calendars, known.geomagnetic)
         if week and not known.solar:
             yield _Offer([Calendar(week=week)])
-    yield _Offer([Window(length + more) for more in (2, 5, 9)])
+    if not cycles_known:  # The age says what older lags would, and so few cycles bear few columns.
+        yield _Offer([Window(length + more) for more in (2, 5, 9)])
     if len(seen.names) > 1:
         yield _Offer([Memory((8,), inputs=True)])
 

@@ -159,7 +159,7 @@ class Layout:
     @property
     def follows_target(self) -> np.ndarray:
         """Mark the shared columns that depend on the target's values."""
-        return np.isin(self.shared_groups, ["window", "memory", "recurrence", "trend"])
+        return np.isin(self.shared_groups, ["window", "memory", "recurrence", "cycle", "trend"])
 
     @property
     def parts(self) -> dict[int, list[int]]:
@@ -204,7 +204,7 @@ class Layout:
         if self.season or self.trend:
             term, factor = self.factors(series.start + np.arange(len(values)))
             values[:, 0] = (values[:, 0] - term) / factor
-        return replace(series, values=values, names=self.series_names)
+        return replace(series, values=values, names=self.series_names, unscaled=series.values[:, 0])
 
     def tracks(self, series: Stretch) -> np.ndarray:
         """Return every track, a row each, for rows that begin where the state stands."""

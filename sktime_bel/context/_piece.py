@@ -29,6 +29,8 @@ class Stretch:
     #: shift of level that has been taken off each of the target's.
     wild: np.ndarray | None = None
     offsets: np.ndarray | None = None
+    #: The target in its own unit, where column 0 holds it as a model sees it.
+    unscaled: np.ndarray | None = None
 
     @property
     def quantity(self) -> Quantity:

@@ -163,7 +163,7 @@ def _parse_step(step: str | None) -> pd.DateOffset | None:
 
 
 @contextmanager
-def _blame(name: str) -> Iterator[None]:
+def blame(name: str) -> Iterator[None]:
     """Name the file in an error, including those of pandas about times it cannot hold."""
     try:
         yield
@@ -174,7 +174,7 @@ def _blame(name: str) -> Iterator[None]:
 
 def read_file(path: File, options: Options) -> Content:
     """Read one file."""
-    with _blame(os.fspath(path)):
+    with blame(os.fspath(path)):
         source = open_source(Path(path).expanduser(), options.sheet)
         key = recognise(source, options.format)
         pieces = [
@@ -194,7 +194,7 @@ def combine(
     if not contents:
         raise DataError("No file was given.")
     more = f" and {len(contents) - 1} more" if len(contents) > 1 else ""
-    with _blame(contents[0].name + more):
+    with blame(contents[0].name + more):
         pieces = [piece for content in contents for piece in content.pieces]
         if as_of is not None and not (pieces := known_by(pieces, as_of)):
             raise DataError(f"Nothing in it was known by {show(as_of)} UTC.")
@@ -210,7 +210,9 @@ def combine(
             result.index = default_unit(result.index)
     result.attrs = {
         "formats": list(dict.fromkeys(content.format for content in contents)),
-        "steps": {name: _step_name(series.index) for name, series in columns.items()},
+        "steps": {
+            name: step_name(getattr(series.index, "freq", None)) for name, series in columns.items()
+        },
     }
     return result
 
@@ -230,7 +232,8 @@ def known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
     return [piece for piece in cut if len(piece.series)]
 
 
-def _step_name(index: pd.Index) -> str | None:
-    if not isinstance(index, pd.DatetimeIndex):
+def step_name(step: pd.DateOffset | None) -> str | None:
+    """Spell a step as ``step=`` takes it."""
+    if step is None:
         return None
-    return {"h": "1h", "D": "1D", "min": "1min", "YS-JAN": "YS"}.get(index.freqstr, index.freqstr)
+    return {"h": "1h", "D": "1D", "min": "1min", "YS-JAN": "YS"}.get(step.freqstr, step.freqstr)

@@ -19,6 +19,9 @@ from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.forecasters._training import Training
 
+# From so many leads on, threads pay on a short series too.
+_MANY_LEADS = 20
+
 
 def fit_tiers(
     prepare: Callable[[], list[Training]], plan: Plan, n_rows: int, lattice: Lattice | None
@@ -66,12 +69,12 @@ def _train(trainings: list[Training], mapper: Any) -> list[LeadModels]:
 @contextmanager
 def _mapper(plan: Plan, n_rows: int) -> Iterator[Callable[..., Any]]:
     """Yield a ``map`` for the fits: threaded for our regressors, whose kernels free the GIL."""
-    if n_rows < LONG or not hasattr(plan.regressor, "partial_fit_path"):
+    if not hasattr(plan.regressor, "partial_fit_path"):
         yield map
         return
     pool = ThreadPoolExecutor(min(cpu_count(), 4))
-    with one_thread():
+    with one_thread():  # On their small matrices, more BLAS threads are many times slower.
         try:
-            yield pool.map
+            yield map if n_rows < LONG and plan.reach < _MANY_LEADS else pool.map
         finally:  # After Ctrl-C or a failure, the jobs that are still waiting are dropped.
             pool.shutdown(cancel_futures=True)

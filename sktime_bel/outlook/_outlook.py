@@ -15,6 +15,8 @@ from sktime_bel._files import replacing
 from sktime_bel.context import Trend, without_parts
 from sktime_bel.datasets import align
 from sktime_bel.datasets._align import align_after
+from sktime_bel.datasets._names import standard_name
+from sktime_bel.datasets._smoothing import with_smoothed
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import NotCalibratedError, fair, leads_of
 from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
@@ -28,6 +30,14 @@ def choose_target(data: pd.DataFrame, target: str | None) -> str:
     if len(columns) != 1:
         raise ValueError(f"Choose what to forecast with --target: {', '.join(map(str, data))}.")
     return columns[0]
+
+
+def target_and_inputs(
+    data: pd.DataFrame, target: str, inputs: Sequence[str]
+) -> tuple[pd.Series, pd.DataFrame | None]:
+    """Align as the commands do: with finer parts, and making a smoothed target if need be."""
+    data = with_smoothed(data, standard_name(target))
+    return align(data, target, list(inputs) or None, detail=True)
 
 
 def model_for(
@@ -96,7 +106,7 @@ class Outlook:
         window_length: int = 4,
     ) -> Self:
         """Fit a model, given by name or spec, to the result of ``read``."""
-        y, X = align(data, choose_target(data, target), list(inputs) or None, detail=True)
+        y, X = target_and_inputs(data, choose_target(data, target), inputs)
         forecaster = model_for(model, X, window_length)
         observed = _observed(y, X)
         forecaster.fit(*observed, fh=range(1, horizon + 1))
@@ -123,6 +133,7 @@ class Outlook:
     ) -> Self:
         """Update a fitted forecaster with the newer rows."""
         saved = getattr(forecaster, "target_", None) or choose_target(data, target)
+        data = with_smoothed(data, saved)
         columns = getattr(forecaster, "inputs_", list(inputs))
         names: list[Any] = without_parts(columns)
         asked = {name.lower() for name in inputs}

@@ -147,6 +147,11 @@ def _parquet(source: Source) -> pd.DataFrame:
     # pandas trusts the description of the index that it finds in the file.
     except (pa.ArrowException, OSError, LookupError, TypeError, ValueError):
         raise DataError(f"It is not valid Parquet. {TRUNCATED}") from None
+    return frame_cells(frame)
+
+
+def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a frame's columns, and any index that means something, as cells."""
     # A plain index is left over from filtering or sorting, unless someone has named it.
     frame = frame.reset_index(
         drop=frame.index.dtype.kind in "iu" and frame.index.name is None, allow_duplicates=True

@@ -1,0 +1,55 @@
+"""The age of the solar cycle."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from sktime_bel.context._piece import Piece, Stretch, Tap
+from sktime_bel.kernels import cycle
+
+#: The ages, in years, between which the columns interpolate. An older cycle has none of them.
+_AGES = (0.5, 2.5, 4.5, 6.5, 8.5, 10.5)
+_APART = 2.0
+# In years. A series that is not smoothed yet would otherwise have its minimum in any quiet month.
+_HALF_LIFE = 1 / 3
+
+
+@dataclass(frozen=True, repr=False)
+class Cycle(Piece):
+    """The time since the last known solar minimum, alone and times the target.
+
+    A model can then learn the mean cycle, and how far a deviation from it lasts at each age, as
+    McNish and Lincoln's method does. A minimum is known six months after it.
+    """
+
+    steps_a_year: float = field(default=12.0, repr=False, compare=False)
+    rate: float = field(default=1.0, repr=False, compare=False)
+
+    def settled(self, series: Stretch) -> Self:
+        if series.step is None:
+            raise ValueError("Cycle needs dates or periods as the index.")
+        steps = round(365.25 / series.step, 1)
+        smooth = series.quantity.known_after or steps < 2
+        return replace(
+            self, steps_a_year=steps, rate=1 if smooth else 1 - 0.5 ** (1 / _HALF_LIFE / steps)
+        )
+
+    def start(self, series: Stretch) -> np.ndarray:
+        return cycle.start()
+
+    def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
+        y = series.column(0)
+        own = y if series.unscaled is None else np.ascontiguousarray(series.unscaled)
+        years = cycle.ages(own, self.steps_a_year, float(self.rate), state) / self.steps_a_year
+        # Before the first minimum every age is equally likely.
+        shares = [
+            np.nan_to_num(np.maximum(1 - np.abs(years - age) / _APART, 0), nan=1 / len(_AGES))
+            for age in _AGES
+        ]
+        return [*shares, *(share * y for share in shares)]
+
+    def taps(self, series: Stretch, window_length: int) -> list[Tap]:
+        names = [f"age({age:g} yr)" for age in _AGES]
+        names += [f"{name}*{series.names[0]}" for name in names]
+        return [Tap(k, 0, name, "cycle") for k, name in enumerate(names)]
