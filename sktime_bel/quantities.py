@@ -11,9 +11,15 @@ Side = Literal["above", "below"]
 
 # NOAA's scale begins at 5-, 6-, 7-, 8- and 9. Exact thirds: 4.67 would miss every 5-.
 G_SCALE = {"G1": 14 / 3, "G2": 17 / 3, "G3": 20 / 3, "G4": 23 / 3, "G5": 9.0}
+#: The ap that stands for each Kp, from 0 to 9 in thirds.
+AP_OF_THIRDS = (
+    *(0, 2, 3, 4, 5, 6, 7, 9, 12, 15, 18, 22, 27, 32),
+    *(39, 48, 56, 67, 80, 94, 111, 132, 154, 179, 207, 236, 300, 400),
+)
 DST_CLASSES = {"moderate": -50.0, "intense": -100.0, "severe": -200.0}
 #: As seen from the Earth: Bartels's rotation.
 SOLAR_ROTATION_DAYS = 27
+FIRST_ROTATION = "1832-02-08"
 SOLAR_CYCLE_DAYS = 11 * 365.25
 
 
@@ -37,6 +43,8 @@ class Quantity:
     solar: bool = False
     #: Whether it rises and falls with the solar cycle, and so shows that cycle's extremes.
     cyclic: bool = False
+    #: Whether it falls with the square of the Earth's distance from the Sun: by 7% in half a year.
+    varies_with_distance: bool = False
     #: The scale on which its large and small values are equally uncertain, if not its own.
     scale: Literal["log", "sqrt"] | None = None
     #: No real value lies outside this range, and none this far from the one before it, unless
@@ -158,7 +166,9 @@ QUANTITIES = {
     ),
     "f107": _flux("F10.7", spelled=rf"(adj(usted)?_)?{_F107}(_?adj(usted)?)?|fluxadjflux"),
     "f107_observed": _flux(
-        "Observed F10.7", spelled=rf"{_F107}_?obs(erved)?|obs(erved)?_{_F107}|fluxobsflux"
+        "Observed F10.7",
+        varies_with_distance=True,
+        spelled=rf"{_F107}_?obs(erved)?|obs(erved)?_{_F107}|fluxobsflux",
     ),
     "f107_smoothed": _flux(
         "Smoothed F10.7", known_after=6, bursts=False, repeated_over=(), spelled="f107_smoothed"

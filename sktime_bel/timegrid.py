@@ -1,11 +1,14 @@
 """Regular time axes: find a series' step, and give its absent rows a place."""
 
+from collections.abc import Hashable
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
+
+from sktime_bel.quantities import quantity
 
 #: Longest regular index that is built, so that one mistyped year cannot fill the memory.
 MAX_ROWS = 50_000_000
@@ -220,6 +223,14 @@ def numbers(data: pd.Series | pd.DataFrame, name: str) -> np.ndarray:
             f"{name} has an infinite value{where} at {data.index[row]}. Use NaN for a missing one."
         )
     return values
+
+
+def as_published(times: Any, name: Hashable) -> Any:
+    """Move the stamps of a centred mean from when it is known to its centre, as people date it."""
+    late = quantity(name).known_after
+    if late and isinstance(times, pd.DatetimeIndex | pd.Timestamp):
+        return times - pd.offsets.MonthBegin(late)
+    return times
 
 
 def format_time(time: Any, index: pd.Index) -> str:

@@ -36,12 +36,15 @@ def test_fan_shows_the_forecast_and_storm_levels(kp):
     np.testing.assert_array_equal(drawn(ax, "forecast"), [kp.iloc[-51], *f.predict()])
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert band.max() == max(f.predict_interval().max(axis=None), kp.iloc[-51])
+    assert ax.get_title("left") == "Kp forecast as of 1958-10-04 18:00 UTC"
     assert "G1" in [text.get_text() for text in ax.texts]
 
 
 def test_storm_is_centred_on_the_peak(table):
-    observed = drawn(plotting.plot_storm(table, "kp", steps=3), "observed")
-    assert observed[3] == table.y_true.max()
+    ax = plotting.plot_storm(table, "kp", lead=2, steps=3)
+    bars = [bar.get_height() for bar in ax.patches]
+    assert bars[3] == table.y_true.max()
+    np.testing.assert_array_equal(drawn(ax, "Persistence")[2:], bars[:-2])
     assert drawn(plotting.plot_storm(table, "dst", steps=0), "observed") == table.y_true.min()
     with pytest.raises(ValueError, match=r"leads \[1, 2\], not 9"):
         plotting.plot_storm(table, lead=9)
@@ -70,4 +73,24 @@ def test_components_end_in_the_forecast(cls, total):
 
 def test_names_are_not_typeset(table):
     ax = plotting.plot_storm({"_a $\\frac$": table}, "$\\frac$")
-    assert len(ax.get_legend().texts) == 3
+    assert len(ax.get_legend().texts) == 4
+
+
+def test_a_model_keeps_its_colour_whoever_else_is_drawn(table, kp):
+    models = ["a", "b", "c"]
+    axes = [
+        plotting.plot_skill({"c": table}, kp, models=models),
+        plotting.plot_storm({"b": table, "c": table}, models=models),
+        plotting.plot_roc({"c": table, "a": table}, models=models),
+    ]
+    colours = [line.get_color() for ax in axes for line in ax.lines if line.get_label()[0] == "c"]
+    assert colours == [plotting.COLOURS[2]] * 3
+
+
+def test_explanation_leads_to_the_forecast(kp):
+    f = DBELForecaster().fit(kp, fh=[1, 2, 3])
+    ax = plotting.plot_explanation(f.explain(), "kp")
+    np.testing.assert_allclose(drawn(ax, "forecast"), f.predict())
+    assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(
+        (f.predict() - kp.iloc[-1]).sum()
+    )

@@ -147,6 +147,7 @@ class ARIMABaseline(ProbabilisticForecaster):
         threshold: float | None = None,
         side: str | None = None,
         within: bool = False,
+        alpha: ArrayLike | None = None,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as `WindowForecaster` does."""
         side, leads = check_side(side, self._name), np.asarray(leads)
@@ -155,7 +156,7 @@ class ARIMABaseline(ProbabilisticForecaster):
         mean, deviation = self._moments(values, at, steps)
         normal = self._normal(mean + offsets[at, None], deviation, steps, joint=within)
         result = {"y_pred": np.clip(normal.forecast, *self._bounds)}
-        result |= normal.columns(None, threshold, side, within)
+        result |= normal.columns(None, threshold, side, within, alpha)
         if coverage is not None:
             reach = ndtri(0.5 + coverage / 2) * deviation
             limits = np.clip([normal.forecast - reach, normal.forecast + reach], *self._bounds)

@@ -16,9 +16,12 @@ _STORM = 36
 
 
 def task_figures(
-    task: Task, scores: pd.DataFrame, tables: dict[str, pd.DataFrame]
+    task: Task, scores: pd.DataFrame, tables: dict[str, pd.DataFrame], models: list[str]
 ) -> dict[str, Figure]:
-    """Return skill by lead, the largest storms, reliability, and accuracy against fit time."""
+    """Return skill by lead, the largest storms, probabilities, and accuracy against fit time.
+
+    A model's place in ``models`` sets its colour.
+    """
     shared, name = shared_rows(task, list(tables.values())), task.y.name
     order = list(scores.groupby("model")["rmse"].mean().sort_values().index)
     first, last = scores["lead"].min(), scores["lead"].max()
@@ -26,26 +29,32 @@ def task_figures(
 
     if last > first:
         figure, ax = canvas(height=4.2)
-        plotting.plot_skill({m: tables[m][shared] for m in order[:7]}, task.y, ax=ax)
+        plotting.plot_skill({m: tables[m][shared] for m in order[:7]}, task.y, ax, models)
         figures["Skill by lead of the most accurate models. Persistence is at 0."] = figure
 
     best = {model: tables[model] for model in order[:2]}
-    for peak in _peaks(task):
+    for peak in [] if task.issued else _peaks(task):  # Issues leave most origins out.
         figure, ax = canvas(height=3.3)
-        plotting.plot_storm(best, name, last, peak, _STORM, ax=ax)
+        plotting.plot_storm(best, name, last, peak, _STORM, ax, models)
         kind = "extreme" if task.threshold is None else "storm"
-        figures[
-            f"The {kind} of {timegrid.format_time(peak, task.y.index)}, forecast at lead {last}."
-        ] = figure
+        when = timegrid.format_time(timegrid.as_published(peak, name), task.y.index)
+        figures[f"The {kind} of {when}, forecast at lead {last}."] = figure
 
     probabilistic = {m: tables[m][shared] for m in order if "probability" in tables[m]}
     if probabilistic and task.threshold is not None:
         figure, ax = canvas(5, 5.2)
         shown = dict(list(probabilistic.items())[:3])
-        plotting.plot_reliability(shown, task.threshold, task.side, name, last, ax=ax)
+        plotting.plot_reliability(shown, task.threshold, task.side, name, last, ax, models)
         figures[f"Reliability at lead {last}. Larger dots stand for more forecasts."] = figure
+        figure, ax = canvas(5, 4.8)
+        if "Persistence" in probabilistic:
+            shown["Persistence"] = probabilistic["Persistence"]
+        plotting.plot_roc(shown, last, ax, models)
+        figures[f"ROC curves at lead {last}."] = figure
 
-    figures[f"Accuracy at lead {first} against fit time."] = _cost(scores[scores["lead"] == first])
+    timed = scores[(scores["lead"] == first) & scores["fit_time"].notna()]
+    if len(timed):
+        figures[f"Accuracy at lead {first} against fit time."] = _cost(timed, models)
     return figures
 
 
@@ -61,17 +70,16 @@ def _peaks(task: Task) -> list[Any]:
     return peaks
 
 
-def _cost(scores: pd.DataFrame) -> Figure:
+def _cost(scores: pd.DataFrame, models: list[str]) -> Figure:
     """Draw a row for each model: close scores would hide each other's labels in a scatter."""
     figure, (error, time) = canvas(height=1 + 0.25 * len(scores), columns=2)
     rows = range(len(scores))
-    colours = [
-        plotting.COLOURS[0 if verdict in ("best", "tie") else -1] for verdict in scores["verdict"]
-    ]
-    error.scatter(scores["rmse"], rows, color=colours, zorder=3)
-    time.scatter(scores["fit_time"], rows, color=colours, zorder=3)
+    colours = [plotting.style_of(model, models)["color"] for model in scores["model"]]
+    sizes = [70 if verdict in ("best", "tie") else 20 for verdict in scores["verdict"]]
+    error.scatter(scores["rmse"], rows, sizes, color=colours, zorder=3)
+    time.scatter(scores["fit_time"], rows, sizes, color=colours, zorder=3)
     error.set_yticks(rows, [plotting.plain(model[:30]) for model in scores["model"]])
-    error.set_xlabel("RMSE (blue: best, or tied with it)")
+    error.set_xlabel("RMSE (large: best, or tied with it)")
     if 0 < 10 * scores["rmse"].min() < scores["rmse"].max():
         error.set_xscale("log")
     time.set_yticks(rows, [""] * len(scores))

@@ -10,6 +10,7 @@ from sktime_bel.benchmark._document import Document, Section, cell
 from sktime_bel.benchmark._figures import task_figures
 from sktime_bel.benchmark._scores import COVERAGE, SIGNIFICANCE
 from sktime_bel.benchmark._tasks import Task
+from sktime_bel.benchmark._verification import Verification
 from sktime_bel.quantities import quantity
 
 _BEL_MODELS = ("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala")
@@ -21,9 +22,16 @@ _FIT = {
     "verdict": "verdict",
     "fit_time": "fit s",
     "forecast_time": "forecast s",
+    "crps": "CRPS",
     "coverage": f"in {COVERAGE:.0%}",
 }
-_EVENTS = {"pod": "POD", "far": "FAR", "heidke": "Heidke", "brier_skill": "Brier skill"}
+_EVENTS = {
+    "pod": "POD",
+    "far": "FAR",
+    "heidke": "Heidke",
+    "brier_skill": "Brier skill",
+    "roc_area": "ROC area",
+}
 _METHOD = (
     "Each model is fitted before the test starts, then forecasts from every origin. All are "
     "scored on the same origins: those whose window has no gap and which every model could "
@@ -32,6 +40,8 @@ _METHOD = (
     "few origins for the test. It is called unclear if a more accurate model is worse: then a few "
     "large errors have blunted the test. Event scores are those of the point forecast. Fit times "
     "include the calibration of the intervals.",
+    "An onset is a storm at the target's time when there was none at the origin. Confidence "
+    "intervals hold 95%, and come from resampling blocks of consecutive origins.",
 )
 
 
@@ -44,19 +54,26 @@ def report(
     figures: bool,
 ) -> Document:
     verdict, boards, pictures = Section("Verdict"), [], []
+    # The best across the tasks get the first colours, and all keep theirs in every figure.
+    models = list(dict.fromkeys([*ranks.index, *scores["model"]]))
+    details, findings = [], []
     for task in tasks:
         own = scores[(scores["task"] == task.name) & scores["rmse"].notna()]
         if own.empty:
             verdict.text.append(f"{_title(task)}: no model could be scored.")
             continue
-        for lead in sorted({own["lead"].min(), own["lead"].max()}):
+        check = Verification.of(task, own, forecasts[task.name])
+        findings += check.findings()
+        boards += check.over_all_leads()
+        for lead in check.leads:
             rows = own[own["lead"] == lead]
             verdict.text.append(_verdict(task, lead, rows))
-            boards += _leaderboards(task, lead, rows)
+            boards += _leaderboards(task, lead, rows) + check.in_storms(lead)
         if own["lead"].nunique() > 1:
             boards.append(_by_lead(task, own))
         if figures:
-            drawn = task_figures(task, own, forecasts[task.name])
+            details += check.details()
+            drawn = task_figures(task, own, forecasts[task.name], models)
             pictures.append(Section(f"{_title(task)}: figures", figures=drawn))
 
     failures = scores[scores["verdict"] == "failed"]
@@ -70,7 +87,8 @@ def report(
     method = Section("Method", [*_METHOD, f"Strategy: {settings['strategy']}. {versions}."])
     if sources := settings["call"].get("sources"):
         method.text.append(f"Sources: {', '.join(Path(s).name for s in sources)}.")
-    return Document("sktime-bel benchmark", [verdict, *boards, *pictures, method])
+    verdict.text[:0] = findings
+    return Document("sktime-bel benchmark", [verdict, *boards, *pictures, *details, method])
 
 
 def _title(task: Task) -> str:
@@ -98,9 +116,12 @@ def _leaderboards(task: Task, lead: int, rows: pd.DataFrame) -> list[Section]:
     facts = task.describe()
     inputs = f" Inputs: {', '.join(facts['inputs'])}." if facts["inputs"] else ""
     text = (
+        f"Fitted on {facts['start']} to {task.time_at(task.n_fit - 1)}. Scored on "
         f"{rows['n'].iloc[0]:,} origins, {facts['test_start']} to {facts['test_end']}. "
         f"Window of {task.window_length}.{inputs}"
     )
+    if quantity(task.y.name).known_after:
+        text += " These are the dates when each mean was known, six months after its centre."
     title = f"{_title(task)}, lead {lead}"
     sections = [Section(title, [text], _columns(rows, _FIT))]
     if task.threshold is not None:
@@ -112,7 +133,7 @@ def _leaderboards(task: Task, lead: int, rows: pd.DataFrame) -> list[Section]:
 def _columns(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     table = rows[["model", *names]].dropna(axis=1, how="all")
     for name in table.columns.intersection(["fit_time", "forecast_time"]):
-        table = table.assign(**{name: table[name].map("{:.3f}".format)})
+        table = table.assign(**{name: table[name].map("{:.3f}".format, "ignore")})
     return table.rename(columns=names)
 
 

@@ -12,7 +12,7 @@ from sktime.benchmarking.analysis import AverageRank
 from sktime_bel._files import write_all
 from sktime_bel.benchmark._document import Document, to_csv
 from sktime_bel.benchmark._report import report
-from sktime_bel.benchmark._scores import COLUMNS, Run, score_task
+from sktime_bel.benchmark._scores import COLUMNS, Run, score_task, shared_rows
 from sktime_bel.benchmark._tasks import Task
 
 FILES = ("scores.csv", "forecasts.csv", "settings.json", "report.html")
@@ -65,11 +65,13 @@ class Results:
 
     def write(self, folder: str | Path) -> None:
         """Write ``scores.csv``, ``forecasts.csv``, ``settings.json`` and ``report.html``."""
-        tables = [
-            table.assign(task=task, model=model).astype({"cutoff": object, "time": object})
-            for task, models in self.forecasts.items()
-            for model, table in models.items()
-        ]
+        tables = []
+        for task in (task for task in self.tasks if self.forecasts[task.name]):
+            models = self.forecasts[task.name]
+            scored = shared_rows(task, list(models.values()))
+            for model, table in models.items():
+                table = table.assign(task=task.name, model=model, scored=scored)
+                tables.append(table.astype({"cutoff": object, "time": object}))
         forecasts = pd.concat(tables).set_index(["task", "model"]).reset_index()
         settings = json.dumps(self.settings, indent=2, default=str) + "\n"
         contents = to_csv(self.scores), to_csv(forecasts), settings, self.report().to_html()

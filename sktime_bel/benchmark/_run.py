@@ -1,6 +1,7 @@
 """Running every model on every task."""
 
 import hashlib
+import inspect
 import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -215,6 +216,9 @@ def _backtest(job: _Job) -> pd.DataFrame:
     asked: dict[str, Any] = {}
     if model.get_tag("capability:pred_int"):
         asked = {"coverage": COVERAGE, "threshold": task.threshold, "side": task.side}
+        # A plugin's own forecast_origins need not give quantiles.
+        own = getattr(model, "forecast_origins", None)
+        asked["crps"] = own is None or "alpha" in inspect.signature(own).parameters
     _warm_up()
     arguments = (model, task.splitter, task.y, task.X, job.strategy)
     with warnings.catch_warnings():

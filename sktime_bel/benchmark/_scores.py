@@ -19,6 +19,7 @@ COLUMNS = [
     *("task", "lead", "model", "n", "rmse", "mae", "bias", "correlation", "nmse", "skill"),
     *("pod", "far", "pofd", "frequency_bias", "heidke", "brier_skill", "coverage"),
     *("p_value", "verdict", "fit_time", "forecast_time", "error"),
+    *("roc_area", "crps"),
 ]
 
 
@@ -90,6 +91,9 @@ def _score(task: Task, table: pd.DataFrame) -> dict[str, Any]:
         if "probability" in table:
             p = table["probability"]
             scores["brier_skill"] = metrics.brier_skill(y, p, task.threshold, task.side)
+            scores["roc_area"] = metrics.roc_area(y, p, task.threshold, task.side)
+    if "crps" in table:
+        scores["crps"] = float(table["crps"].mean())
     if "lower" in table:
         scores["coverage"] = float(((table["lower"] <= y) & (y <= table["upper"])).mean())
     return scores

@@ -70,6 +70,9 @@ class Task:
         ).isna()
         return self.y.index[whole_origins(missing.any(axis=1).to_numpy(), self.window_length)]
 
+    def time_at(self, row: int) -> str:
+        return timegrid.format_time(self.y.index[row], self.y.index)
+
     def describe(self) -> dict[str, Any]:
         """Return the settings as plain values, with a fingerprint of the data."""
         rows = pd.util.hash_pandas_object(pd.concat([self.y, self.X], axis=1))
@@ -80,9 +83,9 @@ class Task:
         return {
             "name": self.name,
             "inputs": list(map(str, self.inputs)),
-            "start": timegrid.format_time(self.y.index[0], self.y.index),
-            "test_start": timegrid.format_time(self.y.index[self.n_fit], self.y.index),
-            "test_end": timegrid.format_time(self.y.index[-1], self.y.index),
+            "start": self.time_at(0),
+            "test_start": self.time_at(self.n_fit),
+            "test_end": self.time_at(-1),
             "leads": [int(lead) for lead in self.leads],
             "window_length": self.window_length,
             "threshold": self.threshold,

@@ -7,7 +7,7 @@ from functools import cache
 
 import typer
 
-from sktime_bel.cli import _benchmark, _forecast, _models, _now, _reproduce
+from sktime_bel.cli import _benchmark, _drag, _forecast, _models, _now, _reproduce
 from sktime_bel.cli._console import brief, say
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(_now.now)
 app.command()(_forecast.forecast)
+app.command()(_drag.drag)
 app.command()(_benchmark.benchmark)
 app.add_typer(_reproduce.app, name="reproduce")
 app.command()(_models.models)

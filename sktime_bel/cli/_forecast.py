@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +15,7 @@ from sktime_bel._files import replacing
 from sktime_bel._progress import listening
 from sktime_bel.cli import _options
 from sktime_bel.cli._console import QUICK_FIT, print_table, progress, say
+from sktime_bel.cli._targets import PICTURES, check_targets
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
@@ -26,10 +26,11 @@ if TYPE_CHECKING:
 Events = dict[str, dict[str, Any]]
 
 _HORIZON = 6
+# Six steps of a 13-month mean would only reach the present. This many reach its next extreme.
+_CYCLE_HORIZON = 102
 _COVERAGE = 0.9
 # Data are stale once so many steps after their last have ended.
 _STALE_STEPS = 3
-_ENDINGS = {"--output": (".csv", ".json"), "--plot": (".png", ".svg", ".pdf", ".jpg")}
 
 
 def forecast(
@@ -37,7 +38,12 @@ def forecast(
     target: Annotated[str | None, Option(metavar="NAME", help="What to forecast.")] = None,
     inputs: _options.Inputs = None,
     horizon: Annotated[
-        int | None, Option(min=1, max=100_000, help=f"Steps ahead. Default: {_HORIZON}.")
+        int | None,
+        Option(
+            min=1,
+            max=100_000,
+            help=f"Steps ahead. Default: {_HORIZON}, or {_CYCLE_HORIZON} if smoothed.",
+        ),
     ] = None,
     model: Annotated[
         str | None,
@@ -54,6 +60,9 @@ def forecast(
         Path | None, Option(metavar="FILE", help="Write a .csv or .json file.")
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fan chart.")] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the parts that each forecast is the sum of.")
+    ] = False,
     save: Annotated[
         Path | None, Option(metavar="FILE", help="Save the fitted model. The file is a pickle.")
     ] = None,
@@ -81,7 +90,9 @@ def forecast(
     reading = _options.read_options(locals())
     if load is not None and model is not None:
         raise ValueError("--load brings its own model: leave out --model.")
-    _check_targets({"--output": output, "--plot": plot, "--save": save}, sources, load)
+    files = [("--output", output, (".csv", ".json")), ("--plot", plot, PICTURES)]
+    check_targets([*files, ("--save", save, ())], sources)
+    _check_saved_model(save, load, [output, plot])
     from sktime_bel import datasets
     from sktime_bel.datasets._base import to_utc
     from sktime_bel.outlook import Outlook, choose_target
@@ -102,15 +113,19 @@ def forecast(
     else:
         target = choose_target(data, target)
         _events(target, threshold, side)  # A mistyped threshold should not wait for the fit.
+        horizon = horizon or (_CYCLE_HORIZON if quantity(target).known_after else _HORIZON)
         with progress(quiet_for=QUICK_FIT) as show, listening(show):
-            outlook = Outlook.fit(
-                data, target, _options.names(inputs), horizon or _HORIZON, model or "BELFIS"
-            )
+            outlook = Outlook.fit(data, target, _options.names(inputs), horizon, model or "BELFIS")
     events = _events(outlook.y.name, threshold, side)
     table = _with_events(partial(outlook.table, horizon, coverage), events)
     nowcasts = _with_events(partial(outlook.nowcasts, coverage), events)
+    parts = outlook.explanation(horizon) if explain else None
+    if parts is not None:
+        table = table.join(parts.set_axis(table.index).add_prefix("part: "))
     events = {column: event for column, event in events.items() if column in table}
     _say_what_was_read(data, outlook, nowcasts)
+    if extreme := outlook.next_extreme(horizon, coverage) if "lower" in table else None:
+        say(f"{extreme}. The ranges hold {coverage:.0%}.")
     if (behind := outlook.steps_behind(issued)) >= _STALE_STEPS:
         when = f"{issued:%Y-%m-%d %H:%M} UTC"
         say(f"Warning: The data are stale: they end {behind:,} steps before {when}.")
@@ -119,7 +134,7 @@ def forecast(
         outlook.forecaster.asked_ = {"coverage": coverage, "threshold": threshold, "side": side}
         outlook.save(save)
     if plot is not None:
-        _draw(outlook, table, coverage, plot)
+        _draw(outlook, table, parts, coverage, plot)
     if output is not None:
         with replacing(output) as draft:
             facts = {
@@ -129,6 +144,7 @@ def forecast(
             }
             facts |= {"thresholds": events} if len(events) > 1 else {}
             facts |= {"nowcasts": _records(nowcasts)} if len(nowcasts) else {}
+            facts |= {"next_extreme": extreme.to_dict()} if extreme else {}
             as_json = output.suffix.lower() == ".json"
             draft.write_text(_json(table, facts) if as_json else _csv(table), encoding="utf-8")
     if sys.stdout.isatty():
@@ -159,65 +175,59 @@ def _with_events(rows: Callable[..., "pd.DataFrame"], events: Events) -> "pd.Dat
     return first
 
 
-def _check_targets(targets: dict[str, Path | None], sources: list[str], load: Path | None) -> None:
-    """Refuse, before any work, a file that cannot be written or that would destroy another."""
-    taken = {
-        Path(match).resolve(): "a source" for source in sources for match in [source, *glob(source)]
-    }
-    for option, path in targets.items():
-        if path is None:
-            continue
-        if option in _ENDINGS and path.suffix.lower() not in _ENDINGS[option]:
-            raise ValueError(
-                f"{option} must end in {' or '.join(_ENDINGS[option])}, not {path.name}."
-            )
-        if not path.resolve().parent.is_dir() or path.is_dir():
-            raise ValueError(f"{option} {path} must be a file in a folder that exists.")
-        if path.resolve() in taken:
-            raise ValueError(f"{option} {path} would overwrite {taken[path.resolve()]}.")
-        if load is not None and option != "--save" and path.resolve() == load.resolve():
-            raise ValueError(f"{option} {path} would overwrite the saved model.")
-        if (
-            option == "--save"
-            and path.exists()
-            and path.read_bytes()[:1] not in (b"", pickle.PROTO)
-        ):
-            raise ValueError(f"--save {path} would overwrite a file that is not a saved model.")
-        taken[path.resolve()] = f"the file of {option}"
+def _check_saved_model(save: Path | None, load: Path | None, others: list[Path | None]) -> None:
+    if load is not None and load.resolve() in [path.resolve() for path in others if path]:
+        raise ValueError(f"The output would overwrite the saved model, {load}.")
+    if save is not None and save.exists() and save.read_bytes()[:1] not in (b"", pickle.PROTO):
+        raise ValueError(f"--save {save} would overwrite a file that is not a saved model.")
 
 
 def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.DataFrame") -> None:
     from sktime_bel.context import without_parts
-    from sktime_bel.datasets import align
-    from sktime_bel.timegrid import format_time
+    from sktime_bel.outlook import target_and_inputs
+    from sktime_bel.timegrid import as_published, format_time
+
+    def shown(time: Any, series: "pd.Series") -> str:
+        return format_time(as_published(time, series.name), series.index)
 
     y, X = outlook.y, outlook.X
     step = (getattr(y.index, "freqstr", None) or "1").partition("-")[0]
     step = "1" * step[0].isalpha() + step.replace("YS", " yr").replace("MS", " mo")
     say(
-        f"Read {', '.join(data.attrs['formats'])}: {format_time(y.index[0], y.index)} to "
-        f"{format_time(y.index[-1], y.index)}{' UTC' if hasattr(y.index, 'tz') else ''}, "
+        f"Read {', '.join(data.attrs['formats'])}: {shown(y.index[0], y)} to "
+        f"{shown(y.index[-1], y)}{' UTC' if hasattr(y.index, 'tz') else ''}, "
         f"{len(y):,} steps of {step}."
     )
     for name, aligned in [(y.name, y), *([] if X is None else X[without_parts(X)].items())]:
         last = "no observation"
         if aligned.notna().any():
-            own = align(data, name)[0]
-            last = f"last {own.iloc[-1]:.4g} at {format_time(own.index[-1], own.index)}"
+            own = target_and_inputs(data, name, [])[0]
+            last = f"last {own.iloc[-1]:.4g} at {shown(own.index[-1], own)}"
         say(f"  {name}: {aligned.isna().mean():.1%} gaps, {last}")
+    if quantity(y.name).known_after:
+        say("  Each 13-month mean is dated at its centre, as SILSO does.")
     if len(nowcasts):
         value, time = nowcasts["forecast"].iloc[-1], format_time(nowcasts["time"].iloc[-1], y.index)
         say(f"  {y.name} is nowcast from the newer inputs: {value:.4g} at {time}")
 
 
-def _draw(outlook: "Outlook", table: "pd.DataFrame", coverage: float, path: Path) -> None:
+def _draw(
+    outlook: "Outlook",
+    table: "pd.DataFrame",
+    parts: "pd.DataFrame | None",
+    coverage: float,
+    path: Path,
+) -> None:
     from matplotlib.figure import Figure
 
-    from sktime_bel.plotting import plot_fan
+    from sktime_bel.plotting import plot_explanation, plot_fan
 
-    figure = Figure((9, 4.5), layout="constrained")
+    figure = Figure((9, 4.5 if parts is None else 8), layout="constrained")
+    fan, *below = figure.subplots(1 if parts is None else 2, squeeze=False)[:, 0]
+    if parts is not None:
+        plot_explanation(parts, outlook.y.name, below[0])
     coverages = sorted({min(0.5, coverage), coverage}) if "lower" in table else []
-    plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=figure.subplots())
+    plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=fan)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=130)
 
@@ -261,3 +271,7 @@ def _print(table: "pd.DataFrame", y: "pd.Series", coverage: float, events: Event
         header = f"P({'≥' if event['side'] == 'above' else '≤'} {event['threshold']:.4g})"
         shown[header] = table[column].map(lambda p: f"{p:.1%}" if p >= 0.001 else "<0.1%")
     print_table([list(shown), *zip(*shown.values(), strict=True)])
+    if parts := [column for column in table if column.startswith("part: ")]:
+        print()
+        rows = [[column.removeprefix("part: "), *table[column].map(number)] for column in parts]
+        print_table([["parts, by lead", *shown["lead"]], *rows])

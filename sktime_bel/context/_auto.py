@@ -33,7 +33,7 @@ _LONG_MEMBER = 500
 _EXAMPLES_PER_COLUMN = 10
 # In turns: a season changes more slowly than the Sun's face does.
 _SEASON_HALF_LIFE = 8
-_FEWEST_CYCLES = 6
+_FEWEST_CYCLES = 4
 # A scale also changes what the rules can learn, which least squares cannot show. So it must save
 # this share of the squared error.
 _SCALE_GAIN = 0.02
@@ -168,9 +168,9 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
         yield _Offer([Coupling()], known.geomagnetic)
         yield _Offer([Detail()], True)
 
-    # Finer steps are forecast for weeks, not years, and coarser ones leave too few rows.
-    monthly = known.cyclic and step and 27 <= step < 100
-    if cycles_known := monthly and n_rows * (step or 0) > _FEWEST_CYCLES * SOLAR_CYCLE_DAYS:
+    # Yearly steps leave too few rows for its columns.
+    days = n_rows * step if known.cyclic and step and step < 100 else 0
+    if cycles_known := days > _FEWEST_CYCLES * SOLAR_CYCLE_DAYS:
         yield _Offer([Cycle()], True)
 
     def fits(period: float) -> bool:
@@ -203,7 +203,10 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
         yield _Offer(calendars, known.geomagnetic)
         if week and not known.solar:
             yield _Offer([Calendar(week=week)])
-    if not cycles_known:  # The age says what older lags would, and so few cycles bear few columns.
+    if known.varies_with_distance and step and 5 * step < CYCLES["year"] < n_rows * step / 3:
+        yield _Offer([Calendar(year=1)], True)
+    # By the month, the cycle's age says what older lags would, and few cycles bear few columns.
+    if not (cycles_known and (step or 0) > SOLAR_ROTATION_DAYS / 2):
         yield _Offer([Window(length + more) for more in (2, 5, 9)])
     if len(seen.names) > 1:
         yield _Offer([Memory((8,), inputs=True)])

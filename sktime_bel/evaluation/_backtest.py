@@ -12,11 +12,12 @@ from sktime.forecasting.base import BaseForecaster
 from sktime.split import CutoffSplitter, ExpandingWindowSplitter, SlidingWindowSplitter
 from sktime.split.base import BaseSplitter
 
-from sktime_bel import timegrid
+from sktime_bel import metrics, timegrid
 from sktime_bel.evaluation._columns import predict_columns
 from sktime_bel.quantities import check_side, parse_event
 
 _STRATEGIES = ("no-update_params", "update", "refit")
+_CRPS_LEVELS = [(k + 0.5) / 20 for k in range(20)]
 
 
 @dataclass
@@ -42,6 +43,7 @@ def backtest(
     side: str | None = None,
     within: bool = False,
     target_delay: int = 0,
+    crps: bool = False,
 ) -> pd.DataFrame:
     """Forecast from every origin of a splitter.
 
@@ -66,13 +68,15 @@ def backtest(
         At each origin, so many of the target's last values are not yet known, but the inputs are.
         Leads still count from the origin. A forecaster that cannot nowcast those values forecasts
         that much further from the last one that it has.
+    crps : bool
+        Add each forecast's continuous ranked probability score, from 20 of its quantiles.
 
     Returns
     -------
     DataFrame
         A row for each origin and lead: ``cutoff``, ``time``, ``lead``, ``y_true``, ``y_pred``,
-        and if asked ``lower``, ``upper`` and ``probability``. An origin that cannot be forecast
-        has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time`` in seconds, and the
+        and if asked ``lower``, ``upper``, ``probability`` and ``crps``. An origin that cannot be
+        forecast has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time`` in seconds, and the
         ``threshold``, ``side`` and ``within`` that the table was made for.
 
     Examples
@@ -96,12 +100,14 @@ def backtest(
     level, side = None, check_side(side, y.name)
     if threshold is not None:
         level, side = parse_event(threshold, side, y.name)
-    asked = {"coverage": coverage, "threshold": level, "side": side}
+    asked: dict[str, Any] = {"coverage": coverage, "threshold": level, "side": side}
     if within:  # Passed on only if asked for, since a plugin's forecast_origins need not know it.
         asked["within"] = True
+    if crps:
+        asked["alpha"] = _CRPS_LEVELS
     forecaster = forecaster.clone()
     if "calibrate" in forecaster.get_params(deep=False):
-        forecaster.set_params(calibrate=coverage is not None or level is not None)
+        forecaster.set_params(calibrate=coverage is not None or level is not None or crps)
 
     folds = replace(_folds(cv, y), delay=int(target_delay))
     if (folds.cutoffs - folds.delay < folds.starts).any():
@@ -119,6 +125,9 @@ def backtest(
     forecast_time = perf_counter() - began - fit_time
     cutoffs = np.repeat(folds.cutoffs, len(folds.leads))
     leads = np.tile(folds.leads, len(folds.cutoffs))
+    if crps:
+        quantiles = columns.pop("quantiles").reshape(len(leads), -1)
+        columns["crps"] = metrics.crps(y.to_numpy()[cutoffs + leads], quantiles, _CRPS_LEVELS)
     table = pd.DataFrame(
         {
             "cutoff": y.index[cutoffs],
@@ -130,7 +139,10 @@ def backtest(
     )
     table.attrs = {"fit_time": fit_time, "forecast_time": forecast_time}
     table.attrs |= {"threshold": level, "side": side, "within": within}
-    table.attrs["target_delay"] = folds.delay
+    table.attrs |= {
+        "target_delay": folds.delay,
+        "name": y.name if isinstance(y.name, str) else None,
+    }
     return table
 
 
@@ -265,7 +277,7 @@ def _one_by_one(
             continue
         for name, values in row.items():
             if name not in columns:
-                columns[name] = np.full((len(folds.cutoffs), len(folds.leads)), np.nan)
+                columns[name] = np.full((len(folds.cutoffs), *values.shape), np.nan)
             columns[name][fold] = values
     if not columns:
         raise failures[0]

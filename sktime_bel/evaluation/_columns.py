@@ -19,8 +19,9 @@ def predict_columns(
     threshold: float | None,
     side: str,
     within: bool = False,
+    alpha: list[float] | None = None,
 ) -> dict[str, np.ndarray]:
-    """Return ``y_pred``, and ``lower``, ``upper`` and ``probability`` as far as they are asked."""
+    """Return ``y_pred``, and ``lower``, ``upper``, ``probability`` and ``quantiles`` if asked."""
     columns = {"y_pred": forecaster.predict(fh, X)}
     if coverage is not None:
         limits = forecaster.predict_interval(fh, X, coverage)
@@ -37,4 +38,7 @@ def predict_columns(
         mirrored = np.sort(sign * quantiles)
         odds = [np.interp(sign * threshold, row, _ODDS, -np.inf, np.inf) for row in mirrored]
         columns["probability"] = expit(odds)
-    return {name: np.ravel(values) for name, values in columns.items()}
+    found = {name: np.ravel(values) for name, values in columns.items()}
+    if alpha is not None:
+        found["quantiles"] = forecaster.predict_quantiles(fh, X, alpha).to_numpy()
+    return found

@@ -16,6 +16,7 @@ from sktime_bel.forecasters._migration import OutageFiller, Windows
 from sktime_bel.forecasters._nowcast import Nowcaster
 from sktime_bel.forecasters._pool import Pool
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
+from sktime_bel.forecasters._readable import ReadableForecaster
 from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds, leads_of
@@ -40,6 +41,7 @@ __all__ = [
     "Lattice",
     "NotCalibratedError",
     "ProbabilisticForecaster",
+    "ReadableForecaster",
     "StreamForecaster",
     "WindowForecaster",
     "check_bounds",

@@ -19,7 +19,7 @@ from sktime_bel.forecasters._in_sample import past_rows, residuals
 from sktime_bel.forecasters._nowcast import LONGEST
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._pool import Pool, histories_of
-from sktime_bel.forecasters._probable import ProbabilisticForecaster
+from sktime_bel.forecasters._readable import ReadableForecaster
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._rows import Rows
 from sktime_bel.forecasters._tiers import Forecasts
@@ -36,7 +36,7 @@ _HOOKS = ("_regressor", "_fit", "_update", "_predict")
 _STRATEGIES = ("auto", "recursive", "direct")
 
 
-class BaseWindowForecaster(ProbabilisticForecaster):
+class BaseWindowForecaster(ReadableForecaster):
     """A regressor on lag windows as a forecaster; `WindowForecaster` describes the parameters.
 
     A named forecaster sets ``_regressor_class``, and takes that class's settings as parameters.
@@ -111,7 +111,6 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         return regressor.set_params(**{name: ours[name] for name in theirs & ours.keys()})
 
     def _fit(self, y: Any, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        self._reduction: Reduction | Pool
         if isinstance(y, pd.Series):
             history = History.of(y, X)
             self._reduction = Reduction.fit(history, self._plan([history], fh))
@@ -219,6 +218,7 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         side: str | None = None,
         within: bool = False,
         target_delay: int = 0,
+        alpha: ArrayLike | None = None,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as if updated up to each, and stay unchanged.
 
@@ -226,6 +226,7 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         cutoff on. Returns arrays of (origin, lead), NaN where the window is empty: ``y_pred``,
         with ``lower`` and ``upper`` for a coverage and ``probability`` for a threshold. A
         ``target_delay`` of up to ``longest_delay_`` hides so many of each origin's last targets.
+        Probabilities ``alpha`` add their ``quantiles``, as (origin, lead, probability).
         """
         self.check_is_fitted()
         side, reduction = check_side(side, self.target_), self._reduction
@@ -241,15 +242,16 @@ class BaseWindowForecaster(ProbabilisticForecaster):
             raise ValueError(f"origins must be increasing times of y, from {self.cutoff[0]} on.")
         _settings.check_count(int(leads.min()), "Each lead")
         steps = _settings.steps_for(leads, within)
-        if coverage is None and threshold is None:
+        probable = not (coverage is None and threshold is None and alpha is None)
+        if not probable:
             # So that none is kept up to date.
             reduction = replace(reduction, fitted=replace(reduction.fitted, calibrators=[]))
         forecasts = reduction.from_origins(history, positions, steps, update_params, target_delay)
         copy(self)._say_if_fixed(update_params)
         result = {"y_pred": forecasts.parts["y_pred"]}
-        if coverage is not None or threshold is not None:
+        if probable:
             result |= reduction.fitted.distribution(forecasts).columns(
-                coverage, threshold, side, within
+                coverage, threshold, side, within, alpha
             )
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
@@ -313,43 +315,6 @@ class BaseWindowForecaster(ProbabilisticForecaster):
         table = isinstance(y, pd.DataFrame) and not isinstance(self._reduction, Pool)
         errors = residuals(self._reduction, y.iloc[:, 0] if table else y, X)
         return errors.to_frame(y.columns[0]) if table else errors
-
-    def predict_components(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
-        """Return the regressor's ``predict_components`` at each lead, before ``bounds``."""
-        fh = self._horizon(fh)
-        if self._is_vectorized:
-            return self._each("predict_components", fh, X)
-        if not self._reduction.tiers[0].offers("predict_components"):
-            raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
-        rows = self._future(fh)
-        parts = self._forecast(rows.leads, self._check_X(X)[0], components=True).parts
-        return pd.DataFrame(
-            {k: rows.pick(v) for k, v in parts.items() if k != "y_pred"}, rows.index
-        )
-
-    def format_rules(self, lead: int = 1) -> str:
-        """Return a neuro-fuzzy regressor's rules for one lead as if-then text."""
-        self.check_is_fitted()
-        if self._is_vectorized:
-            raise ValueError("Each series has rules of its own: ask one of forecasters_.")
-        first = self._reduction.tiers[0]
-        if not first.offers("format_rules"):
-            raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
-        if lead not in first.models:
-            raise ValueError(f"There are rules for the leads {sorted(first.models)}, not {lead}.")
-        target = f"{first.layout.series_names[0]}[t+{lead}]"
-        text = first.models[lead].format_rules(first.layout.names(lead), target)
-        layout = first.layout
-        changes = [
-            f"its {layout.scale.kind}" if layout.scale else "",
-            "without its season" if layout.season and layout.season.periods else "",
-            "less its anchor, in units of its mean step" if layout.trend else "",
-        ]
-        if any(changes):
-            meaning = ", ".join(filter(None, changes))
-            stands = "stands for" if layout.scale else "stands"
-            return f"{layout.series_names[0]} {stands} {meaning} here.\n{text}"
-        return text
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

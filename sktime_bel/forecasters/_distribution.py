@@ -5,6 +5,7 @@ from itertools import repeat
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from sktime_bel.kernels import errors
@@ -146,10 +147,15 @@ class Distribution:
         return chances
 
     def columns(
-        self, coverage: float | None, threshold: float | None, side: str, within: bool
+        self,
+        coverage: float | None,
+        threshold: float | None,
+        side: str,
+        within: bool,
+        alpha: ArrayLike | None = None,
     ) -> dict[str, np.ndarray]:
-        """Return a backtest's ``lower``, ``upper`` and ``probability``, as far as asked."""
-        columns = {}
+        """Return a backtest's ``lower``, ``upper``, ``probability`` and ``quantiles``, if asked."""
+        columns = {} if alpha is None else {"quantiles": self.quantiles(np.asarray(alpha))}
         if coverage is not None:
             limits = self.quantiles(0.5 + np.array([-coverage, coverage]) / 2)
             columns["lower"], columns["upper"] = limits[..., 0], limits[..., 1]

@@ -52,6 +52,8 @@ class LeadModels:
     bounds_assumed: bool = False
     #: With an anchor, how far each lead's correction to it counts. The last serves later leads.
     weights: np.ndarray | None = None
+    #: For a regressor with rules: the shared columns of some fitting rows, to describe them by.
+    sample: np.ndarray | None = None
 
     def bounds_at(self, queries: Queries) -> np.ndarray:
         """Return the bounds as (2, origin). An assumed one is open while a window breaks it."""
@@ -210,7 +212,7 @@ class LeadModels:
         recursion, shared, first = self.recursion, queries.shared, self.models[1]
         assert recursion is not None
         moved = np.zeros(len(shared))  # How far the anchor's level has gone along the way.
-        for lead in count(1):
+        for lead, response in enumerate(recursion.responses(), 1):
             rows = queries.rows(lead, shared)
             following = recursion.step(rows)
             linear = moved + following[:, -1] - queries.rise(lead)
@@ -221,7 +223,11 @@ class LeadModels:
                 y_pred = self.envelope.hold(y_pred, queries.windows[:, 0], lead, _MARGIN)
                 step = Step(y_pred, first, rows, {})
             yield step
-            following += np.outer(step.y_pred - linear, recursion.response)
+            # A later model's correction has built up over all the steps. Taken for a surprise of
+            # the last one, it would set a smooth series swinging.
+            if lead <= recursion.reach or self.layout.trend:
+                response = recursion.response
+            following += np.outer(step.y_pred - linear, response)
             shared = following[:, :-1]
             if self.layout.trend:
                 moved += following[:, -1] - shared[:, self.layout.newest]

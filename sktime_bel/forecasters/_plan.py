@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sktime_bel.context import Filler, Frame, Layout, Piece, Stretch, choose, without_parts
+from sktime_bel.context import Cycle, Filler, Frame, Layout, Piece, Stretch, choose, without_parts
 from sktime_bel.forecasters._leads import Bounds, LeadModels
 from sktime_bel.forecasters._recursion import Envelope
 from sktime_bel.forecasters._training import Examples, Training, sample
@@ -22,7 +22,8 @@ _MOST_MODELS_IF_SHORT = 3
 _EXAMPLES_PER_COLUMN = 3
 # Without a horizon, the context is chosen to serve the leads up to this one.
 _USUAL_HORIZON = 12
-_FILLER_ROWS = 50_000
+_MOST_MONTHS = 18
+_FILLER_ROWS, _RULE_ROWS = 50_000, 600
 
 
 @dataclass
@@ -107,6 +108,10 @@ class Plan:
         bounds = self.bounds or series.quantity.bounds_for(np.nanmin(y), np.nanmax(y))
         assumed = self.bounds is None and bounds != (-np.inf, np.inf)
         tier = LeadModels(layout, filler, {}, self.strategy, bounds, envelope, None, assumed)
+        if hasattr(self.regressor, "rules"):
+            rows = frame.shared(sample(frame.complete(0), _RULE_ROWS))
+            filler.fill(rows)
+            tier.sample = rows
         return Training(tier, frame, self._examples(frame), self.regressor)
 
     def _needed_examples(self, frame: Frame) -> Examples:
@@ -120,11 +125,18 @@ class Plan:
             fewest, most = _EXAMPLES_PER_COLUMN * (frame.layout.width + 1), _MOST_MODELS
             if len(examples[1]) < SHORT:
                 most = 0 if frame.layout.trend else _MOST_MODELS_IF_SHORT
-            for lead in self.told[:most]:
+            for lead in self._thinned(frame)[:most]:
                 # Examples closer together than the lead say much the same.
                 if len(origins := frame.complete(lead)) >= max(fewest, 2 * lead):
                     examples[lead] = origins
         return examples
+
+    def _thinned(self, frame: Frame) -> list[int]:
+        """Return the leads that may have a model. Of many solar months, every sixth is enough."""
+        cycles = [piece for piece in frame.layout.pieces or [] if isinstance(piece, Cycle)]
+        if len(self.told) <= _MOST_MONTHS or not cycles or cycles[0].steps_a_year > 12:
+            return self.told
+        return [k for k in self.told if k <= 12 or k % 6 == 0 or k == self.told[-1]]
 
     def _count(self, frame: Frame) -> int:
         return min(map(len, self._needed_examples(frame).values()))

@@ -25,6 +25,8 @@ class Queries:
     steps: np.ndarray
     unseen: np.ndarray
     shift: np.ndarray
+    #: False where an explanation has switched off the pieces' columns that depend on the lead.
+    recurs: np.ndarray
 
     @classmethod
     def of(
@@ -37,7 +39,7 @@ class Queries:
     ) -> Self:
         """Return the queries of rows that needed no nowcast."""
         none = np.zeros(len(origins), dtype=np.int64)
-        return cls(frame, origins, shared, lost, ahead, none, none, none, none)
+        return cls(frame, origins, shared, lost, ahead, none, none, none, none, none == 0)
 
     @property
     def latest(self) -> np.ndarray:
@@ -100,6 +102,8 @@ class Queries:
             for steps in np.unique(self.steps[self.steps > 0]):
                 at = self.steps == steps
                 own[at] = self.frame.own(self.latest[at], int(steps) + lead, ahead[at])
+        if not self.recurs.all():
+            own[~self.recurs, : own.shape[1] - ahead.shape[1]] = 0.0
         return np.column_stack([shared, own]) if own.shape[1] else shared
 
     def take(self, at: np.ndarray | slice) -> Self:

@@ -1,7 +1,9 @@
 """Forecasting the leads that have no model of their own."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -94,10 +96,21 @@ class LinearRecursion:
         # The target is held by the caller. This keeps the rest finite until it is.
         return np.clip(self.following + self.transition(rows), -1e150, 1e150)
 
+    def responses(self) -> Iterator[np.ndarray]:
+        """Yield, lead by lead, how the next row goes with the target's whole error at that lead."""
+        covariance = np.zeros(len(self.response))
+        for effect in self._effects():
+            covariance = covariance + effect * effect[-1]
+            yield covariance / covariance[-1]
+
+    def _effects(self) -> Iterator[np.ndarray]:
+        """Yield what one step's error does to the row, at that step and at each later one."""
+        effect = self.response
+        while True:
+            yield effect
+            effect = np.clip(effect[:-1] @ self.transition.matrix[: len(effect) - 1], -1e100, 1e100)
+
     def variances(self, n_steps: int) -> np.ndarray:
         """Return the variance of the target's error at each lead from 1 on."""
-        effect, squares = self.response, np.empty(n_steps)
-        for k in range(n_steps):
-            squares[k] = effect[-1] ** 2
-            effect = np.clip(effect[:-1] @ self.transition.matrix[: len(effect) - 1], -1e100, 1e100)
+        squares = [effect[-1] ** 2 for effect in islice(self._effects(), n_steps)]
         return np.minimum(self.variance * np.cumsum(squares), self.ceiling)

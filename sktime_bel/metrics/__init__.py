@@ -24,8 +24,11 @@ from sktime_bel.metrics._fit import bias, correlation, nmse, rmse, skill
 from sktime_bel.metrics._probability import (
     best_alert_probability,
     brier_skill,
+    crps,
     exceedance,
     reliability,
+    roc_area,
+    roc_curve,
 )
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
 
@@ -50,11 +53,14 @@ __all__ = [
     "brier_skill",
     "contingency",
     "correlation",
+    "crps",
     "detection_table",
     "exceedance",
     "is_event",
     "nmse",
     "reliability",
     "rmse",
+    "roc_area",
+    "roc_curve",
     "skill",
 ]

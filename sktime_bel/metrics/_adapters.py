@@ -35,6 +35,12 @@ class _Metric(BaseForecastingErrorMetric):
         return _combine(pd.Series(scores, y_true.columns), self.multioutput)
 
 
+def _name(metric: object, *settings: object) -> str:
+    """``evaluate`` names a column by its metric, so two of one class need their settings in it."""
+    spelled = [f"{s:.4g}" if isinstance(s, float) else str(s) for s in settings if s is not None]
+    return "_".join([type(metric).__name__, *spelled])
+
+
 def _combine(scores: pd.Series, multioutput: Any) -> Any:
     if not isinstance(multioutput, str):
         return float(np.average(scores, weights=multioutput))
@@ -98,6 +104,7 @@ class _EventMetric(_Metric):
         self.threshold = threshold
         self.side = side
         super().__init__(multioutput, multilevel, by_index)
+        self.name = _name(self, threshold, side)
 
     def _score(self, y_true: pd.Series, y_pred: pd.Series, y_train: pd.Series | None) -> float:
         level, side = parse_event(self.threshold, self.side, y_true.name)
@@ -152,6 +159,7 @@ class DetectionRate(_Metric):
         self.outcome = outcome
         self.side = side
         super().__init__(multioutput, multilevel, by_index)
+        self.name = _name(self, outcome, *np.atleast_1d(thresholds), side)
         self.set_tags(lower_is_better=outcome != "recall")
 
     def _score(self, y_true: pd.Series, y_pred: pd.Series, y_train: pd.Series | None) -> float:
@@ -186,6 +194,7 @@ class BrierSkill(_BaseDistrForecastingMetric):
         self.side = side
         self.climatology = climatology
         super().__init__(multioutput=multioutput)
+        self.name = _name(self, threshold, side, climatology)
 
     def evaluate(self, y_true: Any, y_pred: Any, multioutput: Any = None, **kwargs: Any) -> Any:
         """Return the skill of a predicted distribution."""

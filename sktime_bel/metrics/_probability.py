@@ -73,3 +73,43 @@ def best_alert_probability(
     )
     top, bottom = heidke_terms(hits, hits[-1] - hits, false_alarms, false_alarms[-1] - false_alarms)
     return float(-cuts[np.argmax(top / bottom)])
+
+
+def roc_curve(
+    y_true: ArrayLike, warning: ArrayLike, threshold: float, side: str | None = None
+) -> pd.DataFrame:
+    """Return ``pofd`` and ``pod`` for alerts at each ``cut``, from none to all.
+
+    ``warning`` is a probability, or anything else that is larger when the event is likelier.
+    """
+    events, p = paired(is_event(y_true, threshold, side), warning)
+    cuts, group = np.unique(-p, return_inverse=True)
+    rates = {}
+    for name, counted in (("pofd", 1 - events), ("pod", events)):
+        rates[name] = np.append(0, np.bincount(group, counted).cumsum()) / (counted.sum() or np.nan)
+    return pd.DataFrame({"cut": np.append(np.inf, -cuts), **rates})
+
+
+def roc_area(
+    y_true: ArrayLike, warning: ArrayLike, threshold: float, side: str | None = None
+) -> float:
+    """Return the chance that an event gets a larger warning than a quiet time; 0.5 is no skill.
+
+    >>> roc_area([0, 0, 7, 7], [0.1, 0.4, 0.3, 0.9], 5)
+    0.75
+    """
+    curve = roc_curve(y_true, warning, threshold, side)
+    return float(np.trapezoid(curve["pod"], curve["pofd"])) if len(curve) > 1 else np.nan
+
+
+def crps(y_true: ArrayLike, quantiles: ArrayLike, alpha: ArrayLike) -> np.ndarray:
+    """Return each row's continuous ranked probability score, in the unit of the series.
+
+    ``quantiles`` has a column for each of the evenly spread probabilities ``alpha``. For a
+    forecast without spread the score is the absolute error.
+
+    >>> crps([3.0], [[1.0, 1.0]], [0.25, 0.75]).tolist()
+    [2.0]
+    """
+    errors = np.asarray(y_true, dtype=np.float64)[:, None] - np.asarray(quantiles)
+    return 2 * (errors * (np.asarray(alpha) - (errors < 0))).mean(axis=1)

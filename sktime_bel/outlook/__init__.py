@@ -1,6 +1,8 @@
-"""Products for people on duty: a forecast from files, and the live storm outlook."""
+"""Products for people on duty: a forecast from files, the live outlook, the drag file."""
 
 from sktime_bel.outlook._bulletin import Bulletin
+from sktime_bel.outlook._drag.product import DragFile
+from sktime_bel.outlook._extreme import Extreme
 from sktime_bel.outlook._live import now
 from sktime_bel.outlook._outlook import (
     Outlook,
@@ -12,6 +14,8 @@ from sktime_bel.outlook._outlook import (
 
 __all__ = [
     "Bulletin",
+    "DragFile",
+    "Extreme",
     "Outlook",
     "choose_target",
     "model_for",

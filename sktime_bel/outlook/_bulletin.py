@@ -14,7 +14,7 @@ from sktime_bel.forecasters import BELFISForecaster
 from sktime_bel.outlook._feeds import HOUR, WIND, Reply
 from sktime_bel.outlook._log import ISO, to_csv
 from sktime_bel.outlook._models import TARGETS
-from sktime_bel.outlook._wording import failed_feeds, headline, shortcomings
+from sktime_bel.outlook._wording import drivers, failed_feeds, headline, shortcomings
 from sktime_bel.quantities import quantity
 
 #: Raised when a key of ``outlook.json`` is removed or changes its meaning.
@@ -23,6 +23,7 @@ COVERAGE = 0.9
 WINDOWS = (6, 24, 72)
 # Estimates of intervals that ended longer ago are not listed.
 _LISTED_BACK = 12 * HOUR
+_EXPLAINED_AHEAD = 3 * HOUR
 _COLUMNS = ["quantity", "time", "lead", "forecast", "lower", "upper", "probability"]
 
 
@@ -39,6 +40,8 @@ class IndexOutlook:
     rows: pd.DataFrame
     #: For each of `WINDOWS` that the forecast spans, each level's probability at any time in it.
     within: dict[int, dict[str, float]]
+    #: The parts of the forecast for three hours on, with all the wind's as one.
+    parts: dict[str, float]
 
     @classmethod
     def of(cls, forecaster: BELFISForecaster, observed: pd.Series, time: pd.Timestamp) -> Self:
@@ -65,7 +68,12 @@ class IndexOutlook:
             }
         listed = (ends > time - _LISTED_BACK) & (rows["time"] <= time + target.horizon)
         rows = rows[listed & (ends.max() > time)].reset_index(drop=True)
-        return cls(name, float(observed.iloc[-1]), observed.index[-1], rows, within)
+        parts, lead = {}, max((time + _EXPLAINED_AHEAD - forecaster.cutoff[0]) // target.step, 1)
+        if lead <= max(target.leads):
+            own = forecaster.explain([lead]).iloc[0]
+            wind = own.index.isin([*WIND, "coupling"])
+            parts = own.groupby(own.index.where(~wind, "solar wind"), sort=False).sum().to_dict()
+        return cls(name, float(observed.iloc[-1]), observed.index[-1], rows, within, parts)
 
     @property
     def step(self) -> pd.Timedelta:
@@ -130,6 +138,7 @@ class Bulletin:
             "replay": self.replay,
             "model": {"name": "BELFIS", "version": version("sktime-bel"), "inputs": WIND},
             "headline": self.headline,
+            "drivers": drivers(self),
             "degraded": bool(self.warnings),
             "warnings": self.warnings,
             "coverage": COVERAGE,
@@ -171,6 +180,7 @@ def _described(outlook: IndexOutlook) -> dict[str, Any]:
         "side": known.side,
         "levels": dict(known.levels),
         "last_observation": {"time": _iso(outlook.last_time), "value": outlook.last},
+        "parts_in_3_hours": _rounded(outlook.parts),
         "within_hours": {
             str(hours): _rounded(outlook.within[hours]) if hours in outlook.within else None
             for hours in WINDOWS

@@ -18,8 +18,10 @@ from sktime_bel.datasets._align import align_after
 from sktime_bel.datasets._names import standard_name
 from sktime_bel.datasets._smoothing import with_smoothed
 from sktime_bel.evaluation import predict_columns
-from sktime_bel.forecasters import NotCalibratedError, fair, leads_of
+from sktime_bel.forecasters import BaseWindowForecaster, NotCalibratedError, fair, leads_of
+from sktime_bel.outlook._extreme import Extreme, next_extreme, shows_cycle
 from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
+from sktime_bel.timegrid import as_published
 
 
 def choose_target(data: pd.DataFrame, target: str | None) -> str:
@@ -183,8 +185,23 @@ class Outlook:
             return pd.DataFrame()
         asked = (coverage, threshold, side) if self.forecaster.calibrate else ()
         rows = self.forecaster.nowcast(*asked).rename(columns={"y_pred": "forecast"})
+        rows.index = as_published(rows.index, self.y.name)
         rows.insert(0, "lead", range(1 - len(rows), 1))
         return rows.rename_axis("time").reset_index().dropna()
+
+    def explanation(self, horizon: int | None = None) -> pd.DataFrame:
+        """Return the forecaster's ``explain`` for the rows of `table`."""
+        if not isinstance(self.forecaster, BaseWindowForecaster):
+            raise ValueError("Only a window forecaster, such as BELFIS, can explain its forecast.")
+        leads = leads_of(self.forecaster.fh, self.forecaster.cutoff)
+        return self.forecaster.explain()[leads <= (horizon or leads[-1])]
+
+    def next_extreme(self, horizon: int | None = None, coverage: float = 0.9) -> Extreme | None:
+        """Return the solar cycle's next extreme, for monthly sunspots or flux that reach one."""
+        if not shows_cycle(self.y) or not isinstance(self.forecaster, BaseWindowForecaster):
+            return None
+        horizon = horizon or int(leads_of(self.forecaster.fh, self.forecaster.cutoff)[-1])
+        return next_extreme(self.forecaster, self.y, horizon, coverage)
 
     def save(self, path: Path) -> None:
         """Pickle the forecaster, without the series."""
@@ -198,7 +215,10 @@ class Outlook:
         threshold: float | str | None = None,
         side: str | None = None,
     ) -> pd.DataFrame:
-        """Return, for each lead, the time, forecast, interval and probability of the threshold."""
+        """Return, for each lead, the time, forecast, interval and probability of the threshold.
+
+        A 13-month mean is dated at its centre, as SILSO does.
+        """
         side = check_side(side, self.y.name)
         if threshold is not None:
             threshold, side = parse_event(threshold, side, self.y.name)
@@ -218,5 +238,6 @@ class Outlook:
             )
             columns = predict_columns(self.forecaster, fh, None, None, None, side)
         times = timegrid.steps_after(cutoff, leads[-1])[leads - 1]
+        times = as_published(times, self.y.name)
         table = pd.DataFrame({"time": times, "lead": leads, **columns})
         return table.rename(columns={"y_pred": "forecast"})[leads <= (horizon or leads[-1])]

@@ -8,7 +8,7 @@ import pandas as pd
 from sktime_bel.outlook import _charts
 from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
 from sktime_bel.outlook._log import SCORED_FOR
-from sktime_bel.outlook._wording import duration, headline, percent, shortcomings
+from sktime_bel.outlook._wording import drivers, duration, headline, percent, shortcomings
 from sktime_bel.quantities import quantity
 
 _UNKNOWN_COLOUR = "#d5d9de"
@@ -28,6 +28,7 @@ def to_html(bulletin: Bulletin) -> str:
     return environment.from_string(template).render(
         bulletin=bulletin,
         shortcomings=shortcomings(bulletin),
+        drivers=drivers(bulletin),
         kp=kp,
         dst=dst,
         quantity=quantity,

@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
 
 _G_NAMES = ("Minor", "Moderate", "Strong", "Severe", "Extreme")
+_CAUSES = {
+    "solar wind": "the solar wind",
+    "return to normal": "its return to normal",
+    "recent change": "its recent change",
+    "memory": "the last days' activity",
+    "recurrence": "what came at this phase of earlier days and solar rotations",
+    "calendar": "the time of day and year",
+}
 _LIKELY, _POSSIBLE = 0.5, 0.2
 # A value tells of the present until so long after its interval has ended.
 _PRESENT = {"kp": 3 * HOUR, "dst": 2 * HOUR}
@@ -72,6 +80,22 @@ def headline(bulletin: "Bulletin") -> Headline:
     if max(risks, default=0) >= _POSSIBLE:
         return Headline("No storm now, but one is possible within 24 hours", 0)
     return Headline("No storm now, and none is expected within 24 hours", 0)
+
+
+def drivers(bulletin: "Bulletin") -> str:
+    """Say what moves each forecast for three hours on away from the present value."""
+    sentences = []
+    for outlook in (outlook for outlook in bulletin.outlooks if outlook.parts):
+        known, (start, *_) = quantity(outlook.name), outlook.parts.values()
+        digits, unit = (1, "") if known.thirds else (0, f" {known.unit}")
+        moves = sorted(list(outlook.parts.items())[1:], key=lambda part: -abs(part[1]))[:2]
+        causes = [f"{_CAUSES.get(k, k)} ({v:+.{digits}f})" for k, v in moves if round(v, digits)]
+        end = sum(outlook.parts.values())
+        text = (
+            f"{known.label} goes from {start:.{digits}f} to {end:.{digits}f}{unit} in three hours"
+        )
+        sentences.append(f"{text}{', through ' * bool(causes)}{' and '.join(causes)}.")
+    return " ".join(sentences)
 
 
 def shortcomings(bulletin: "Bulletin") -> list[str]:

@@ -13,6 +13,7 @@ from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import all_or_nothing, check_stops, extreme
 from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
 from sktime_bel.regressors._fuzzy.premises import Premises
+from sktime_bel.regressors._fuzzy.summary import Rule
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
 from sktime_bel.regressors._fuzzy.text import format_rules
 from sktime_bel.regressors._fuzzy.wide import System, WideSystem
@@ -251,6 +252,11 @@ forgetting, n_lags, random_state
             responses, p_o, np.ones(len(y)), self.forgetting, stops
         )
         return path
+
+    def rules(self, X: np.ndarray) -> list[Rule]:
+        """Return the rules of BL and MO, as they act on these rows. CM's only adjust their sum."""
+        first = Rule.all_of(self.basolateral_, self._thalamus(X), "Amygdala")
+        return first + Rule.all_of(self.medial_orbitofrontal_, X, "Orbitofrontal", corrects=True)
 
     def format_rules(self, feature_names: Sequence[str] | None = None, target: str = "y") -> str:
         """Return the rules of BL, MO and CM as if-then text, in the units of the data."""

@@ -15,6 +15,7 @@ from sktime_bel.regressors._base import OnlineRegressor, all_or_nothing, check_s
 from sktime_bel.regressors._fuzzy.least_squares import N_FOLDS
 from sktime_bel.regressors._fuzzy.premises import MAX_RULES, Premises, default_n_rules, uses_grid
 from sktime_bel.regressors._fuzzy.steering import Shape
+from sktime_bel.regressors._fuzzy.summary import Rule
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
 from sktime_bel.regressors._fuzzy.text import format_rules
 from sktime_bel.regressors._fuzzy.wide import System
@@ -165,6 +166,10 @@ class SingleSystemRegressor(FuzzyRegressor):
         """Return the rules as if-then text, in the units of the data."""
         names = self._names(feature_names)
         return format_rules(self.system_, names, target)
+
+    def rules(self, X: np.ndarray) -> list[Rule]:
+        """Return the rules as they act on these rows."""
+        return Rule.all_of(self.system_, X)
 
 
 def weighted_rows(sample_weight: ArrayLike | None, *columns: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -89,6 +89,9 @@ def test_output_is_whole_and_names_stay_text(task, tmp_path):
         table = pd.read_csv(tmp_path / name)
         assert (set(table.task), set(table.model)) == ({"'=1+1<i>"}, {"'@a<script>$\\b$", "AR"})
     np.testing.assert_allclose(pd.read_csv(tmp_path / "scores.csv").bias, results.scores.bias)
+    scored = pd.read_csv(tmp_path / "forecasts.csv").query("scored")
+    errors = ((scored.y_true - scored.y_pred) ** 2).groupby([scored.model, scored.lead]).mean()
+    np.testing.assert_allclose(sorted(errors**0.5), sorted(results.scores.rmse))
     page = Page((tmp_path / "report.html").read_text("utf-8"))
     assert not page.tags & {"script", "i", "u"}
     assert all(name in page.text for name in ("=1+1<i>", "<u>", "@a<script>"))

@@ -219,3 +219,9 @@ def test_load_keeps_what_was_asked_and_takes_a_single_row(data, forecast):
     np.testing.assert_allclose(table[columns], np.column_stack(expected))
     data[350:351].assign(dst=np.nan).to_csv("row.csv")
     assert forecast("row.csv --load model")[0]["time"].equals(table["time"])
+
+
+def test_explain_adds_the_parts(data, forecast):
+    table, _ = forecast("all.csv --target dst --inputs bz --model ar --explain --plot why.png")
+    assert table["part: last value"].tolist() == [data["dst"].iloc[-1]] * 6
+    np.testing.assert_allclose(table.filter(like="part: ").sum(axis=1), table["forecast"])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sktime_bel.context import (
     Calendar,
     Coupling,
+    Cycle,
     Detail,
     Filler,
     Frame,
@@ -197,3 +198,18 @@ def test_filler_is_least_squares_on_the_survivors():
 def test_bad_settings_are_named(piece, message):
     with pytest.raises(ValueError, match=message):
         piece.settled(Stretch(np.arange(-5.0, 50)[:, None], ["y"]))
+
+
+def test_the_cycles_age_is_known_half_a_year_after_a_minimum_and_runs_on_row_by_row():
+    y = 100 * np.sin(np.pi * (np.arange(400) + 60) / 132) ** 2
+    series = Stretch(y[:, None], ["sunspots_smoothed"], 0, lambda: 30.44 * np.arange(400))
+    assert row(series, [Cycle()], 204 + 5)["age(0.5 yr)"] == 0
+    assert row(series, [Cycle()], 204 + 6)["age(0.5 yr)"] == 1
+    assert row(series, [Cycle()], 204 + 42)["age(4.5 yr)"] == 0.5
+    layout = whole = Layout.of(series, 2, [0], pieces=[Scale(), Cycle()])
+    for t in range(207):
+        layout = layout.past(series.cut(t, t + 1))
+    origins = np.arange(208, 400)
+    np.testing.assert_array_equal(
+        Frame(layout, series.cut(207)).shared(origins - 207), Frame(whole, series).shared(origins)
+    )

@@ -100,6 +100,7 @@ def test_metrics_work_in_evaluate():
         m.NMSE(),
         m.PersistenceSkill(),
         m.POD(9),
+        m.POD(0),
         m.BrierSkill(3),
         CRPS(),
         EmpiricalCoverage(),
@@ -111,8 +112,9 @@ def test_metrics_work_in_evaluate():
         m.skill(first.y_true, first.y_pred, [y.iloc[975]] * 8)
     )
     brier = m.brier_skill(first.y_true, first.probability, 3, climatology=(y[:976] >= 3).mean())
-    assert folds["test_BrierSkill"][0] == pytest.approx(brier, abs=0.01)
-    assert folds["test_POD"].isna().all()
+    assert folds["test_BrierSkill_3"][0] == pytest.approx(brier, abs=0.01)
+    assert folds["test_POD_9"].isna().all()
+    assert folds["test_POD_0"].eq(1).all()
     assert folds["test_CRPS"].astype(float).between(0.1, 3).all()
 
 

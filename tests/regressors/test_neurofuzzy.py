@@ -87,11 +87,16 @@ def test_paper_s_rule_counts():
     assert BELRFSRegressor(partition="grid", thalamus="max").fit(X, y).n_rules_ == 20
 
 
-def test_belfis_s_orbitofrontal_response_corrects_the_amygdala():
-    X, y = windows(load_kp()[:40_000])
-    parts = BELFISRegressor().fit(X[:30_000], y[:30_000]).predict_components(X[30_000:])
+def test_belfis_s_orbitofrontal_response_corrects_the_amygdala(monkeypatch):
+    # BL holds nothing back here, so MO can gain only by learning what BL's few rules cannot.
+    monkeypatch.setattr("sktime_bel.regressors._belfis._hedged", lambda system: system)
+    X = np.random.default_rng(0).normal(size=(6000, 2)) @ [[1.0, 0.9], [0.0, 0.4]]
+    y = np.abs(X[:, 0]) + np.abs(2 * (X[:, 1] - X[:, 0]))
+    parts = BELFISRegressor(n_rules=3).fit(X[:4000], y[:4000]).predict_components(X[4000:])
     assert list(parts) == ["r_a", "r_o", "r_f"]
-    assert rmse(y[30_000:], parts["r_f"]) < rmse(y[30_000:], parts["r_a"])
+    errors = y[4000:] - parts["r_a"]
+    assert np.corrcoef(errors, parts["r_o"])[0, 1] > 0.2
+    assert rmse(errors, parts["r_o"]) < 0.98 * errors.std()
 
 
 def test_belfis_s_cm_learns_from_rows_that_bl_and_mo_have_not_seen(monkeypatch):

@@ -22,8 +22,12 @@ def recognise(source: Source) -> bool:
     return bool(_MARKS.search(head) or _TEXT.search(head))
 
 
+def is_text(source: Source) -> bool:
+    return not source.is_parquet and _TEXT.search(source.head) is not None
+
+
 def parse(source: Source, options: Options) -> list[Rows]:
-    if not source.is_parquet and _TEXT.search(source.head):
+    if is_text(source):
         return _text(source)
     cells = table.cells_of(source).rename(columns=words)
     if list(cells).count(_TYPE) == 1:

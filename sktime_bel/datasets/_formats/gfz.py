@@ -19,7 +19,7 @@ from sktime_bel.datasets._formats.lines import (
 )
 from sktime_bel.datasets._names import KP_CODES
 from sktime_bel.datasets._source import TRUNCATED, Source
-from sktime_bel.quantities import SOLAR_ROTATION_DAYS
+from sktime_bel.quantities import FIRST_ROTATION, SOLAR_ROTATION_DAYS
 
 # After the date: the hour and mid-hour, or the days and mid-day since 1932.
 _ROW = re.compile(r"\d{4} \d\d? \d\d? (\d\d?\.\d+ \d\d?\.\d+ \d+\.\d+ \d+\.|(\d+) \2\.5 \d{4} )")
@@ -30,7 +30,6 @@ _WDC = re.compile(
     r"(?m)^[ \d]\d[ 01]\d[ 0-3]\d[12]\d{3}[ 0-2]\d[ \d]{16}(?:[ \d]{30}\d\.\d|[ \d]*$)"
 )
 _WDC_WIDTHS = [2, 2, 2, 4, 2, *[2] * 8, 3, *[3] * 8]
-_FIRST_ROTATION = pd.Timestamp("1832-02-08")
 
 
 def recognise(source: Source) -> bool:
@@ -86,7 +85,7 @@ def _parse_wdc(source: Source) -> list[Rows]:
     table = pd.read_fwf(io.StringIO("\n".join(body.values())), widths=_WDC_WIDTHS, header=None)
     fields, numbers = table.to_numpy(float).T, np.array(list(body))
     # The year has two digits, so the rotation's number gives the century.
-    year = _FIRST_ROTATION.year + (fields[3] - 1) * SOLAR_ROTATION_DAYS / 365.25
+    year = pd.Timestamp(FIRST_ROTATION).year + (fields[3] - 1) * SOLAR_ROTATION_DAYS / 365.25
     year = fields[0] + 100 * np.round((year - fields[0]) / 100)
     times = through_day(to_times(numbers, year, *fields[1:3]), 8)
     kp, ap = fields[5:13].T.ravel(), fields[14:].T.ravel()

@@ -1,0 +1,88 @@
+"""CelesTrak's space-weather file as a whole table, in its CSV and its text layout."""
+
+import io
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from sktime_bel.datasets import DataError
+from sktime_bel.datasets._formats import celestrak, table
+from sktime_bel.datasets._formats.dates import parse_dates
+from sktime_bel.datasets._formats.decimals import find_decimal, to_floats
+from sktime_bel.datasets._source import Source
+
+KP, AP = ([f"{name}{k}" for k in range(1, 9)] for name in ("KP", "AP"))
+KIND = "F10.7_DATA_TYPE"
+OBSERVED, DAILY, MONTHLY = ["OBS", "INT"], "PRD", "PRM"
+_COUNTS = ["BSRN", "ND", *KP, "KP_SUM", *AP, "AP_AVG", "CP", "C9", "ISN"]
+_OBS, _ADJ = ([f"F10.7_{k}{mean}" for mean in ("", "_CENTER81", "_LAST81")] for k in ("OBS", "ADJ"))
+_CSV = [*_COUNTS, _OBS[0], _ADJ[0], KIND, *_OBS[1:], *_ADJ[1:]]
+# The text has a flag Q on the flux in place of the kind, of which 4 is an interpolated value.
+_TEXT = dict(
+    zip(
+        [*_COUNTS, _ADJ[0], "Q", *_ADJ[1:], *_OBS],
+        [5, 3, *[3] * 8, 4, *[4] * 8, 4, 4, 2, 4, 6, 2, *[6] * 5],
+        strict=True,
+    )
+)
+_INTERPOLATED = 4
+_BLOCKS = {"OBSERVED": OBSERVED, "DAILY_PREDICTED": [DAILY], "MONTHLY_PREDICTED": [MONTHLY]}
+_TEXT_HEADER = """DATATYPE CssiSpaceWeather
+VERSION 1.2
+UPDATED {:%Y %b %d %H:%M:%S} UTC
+# Observed and monthly rows: CelesTrak, from GFZ, SILSO and Natural Resources Canada.
+# Daily predicted rows: sktime-bel.
+#
+# FORMAT(I4,I3,I3,I5,I3,8I3,I4,8I4,I4,F4.1,I2,I4,F6.1,I2,5F6.1)
+#
+"""
+
+
+def parse(source: Source) -> pd.DataFrame:
+    """Return every row, predicted ones too, under the CSV's labels and indexed by day."""
+    if celestrak.is_text(source):
+        return pd.concat([_block(source.text, name) for name in _BLOCKS])
+    cells = table.cells_of(source).rename(columns=lambda label: str(label).upper())
+    if lacking := [label for label in ["DATE", *_CSV] if list(cells).count(label) != 1]:
+        raise DataError(f"It needs all of CelesTrak's columns, and lacks {lacking[0]}.")
+    numeric = [label for label in _CSV if label != KIND]
+    decimal = find_decimal([cells[label] for label in numeric]) or "."
+    rows = pd.DataFrame({label: to_floats(cells[label], label, decimal) for label in numeric})
+    rows[KIND] = cells[KIND].str.upper().to_numpy(object)
+    rows["Q"] = rows[KIND].map({"OBS": 0, "INT": _INTERPOLATED})
+    return rows.set_axis(parse_dates(cells["DATE"], None)).sort_index()
+
+
+def _block(text: str, name: str) -> pd.DataFrame | None:
+    block = re.search(rf"(?ims)^BEGIN +{name}\s*?\n(\s*\d.*?)^END", text)
+    if not block:
+        return None
+    labels, widths = ["DATE", *_TEXT], [10, *_TEXT.values()]
+    rows = pd.read_fwf(io.StringIO(block[1]), widths=widths, names=labels, index_col="DATE")
+    rows = rows.astype(float).set_axis(pd.to_datetime(rows.index, format="%Y %m %d"))
+    rows[KIND] = np.where(rows["Q"] == _INTERPOLATED, "INT", _BLOCKS[name][0])
+    return rows
+
+
+def lines(rows: pd.DataFrame, as_text: bool) -> pd.Series:
+    """Return each row as a line of one of the two layouts."""
+    cells = [rows.index.strftime("%Y %m %d" if as_text else "%Y-%m-%d")]
+    for label in _TEXT if as_text else _CSV:
+        spelled = "{:.1f}" if label == "CP" or label.startswith("F10") else "{:.0f}"
+        column = rows[label] if label == KIND else rows[label].map(spelled.format, "ignore")
+        column = column.astype(object).fillna("").astype(str)
+        cells.append(column.str.rjust(_TEXT[label]) if as_text else column)
+    return pd.Series(map(("" if as_text else ",").join, zip(*cells, strict=True)), rows[KIND])
+
+
+def document(by_kind: pd.Series, as_text: bool) -> str:
+    """Join lines that are indexed by their kind. They end as CelesTrak's do."""
+    if not as_text:
+        return "\r\n".join([",".join(["DATE", *_CSV]), *by_kind, ""])
+    parts = _TEXT_HEADER.format(datetime.now(UTC)).splitlines()
+    for name, kinds in _BLOCKS.items():
+        own = by_kind[by_kind.index.isin(kinds)]
+        parts += [f"NUM_{name}_POINTS {len(own)}", f"BEGIN {name}", *own, f"END {name}", ""]
+    return "\r\n".join(parts)
