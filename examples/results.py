@@ -17,6 +17,7 @@ from sktime.split import ExpandingWindowSplitter
 from sktime_bel import BELFISForecaster, backtest, metrics
 from sktime_bel.benchmark import ARBaseline, Task, make_tasks, run
 from sktime_bel.datasets import read
+from sktime_bel.evaluation import best_lag, storm_scores, storm_table
 
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]
 
@@ -39,7 +40,8 @@ def leaderboard(title, results, score="rmse", digits=4):
         column=scores["task"] + ", lead " + scores["lead"].astype(str),
     )
     table = scores.pivot(index="model", columns="column", values="cell")
-    table = table.loc[results.ranks().index, scores["column"].unique()]
+    order = list(dict.fromkeys([*results.ranks().index, *table.index]))
+    table = table.loc[order, scores["column"].unique()].fillna("")
     table.loc["origins"] = scores.groupby("column")["n"].first().map("{:,}".format)
     markdown(title, table)
 
@@ -77,6 +79,27 @@ def storms(task, results):
             column[f"RMSE of {model} in storm hours"] = metrics.rmse(stormy.y_true, stormy.y_pred)
         columns[f"lead {lead}"] = column
     markdown("storms", pd.DataFrame(columns).map("{:#.3g}".format))
+
+
+def onsets(task, results):
+    """Scores from origins without a storm, and the timing of whole storms."""
+    tables, columns = results.forecasts[task.name], {}
+    for model in ("BELFIS", "ANFIS", "ELFIS", "OBrienMcPherron", "Persistence"):
+        t = tables[model][tables[model].cutoff.isin(task.whole_origins())]
+        scores = storm_scores(t, task.y).set_index(["origins", "lead"])
+        lags, column = best_lag(t, task.y).set_index("lead"), {}
+        for lead in task.leads:
+            whole, onset = scores.loc["all", lead], scores.loc["onset", lead]
+            column[f"{lead} h: POD in all {whole.events:,.0f} storm hours"] = f"{whole.pod:.2f}"
+            column[f"{lead} h: POD in {onset.events:,.0f} onsets"] = f"{onset.pod:.2f}"
+            column[f"{lead} h: FAR in onsets"] = f"{onset.far:.2f}".replace("nan", "")
+            column[f"{lead} h: RMSE in onsets"] = f"{onset.storm_rmse:.1f}"
+            column[f"{lead} h: best lag, hours"] = lags.loc[lead, "lag"]
+        each = storm_table(t, task.y, lead=3)
+        column[f"Of {len(each)} storms, warned of in time"] = f"{(each.warning >= 0).mean():.2f}"
+        column["Median delay of the peak at 3 h, hours"] = f"{each.peak_delay.median():g}"
+        columns[model] = column
+    markdown("onsets", pd.DataFrame(columns))
 
 
 def errors(forecaster, task):
@@ -190,6 +213,7 @@ def main(folder):
     results = run([dst, ae, kp_wind])
     leaderboard("wind", results)
     storms(dst, results)
+    onsets(dst, results)
     for table in (gaps, by_year, within, newer_wind):
         table(dst)
     newer_wind(kp_wind)

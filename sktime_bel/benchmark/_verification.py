@@ -57,10 +57,10 @@ class Verification:
         winners = self.scores.loc[self.scores["verdict"] == "best", "model"]
         (best, table), wins, sentences = next(iter(self.tables.items())), winners.value_counts(), []
         if len(winners) > 1:
-            counts = ", ".join(f"{model} at {n}" for model, n in wins.items())
+            counts = ", ".join(f"{model} wins {n}" for model, n in wins.items())
             sentences.append(
-                f"On {self.title}, {best} has the lowest RMSE over all {len(winners)} leads. "
-                f"Lead by lead the best are {counts}."
+                f"On {self.title}, {best} has the lowest RMSE over the {len(winners)} leads"
+                + (f". Taken one by one, {counts}." if len(wins) > 1 else ", and at each of them.")
             )
         for name in self.task.issued:
             if ours := next((model for model in self.tables if model != name), None):

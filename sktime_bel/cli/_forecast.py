@@ -134,7 +134,7 @@ def forecast(
         outlook.forecaster.asked_ = {"coverage": coverage, "threshold": threshold, "side": side}
         outlook.save(save)
     if plot is not None:
-        _draw(outlook, table, parts, coverage, plot)
+        _draw(outlook, table, parts, coverage, plot, issued if as_of else None)
     if output is not None:
         with replacing(output) as draft:
             facts = {
@@ -217,6 +217,7 @@ def _draw(
     parts: "pd.DataFrame | None",
     coverage: float,
     path: Path,
+    issued: "pd.Timestamp | None",
 ) -> None:
     from matplotlib.figure import Figure
 
@@ -227,7 +228,7 @@ def _draw(
     if parts is not None:
         plot_explanation(parts, outlook.y.name, below[0])
     coverages = sorted({min(0.5, coverage), coverage}) if "lower" in table else []
-    plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=fan)
+    plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=fan, issued=issued)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=130)
 

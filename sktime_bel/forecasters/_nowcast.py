@@ -128,6 +128,9 @@ class Nowcaster:
             target = np.ravel(self.model.predict(np.column_stack([rows, surprises[:, :-1]])))
         lags = layout.windows(shared)[:, 0]
         target = rise + tier.envelope.hold(target - rise, lags, step, _MARGIN)
+        if not (layout.scale or layout.season or layout.trend):  # The row is in the series' unit.
+            low, high = tier.bounds
+            target = np.clip(target, lags.min(axis=1, initial=low), lags.max(axis=1, initial=high))
         following += np.outer(target - following[:, -1], self.effects[-1])
 
         for whole, parts in layout.parts.items():  # The mean of some parts is not the step's.

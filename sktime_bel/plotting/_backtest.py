@@ -106,6 +106,9 @@ def plot_skill(
             **_style(label, tables, models),
         )
     ax.axhline(0, color=OBSERVED, linewidth=0.8)
+    best = max(np.nanmax(line.get_ydata()) for line in ax.lines[:-1])
+    if ax.get_ylim()[0] < -1 < best:  # One model that is far worse would flatten the others.
+        ax.set_ylim(min(best, 0) - 0.3, max(1.1 * best, 0.1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Lead (steps)", ylabel="Skill against persistence")
     return with_legend(ax)

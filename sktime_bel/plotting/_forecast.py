@@ -31,8 +31,12 @@ def plot_fan(
     X: pd.DataFrame | None = None,
     coverages: Sequence[float] = (0.5, 0.9),
     ax: Axes | None = None,
+    issued: pd.Timestamp | None = None,
 ) -> Axes:
-    """Draw the end of ``y``, then a fitted forecaster's forecast, intervals and storm levels."""
+    """Draw the end of ``y``, then a fitted forecaster's forecast, intervals and storm levels.
+
+    The title gives the time ``issued``, by default that at which the cutoff's interval ended.
+    """
     ax = axes_for(ax)
     forecast = forecaster.predict(fh, X)
     past = y.loc[: forecaster.cutoff[0]].iloc[-max(4 * len(forecast), 36) :]
@@ -59,15 +63,15 @@ def plot_fan(
     draw_line(
         ax, joined, y.name, color=COLOURS[0], marker=".", markevery=slice(1, None), label="forecast"
     )
-    _add_title(ax, forecaster.cutoff, y.name)
+    _add_title(ax, forecaster.cutoff, y.name, issued)
     return finish_series(ax, past.index, y.name)
 
 
-def _add_title(ax: Axes, cutoff: pd.Index, name: Hashable) -> None:
-    """Say when the forecast could be issued: as the interval of its cutoff ended."""
+def _add_title(ax: Axes, cutoff: pd.Index, name: Hashable, issued: pd.Timestamp | None) -> None:
     when = f"after {cutoff[0]}"
     if isinstance(cutoff, pd.DatetimeIndex) and cutoff.freq is not None:
-        when = f"as of {format_time(cutoff[0] + cutoff.freq, cutoff)} {cutoff.tz or ''}"
+        issued = issued or cutoff[0] + cutoff.freq
+        when = f"as of {format_time(issued, cutoff)} {issued.tz or ''}"
     title = f"{plain(quantity(name).label)} forecast {when}".strip()
     ax.set_title(title[0].upper() + title[1:], loc="left", pad=24)
 
