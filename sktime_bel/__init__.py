@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         ELFISForecaster,
         LOLIMOTForecaster,
         WindowForecaster,
+        load,
     )
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "LOLIMOTForecaster",
     "WindowForecaster",
     "backtest",
+    "load",
 ]
 
 

@@ -7,7 +7,7 @@ import sktime_bel
 LAYERS = [
     *("cli", "benchmark", "outlook", "registry", "plotting", "evaluation", "metrics", "datasets"),
     *("baselines", "forecasters", "context", "regressors", "kernels", "timegrid", "quantities"),
-    *("_files", "_progress", "_public", "_text", "_threads"),
+    *("protocols", "_archive", "state", "_files", "_progress", "_text", "_threads"),
 ]
 ROOT = Path(sktime_bel.__file__).parent
 

@@ -1,6 +1,5 @@
 """The forecasters that ours are compared with."""
 
-from sktime_bel._public import publish
 from sktime_bel.baselines._arima import ARIMABaseline
 from sktime_bel.baselines._learners import BaselineRegressor, RBFNetwork
 from sktime_bel.baselines._mcnish_lincoln import McNishLincolnBaseline
@@ -28,5 +27,3 @@ __all__ = [
     "RBFNetwork",
     "RecurrenceBaseline",
 ]
-
-publish(__name__, *(globals()[name] for name in __all__))

@@ -16,12 +16,28 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from sktime_bel._threads import one_thread
+from sktime_bel.state import Part
 
 # With fewer rows than this, early stopping is too noisy, and settings are cross-validated.
 _FEW_ROWS = 5000
 
 
-class RBFNetwork(RegressorMixin, BaseEstimator):
+class Scaler(Part, StandardScaler):
+    """scikit-learn's, as a part that is saved without a pickle."""
+
+
+class NoChange(Part, DummyRegressor):
+    """Likewise."""
+
+
+class Perceptron(Part, MLPRegressor):
+    """Likewise, but without its optimiser, since it never learns again."""
+
+    def to_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
+class RBFNetwork(Part, RegressorMixin, BaseEstimator):
     """Ridged Gaussian units at k-means centres, beside a linear part without a ridge.
 
     With no units it is least squares, at full precision: ``LinearRegression`` drops the small
@@ -61,10 +77,10 @@ def _learner(kind: str, n_rows: int) -> tuple[Any, dict[str, list[Any]]]:
     """Return a learner, and the settings to choose among on the fitting rows."""
     few = n_rows < _FEW_ROWS
     if kind == "mlp" and few:
-        mlp = MLPRegressor(hidden_layer_sizes=(32,), activation="tanh", solver="lbfgs", tol=1e-8)
+        mlp = Perceptron(hidden_layer_sizes=(32,), activation="tanh", solver="lbfgs", tol=1e-8)
         return mlp.set_params(max_iter=500, random_state=0), {"alpha": [1e-5, 0.3, 1.0, 3.0, 10.0]}
     if kind == "mlp":
-        mlp = MLPRegressor(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=10)
+        mlp = Perceptron(hidden_layer_sizes=(32,), early_stopping=True, n_iter_no_change=10)
         return mlp.set_params(random_state=0), {}
     if kind == "boosting" and few:
         trees = HistGradientBoostingRegressor(max_iter=150, min_samples_leaf=5, random_state=0)
@@ -75,12 +91,10 @@ def _learner(kind: str, n_rows: int) -> tuple[Any, dict[str, list[Any]]]:
     if kind == "rbf":
         ridges = [1e-9, 1e-4, 0.01, 1.0] if few else [1e-3, 1.0]
         return RBFNetwork(50), {"width": [1.0, 2.0, 4.0] if few else [1.0, 2.0], "ridge": ridges}
-    return {"ar": RBFNetwork(), "persistence": DummyRegressor(strategy="constant", constant=0)}[
-        kind
-    ], {}
+    return {"ar": RBFNetwork(), "persistence": NoChange(strategy="constant", constant=0)}[kind], {}
 
 
-class BaselineRegressor(RegressorMixin, BaseEstimator):
+class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
     """A standard learner on standardised windows, fitted to the standardised change.
 
     Trees and networks are much weaker when they must learn the level itself.
@@ -92,7 +106,7 @@ class BaselineRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         change = y - self._last(X)
-        self.scaler_, self.scale_ = StandardScaler().fit(X), float(change.std()) or 1.0
+        self.scaler_, self.scale_ = Scaler().fit(X), float(change.std()) or 1.0
         # A change that never varies needs no learner but least squares, which gets it exactly.
         kind = self.kind if np.ptp(change) or self.kind == "persistence" else "ar"
         learner, grid = _learner(kind, len(y))
@@ -114,6 +128,13 @@ class BaselineRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self._last(X) + self.scale_ * self.learner_.predict(self.scaler_.transform(X))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only pickles of format 1 come this way. They hold scikit-learn's own classes."""
+        self.__dict__.update(state)
+        for part in (Scaler, NoChange, Perceptron):
+            for name in [name for name in state if type(state[name]) is part.__bases__[1]]:
+                setattr(self, name, part.from_state(vars(state[name])))
 
     def _last(self, X: np.ndarray) -> np.ndarray:
         return X[:, (self.n_lags or 0) - 1]

@@ -37,8 +37,10 @@ class _Learned(_Baseline):
 class PersistenceBaseline(_Baseline):
     """The last observation, at every lead.
 
-    >>> from sktime_bel.baselines import PersistenceBaseline
-    >>> forecaster = PersistenceBaseline(window_length=9)
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = PersistenceBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
+    >>> f.predict().tolist()
+    [38.0]
     """
 
     _kind = "persistence"
@@ -47,8 +49,10 @@ class PersistenceBaseline(_Baseline):
 class ARBaseline(_Learned):
     """Least squares.
 
-    >>> from sktime_bel.baselines import ARBaseline
-    >>> forecaster = ARBaseline(window_length=9)
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = ARBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
+    >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
+    True
     """
 
     _kind = "ar"
@@ -57,8 +61,10 @@ class ARBaseline(_Learned):
 class MLPBaseline(_Learned):
     """A multilayer perceptron of 32 units.
 
-    >>> from sktime_bel.baselines import MLPBaseline
-    >>> forecaster = MLPBaseline(window_length=9)
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = MLPBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
+    >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
+    True
     """
 
     _kind = "mlp"
@@ -67,8 +73,10 @@ class MLPBaseline(_Learned):
 class RBFBaseline(_Learned):
     """A network of 50 radial basis functions and a linear part.
 
-    >>> from sktime_bel.baselines import RBFBaseline
-    >>> forecaster = RBFBaseline(window_length=9)
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = RBFBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
+    >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
+    True
     """
 
     _kind = "rbf"
@@ -77,8 +85,10 @@ class RBFBaseline(_Learned):
 class BoostingBaseline(_Learned):
     """Gradient-boosted trees.
 
-    >>> from sktime_bel.baselines import BoostingBaseline
-    >>> forecaster = BoostingBaseline(window_length=9)
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = BoostingBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
+    >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
+    True
     """
 
     _kind = "boosting"

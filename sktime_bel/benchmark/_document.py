@@ -12,7 +12,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sktime_bel._files import write_all
+from sktime_bel._files import write_together
 from sktime_bel._text import printable
 
 
@@ -60,7 +60,7 @@ class Document:
                 contents[f"{_slug(section.title)}.csv"] = to_csv(section.table)
             for caption, figure in section.figures.items():
                 contents[f"{_slug(caption)}.png"] = _png(figure)
-        write_all(Path(folder), contents)
+        write_together(Path(folder), contents)
 
 
 def canvas(width: float = 8, height: float = 3.8, columns: int = 1) -> tuple[Figure, Any]:

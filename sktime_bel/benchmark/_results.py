@@ -9,7 +9,7 @@ from typing import Any, Self
 import pandas as pd
 from sktime.benchmarking.analysis import AverageRank
 
-from sktime_bel._files import write_all
+from sktime_bel._files import write_together
 from sktime_bel.benchmark._document import Document, to_csv
 from sktime_bel.benchmark._report import report
 from sktime_bel.benchmark._scores import COLUMNS, Run, score_task, shared_rows
@@ -75,4 +75,4 @@ class Results:
         forecasts = pd.concat(tables).set_index(["task", "model"]).reset_index()
         settings = json.dumps(self.settings, indent=2, default=str) + "\n"
         contents = to_csv(self.scores), to_csv(forecasts), settings, self.report().to_html()
-        write_all(Path(folder), dict(zip(FILES, contents, strict=True)))
+        write_together(Path(folder), dict(zip(FILES, contents, strict=True)))

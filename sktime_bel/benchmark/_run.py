@@ -28,6 +28,7 @@ from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest
 from sktime_bel.forecasters import History, NotCalibratedError
 from sktime_bel.outlook import model_for
+from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.regressors import BELFISRegressor, DBELRegressor
 
 DEFAULT_MODELS = (
@@ -197,8 +198,9 @@ def _connected(backend: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _run_one(job: _Job, meta: Any = None) -> Run:
-    if job.checkpoint is not None and job.checkpoint.exists():
-        return Run(job.task.name, job.name, pd.read_parquet(job.checkpoint))
+    if job.checkpoint is not None:
+        with suppress(OSError, ValueError):  # It is absent or damaged, and the job is run again.
+            return Run(job.task.name, job.name, pd.read_parquet(job.checkpoint))
     try:
         table = _backtest(job)
     except Exception as error:  # One failing model must not cost the others their results.
@@ -217,7 +219,7 @@ def _backtest(job: _Job) -> pd.DataFrame:
     if model.get_tag("capability:pred_int"):
         asked = {"coverage": COVERAGE, "threshold": task.threshold, "side": task.side}
         # A plugin's own forecast_origins need not give quantiles.
-        own = getattr(model, "forecast_origins", None)
+        own = model.forecast_origins if offers(model, ForecastsOrigins) else None
         asked["crps"] = own is None or "alpha" in inspect.signature(own).parameters
     _warm_up()
     arguments = (model, task.splitter, task.y, task.X, job.strategy)

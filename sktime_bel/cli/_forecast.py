@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+import zipfile
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -63,17 +64,18 @@ def forecast(
     explain: Annotated[
         bool, Option("--explain", help="Add the parts that each forecast is the sum of.")
     ] = False,
-    save: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the fitted model. The file is a pickle.")
-    ] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the fitted model.")] = None,
     load: Annotated[
         Path | None,
-        Option(
-            metavar="FILE",
-            help="Update a saved model instead of fitting. The file is a pickle and can run "
-            "code, so load only your own.",
-        ),
+        Option(metavar="FILE", help="Update a saved model instead of fitting."),
     ] = None,
+    allow_pickle: Annotated[
+        bool,
+        Option(
+            "--allow-pickle",
+            help="Let --load open another package's estimator. That is a pickle, and can run code.",
+        ),
+    ] = False,
     format: _options.Format = None,
     columns: _options.Columns = None,
     dayfirst: _options.DayFirst = None,
@@ -99,7 +101,7 @@ def forecast(
     from sktime_bel.outlook._outlook import open_forecaster
 
     issued = to_utc(as_of or datetime.now(UTC))
-    saved = None if load is None else open_forecaster(load)
+    saved = None if load is None else open_forecaster(load, allow_pickle)
     step_saved = None if saved is None else getattr(saved.cutoff, "freq", None)
     data = datasets.load(sources, **reading, as_of=as_of, usual_step=step_saved)
     asked = getattr(saved, "asked_", {})
@@ -178,8 +180,18 @@ def _with_events(rows: Callable[..., "pd.DataFrame"], events: Events) -> "pd.Dat
 def _check_saved_model(save: Path | None, load: Path | None, others: list[Path | None]) -> None:
     if load is not None and load.resolve() in [path.resolve() for path in others if path]:
         raise ValueError(f"The output would overwrite the saved model, {load}.")
-    if save is not None and save.exists() and save.read_bytes()[:1] not in (b"", pickle.PROTO):
+    if save is not None and save.exists() and not _is_model(save):
         raise ValueError(f"--save {save} would overwrite a file that is not a saved model.")
+
+
+def _is_model(path: Path) -> bool:
+    """Tell a saved model of any format, or an empty file, from a file that must be kept."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return "_metadata" in archive.namelist()
+    with path.open("rb") as file:
+        start = file.read(4096)
+    return not start or (start.startswith(pickle.PROTO) and b"sktime_bel" in start)
 
 
 def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.DataFrame") -> None:

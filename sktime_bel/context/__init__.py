@@ -3,7 +3,6 @@
 Give a forecaster a list of pieces as ``context``. A setting left at None is worked out in ``fit``.
 """
 
-from sktime_bel._public import publish
 from sktime_bel.context._auto import choose, pooled
 from sktime_bel.context._calendar import Calendar
 from sktime_bel.context._coupling import Coupling
@@ -48,6 +47,3 @@ __all__ = [
     "whole_origins",
     "without_parts",
 ]
-
-publish(__name__, Calendar, Coupling, Detail, Filler, Layout, Memory, Recurrence, Scale, Window)
-publish(__name__, Cycle, Screen, Season, Trend)

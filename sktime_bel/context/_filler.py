@@ -7,13 +7,14 @@ import numpy as np
 
 from sktime_bel.kernels import gaps
 from sktime_bel.regressors._scaling import mean_and_covariance
+from sktime_bel.state import Part
 
 # Keeps the correlation matrix invertible where one column is made of others.
 _RIDGE = 1e-6
 
 
 @dataclass
-class Filler:
+class Filler(Part):
     """Regresses the lost columns of a row on those that survive.
 
     One correlation matrix serves every pattern of gaps, also those that the fitting rows lack.

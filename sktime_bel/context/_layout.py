@@ -12,12 +12,13 @@ from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
+from sktime_bel.state import Part
 
 _Kind = TypeVar("_Kind", bound=Piece)
 
 
 @dataclass
-class Layout:
+class Layout(Part):
     """Which values a regressor is shown.
 
     A row begins with the *shared* columns, which are the same for every lead: the window of the

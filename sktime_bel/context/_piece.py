@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sktime_bel.quantities import Quantity, quantity
+from sktime_bel.state import Part
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Tap(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Piece:
+class Piece(Part):
     """A piece's settings. Its running state is one array, which the `Layout` keeps."""
 
     def settled(self, series: Stretch) -> Self:

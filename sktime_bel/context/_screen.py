@@ -10,6 +10,7 @@ from sktime_bel.context._detail import parts_of
 from sktime_bel.context._piece import Stretch
 from sktime_bel.kernels import running, screen
 from sktime_bel.quantities import Quantity, quantity
+from sktime_bel.state import Part
 
 # A burst lasts hours, so it stands out in steps of a day or less.
 _BURST_DAYS = 1.5
@@ -20,7 +21,7 @@ _STEADY_JUMPS, _BAND_ROWS = 3, 200
 
 
 @dataclass
-class Screen:
+class Screen(Part):
     """What each column of a series can be believed to do, judged by its fitting rows."""
 
     #: A row for each column, laid out as `kernels.screen` says.

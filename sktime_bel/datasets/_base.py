@@ -13,8 +13,6 @@ Duplicates = Literal["first", "last", "mean"]
 class DataError(ValueError):
     """Data cannot be read, aligned or downloaded; the message names the cause and the cure."""
 
-    __module__ = "sktime_bel.datasets"
-
 
 @dataclass(frozen=True)
 class Options:

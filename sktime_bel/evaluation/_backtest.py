@@ -14,6 +14,7 @@ from sktime.split.base import BaseSplitter
 
 from sktime_bel import metrics, timegrid
 from sktime_bel.evaluation._columns import predict_columns
+from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import check_side, parse_event
 
 _STRATEGIES = ("no-update_params", "update", "refit")
@@ -116,7 +117,7 @@ def backtest(
         raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
     # Rows between two sliding windows never reach the forecaster, so such folds go one by one.
     unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1 - folds.delay).all()
-    if strategy != "refit" and unbroken and hasattr(forecaster, "forecast_origins"):
+    if strategy != "refit" and unbroken and offers(forecaster, ForecastsOrigins):
         run = _all_at_once
     else:
         run = _one_by_one

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from sktime_bel.protocols import GivesExceedance, offers
 from sktime_bel.quantities import check_side
 
 _ODDS = np.linspace(-8, 8, 65)
@@ -26,7 +27,7 @@ def predict_columns(
     if coverage is not None:
         limits = forecaster.predict_interval(fh, X, coverage)
         columns["lower"], columns["upper"] = limits.to_numpy().T
-    if threshold is not None and hasattr(forecaster, "predict_exceedance"):
+    if threshold is not None and offers(forecaster, GivesExceedance):
         joint = {"within": True} if within else {}
         columns["probability"] = forecaster.predict_exceedance(threshold, side, fh, X, **joint)
     elif threshold is not None and within:

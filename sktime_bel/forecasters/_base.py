@@ -23,6 +23,7 @@ from sktime_bel.forecasters._readable import ReadableForecaster
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._rows import Rows
 from sktime_bel.forecasters._tiers import Forecasts
+from sktime_bel.protocols import LearnsOnline
 from sktime_bel.quantities import check_side, is_known
 
 KnownAhead = Sequence[Hashable] | None
@@ -196,7 +197,7 @@ class BaseWindowForecaster(ReadableForecaster):
         if (
             update_params
             and not self._said_fixed
-            and not self._reduction.tiers[0].offers("partial_fit")
+            and not self._reduction.tiers[0].offers(LearnsOnline)
         ):
             self._said_fixed = True
             warnings.warn(

@@ -12,6 +12,7 @@ from sktime_bel.forecasters._growth import continued_ranks, steadied
 from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._training import sample
 from sktime_bel.forecasters._widening import Widening
+from sktime_bel.state import Part
 
 FEWEST_ERRORS = 4
 # Added to a step's size, as a share of the usual one, so that a step of 0 has a logarithm.
@@ -26,7 +27,7 @@ class NotCalibratedError(ValueError):
 
 
 @dataclass
-class Calibrator:
+class Calibrator(Part):
     """The errors of each lead that has enough of them."""
 
     #: Mean, deviation and mean absolute step of each column.

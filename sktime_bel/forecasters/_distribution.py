@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from sktime_bel.kernels import errors
+from sktime_bel.state import Part
 
 #: The log-odds at which a lead's quantiles are kept: 1 in 60,000 at either end.
 LOG_ODDS = np.linspace(-11, 11, 221)
@@ -19,7 +20,7 @@ N_OUTCOMES = 1000
 
 
 @dataclass
-class Lattice:
+class Lattice(Part):
     """The values that a counted quantity can take, such as Kp's thirds."""
 
     origin: float

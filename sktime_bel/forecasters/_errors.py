@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from sktime_bel.forecasters._distribution import LOG_ODDS
+from sktime_bel.state import Part
 
 # Ridge on the spread's slopes, in rows: with few errors the spread stays nearly constant.
 _RIDGE = 40.0
@@ -20,7 +21,7 @@ _OUTER_ODDS = logit(0.9)
 
 
 @dataclass
-class LeadErrors:
+class LeadErrors(Part):
     """The held-out errors of one lead."""
 
     #: Mean, deviation, least and largest value of each feature of the state.

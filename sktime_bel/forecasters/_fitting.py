@@ -18,6 +18,7 @@ from sktime_bel.forecasters._nowcast import Nowcaster
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.forecasters._training import Training
+from sktime_bel.protocols import LearnsAlongPath, offers
 
 # From so many leads on, threads pay on a short series too.
 _MANY_LEADS = 20
@@ -69,7 +70,7 @@ def _train(trainings: list[Training], mapper: Any) -> list[LeadModels]:
 @contextmanager
 def _mapper(plan: Plan, n_rows: int) -> Iterator[Callable[..., Any]]:
     """Yield a ``map`` for the fits: threaded for our regressors, whose kernels free the GIL."""
-    if not hasattr(plan.regressor, "partial_fit_path"):
+    if not offers(plan.regressor, LearnsAlongPath):
         yield map
         return
     pool = ThreadPoolExecutor(min(cpu_count(), 4))

@@ -17,6 +17,7 @@ from sktime_bel.forecasters._distribution import LOG_ODDS, Distribution, Lattice
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
+from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import quantity
 
 
@@ -124,7 +125,7 @@ class ForeignForecaster(ProbabilisticForecaster):
         return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), bounds, lattice)
 
 
-def fair(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:
+def with_our_rules(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:
     """Return a forecaster that keeps our rules: itself, or wrapped in `ForeignForecaster`."""
-    keeps_them = isinstance(forecaster, StreamForecaster) or hasattr(forecaster, "forecast_origins")
+    keeps_them = isinstance(forecaster, StreamForecaster) or offers(forecaster, ForecastsOrigins)
     return forecaster if keeps_them else ForeignForecaster(forecaster, bounds)

@@ -9,7 +9,9 @@ import pandas as pd
 
 from sktime_bel import timegrid
 from sktime_bel.context import Stretch
+from sktime_bel.forecasters._tables import index_from, index_state
 from sktime_bel.quantities import QUANTITIES, quantity
+from sktime_bel.state import Part
 
 
 class GapError(ValueError):
@@ -37,7 +39,7 @@ class _Clock:
 
 
 @dataclass
-class History:
+class History(Part):
     """The target in column 0 and then the inputs, with NaN in the gaps."""
 
     index: pd.Index
@@ -60,6 +62,13 @@ class History:
         history = cls(index, np.full((len(index), 1 + len(inputs)), np.nan), y.name, inputs)
         history._enter(y, X)
         return history
+
+    def to_state(self) -> dict[str, Any]:
+        return super().to_state() | {"index": index_state(self.index)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"index": index_from(state["index"])})
 
     def extended(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
         """Return the history with these rows: a value replaces the old one, a NaN does not."""

@@ -11,6 +11,15 @@ import numpy as np
 from sktime_bel.context import Filler, Frame, Layout, bridge
 from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._recursion import Envelope, LinearRecursion
+from sktime_bel.protocols import (
+    HasUnits,
+    LearnsAlongPath,
+    LearnsOnline,
+    LimitsRecursion,
+    WatchesErrors,
+    offers,
+)
+from sktime_bel.state import Part
 
 Bounds = tuple[float, float]
 
@@ -33,11 +42,11 @@ class Step(NamedTuple):
 
 def timing(model: Any, times: np.ndarray) -> dict[str, np.ndarray]:
     """A regressor that watches its own errors must know when each row was."""
-    return {"times": times} if hasattr(model, "observe") else {}
+    return {"times": times} if offers(model, WatchesErrors) else {}
 
 
 @dataclass
-class LeadModels:
+class LeadModels(Part):
     """Fitted regressors by lead. The recursive strategy has only lead 1."""
 
     layout: Layout
@@ -68,8 +77,8 @@ class LeadModels:
             bounds[1, (lags > bounds[1]).any(axis=0)] = np.inf
         return bounds
 
-    def offers(self, method: str) -> bool:
-        return all(hasattr(model, method) for model in self.models.values())
+    def offers(self, ability: type) -> bool:
+        return all(offers(model, ability) for model in self.models.values())
 
     def examples(self, frame: Frame, origins: np.ndarray, lead: int) -> tuple[np.ndarray, ...]:
         """Return the rows and the targets that these complete origins give for a lead."""
@@ -106,17 +115,17 @@ class LeadModels:
         the examples whose target was observed by then. These models are left as they are.
         """
         after, at_origins = dict(self.models), dict(self.models)
-        learn = learn and self.offers("partial_fit")
+        learn = learn and self.offers(LearnsOnline)
         for lead, model in self.models.items():
             rows = fresh[lead]
-            if len(rows) == 0 or not (learn or hasattr(model, "observe")):
+            if len(rows) == 0 or not (learn or offers(model, WatchesErrors)):
                 continue
             examples = self.examples(frame, rows, lead)
             times = timing(model, frame.times(rows))
             if not learn:
                 after[lead] = copy(model)
                 at_origins[lead] = after[lead].observe(*examples, **times)
-            elif hasattr(model, "partial_fit_path"):
+            elif offers(model, LearnsAlongPath):
                 # Such a model replaces its arrays and never writes into them.
                 after[lead] = copy(model)
                 stops = np.searchsorted(rows + lead, origins, "right")
@@ -128,7 +137,7 @@ class LeadModels:
 
     def having_observed(self, frame: Frame) -> tuple[Self, Self]:
         """Show all these rows, without learning, to regressors that watch their own errors."""
-        if not self.offers("observe"):
+        if not self.offers(WatchesErrors):
             return self, self
         examples = {lead: frame.complete(lead) for lead in self.models}
         return self.follow(frame, examples, np.empty(0), learn=False)
@@ -193,7 +202,7 @@ class LeadModels:
         step, windows, known = self._direct(queries, 1), queries.windows, self.layout.known_at
         bounds = self.bounds_at(queries) - queries.offsets
         model, y_pred = step.model, np.clip(step.y_pred, *bounds)
-        margin = getattr(model, "recursion_margin", None)
+        margin = model.recursion_margin if offers(model, LimitsRecursion) else None
         for lead in count(2):
             yield step
             # The newest lag is doubled, which holds each input at its last observation.
@@ -238,9 +247,9 @@ def _components(step: Step, y_pred: np.ndarray, slope: Any) -> dict[str, np.ndar
     model = step.model
     parts = model.predict_components(step.rows, **step.timing)
     own = np.ravel(model.predict(step.rows, **step.timing))
-    if (own != y_pred).any():
-        for name in getattr(model, "level_components", ()):
+    if offers(model, HasUnits) and (own != y_pred).any():
+        for name in model.level_components:
             parts[name] = y_pred + slope * (parts[name] - own)
-        for name in getattr(model, "change_components", ()):
+        for name in model.change_components:
             parts[name] = slope * parts[name]
     return parts

@@ -8,13 +8,14 @@ import numpy as np
 from sktime_bel import timegrid
 from sktime_bel.context import Frame, Layout, Screen
 from sktime_bel.forecasters._history import History
+from sktime_bel.state import Part
 
 #: So many of the latest rows can be forecast in sample without being given again.
 REMEMBERED = 500
 
 
 @dataclass
-class Member:
+class Member(Part):
     """The latest rows, with the state before them of the screen and of each tier's layout."""
 
     history: History

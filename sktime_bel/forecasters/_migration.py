@@ -1,11 +1,16 @@
-"""Opening forecasters that were saved in format 1."""
+"""Opening forecasters that were saved in format 1: pickles of their attributes."""
 
+import io
+import pickle
+import re
 from collections.abc import Hashable
 from types import SimpleNamespace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from sktime_bel._archive import NeedsPickleError
 from sktime_bel.context import Filler, Layout, Screen, Stretch
 from sktime_bel.context._screen import limits_of
 from sktime_bel.forecasters._calibration import Calibrator
@@ -18,9 +23,23 @@ from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds
 from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.quantities import quantity
+from sktime_bel.state import FORMAT_VERSION, check_version, rebuild
 
 # A series' range is taken to be so many of its deviations, where nothing better was kept.
 _DEVIATIONS = 10
+# What a pickle of one of our forecasters names.
+_OURS = re.compile(r"sktime_bel\.((forecasters|regressors|benchmark)\.[A-Z]\w+|state\.rebuild)")
+_THEIRS = re.compile(
+    r"builtins\.(range|slice|set|bytearray)|datetime\.(timezone|timedelta|time)|zoneinfo\.ZoneInfo"
+    r"|pytz\.(_UTC|_p|FixedOffset)"
+    r"|numpy\.(dtype|ndarray|_core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer))"
+    r"|numpy\.random\.(_pickle\.__(randomstate|bit_generator)_ctor|_mt19937\.MT19937)"
+    r"|pandas\.([\w.]+\.)?(\w*Index|_new_\w*Index|\w+Array|\w+Dtype|DataFrame|BlockManager)"
+    r"|pandas\._libs\.(arrays\.__pyx_unpickle_NDArrayBacked|internals\._unpickle_block)"
+    r"|pandas\._libs\.tslibs\.offsets\.[A-Z]\w+|pyarrow\.lib\.(_restore_array|type_for_alias|py_buffer)"
+    r"|sktime\.(forecasting\.base\._fh\.ForecastingHorizon|datatypes\.\w+\.(DtypeKind|VectorizedDF))"
+    r"|sklearn\.[\w.]+\.(StandardScaler|DummyRegressor|LinearRegression|MLPRegressor|AdamOptimizer)"
+)
 
 
 class Windows:
@@ -31,8 +50,46 @@ class OutageFiller:
     """Receives format 1's regression for the inputs that are out."""
 
 
+class _Unpickler(pickle.Unpickler):
+    """Makes only the parts of a forecaster and their arrays and times, and calls nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        path = f"{module}.{name}"
+        if path == "builtins.getattr":
+            return _zone_maker
+        if "." in name or not (_OURS.fullmatch(path) or _THEIRS.fullmatch(path)):
+            raise NeedsPickleError(path)
+        found = super().find_class(module, name)
+        if _OURS.fullmatch(path) and not (isinstance(found, type) or found is rebuild):
+            raise NeedsPickleError(path)
+        return found
+
+
+def _zone_maker(owner: Any, name: str) -> Any:
+    """Stand in for ``getattr``, through which a named time zone is pickled."""
+    if (owner, name) != (ZoneInfo, "_unpickle"):
+        raise NeedsPickleError("a reference to a function")
+    return lambda key, cached: ZoneInfo(key)
+
+
+def read_format_1(content: bytes, allow_pickle: bool) -> Any:
+    """Open a pickle, as files of format 1 are."""
+    if not content.startswith(pickle.PROTO):
+        raise ValueError("It is not a saved forecaster.")
+    try:
+        return (pickle.Unpickler if allow_pickle else _Unpickler)(io.BytesIO(content)).load()
+    except ValueError:
+        raise
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        raise ValueError(f"It is damaged ({type(error).__name__}: {error}).") from error
+
+
 def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     """Return a forecaster's attributes as this release has them. It gets no context."""
+    state = dict(state)
+    check_version(version := state.pop("format_version"))
+    if version != 1:
+        raise ValueError("This forecaster was saved between two releases. Fit it again.")
     if "_state_now" in state:
         return _arima(state)
     if "calibrate" not in state:  # Another package's forecaster, whose target_ is now worked out.
@@ -41,8 +98,19 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     for sibling, new in (("n_rules", "n_directions"), ("validation_fraction", "shuffle")):
         state |= {new: None} if sibling in state else {}
     if "_reduction" in state:
+        if state.get("regressor", "own") is None:
+            _adopt_least_squares(vars(state["_reduction"])["tiers"])
         state |= {"_reduction": _reduction(vars(state["_reduction"])), "_said_unused": set()}
     return state
+
+
+def _adopt_least_squares(tiers: list[LeadModels]) -> None:
+    """Give `WindowForecaster`'s default regressors the class that is saved without a pickle."""
+    for tier in tiers:
+        tier.models = {
+            lead: rebuild(FORMAT_VERSION, "LeastSquares", vars(m))
+            for lead, m in tier.models.items()
+        }
 
 
 def _arima(state: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from sktime_bel.context import Filler, Frame, Layout
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._training import Training, sample
+from sktime_bel.state import Part
 
 #: Most steps that a row is carried. In a longer gap it starts there, with its lags filled in.
 LONGEST = 48
@@ -32,7 +33,7 @@ _RECENT_STEPS = 4
 
 
 @dataclass
-class Nowcaster:
+class Nowcaster(Part):
     """How the surprises in one step's inputs go with that in its target."""
 
     #: The shared columns that bring news.

@@ -11,6 +11,7 @@ from sktime_bel.forecasters._leads import Bounds, LeadModels
 from sktime_bel.forecasters._recursion import Envelope
 from sktime_bel.forecasters._training import Examples, Training, sample
 from sktime_bel.forecasters._weights import SHORT
+from sktime_bel.protocols import SummarisesRules, offers
 from sktime_bel.regressors._base import check_size
 
 FEWEST_EXAMPLES = 2
@@ -108,7 +109,7 @@ class Plan:
         bounds = self.bounds or series.quantity.bounds_for(np.nanmin(y), np.nanmax(y))
         assumed = self.bounds is None and bounds != (-np.inf, np.inf)
         tier = LeadModels(layout, filler, {}, self.strategy, bounds, envelope, None, assumed)
-        if hasattr(self.regressor, "rules"):
+        if offers(self.regressor, SummarisesRules):
             rows = frame.shared(sample(frame.complete(0), _RULE_ROWS))
             filler.fill(rows)
             tier.sample = rows

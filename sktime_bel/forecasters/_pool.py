@@ -20,6 +20,7 @@ from sktime_bel.forecasters._member import Member
 from sktime_bel.forecasters._plan import FEWEST_EXAMPLES, Plan
 from sktime_bel.forecasters._tiers import Forecasts, Tiers
 from sktime_bel.forecasters._wild import warn_of, wild_values
+from sktime_bel.state import Part
 
 _MOST_NAMED = 5
 
@@ -53,7 +54,7 @@ def _naming(key: Hashable) -> Iterator[None]:
 
 
 @dataclass
-class Pool:
+class Pool(Part):
     """A reduction whose tiers serve every series of a panel."""
 
     members: dict[Hashable, Member]

@@ -12,6 +12,7 @@ from sktime_bel.forecasters._pool import Pool
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._tiers import Forecasts
+from sktime_bel.protocols import HasComponents, HasRules
 
 
 class ReadableForecaster(ProbabilisticForecaster):
@@ -56,7 +57,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         fh = self._horizon(fh)
         if self._is_vectorized:
             return self._each("predict_components", fh, X)
-        if not self._reduction.tiers[0].offers("predict_components"):
+        if not self._reduction.tiers[0].offers(HasComponents):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
         rows = self._future(fh)
         parts = self._forecast(rows.leads, self._check_X(X)[0], components=True).parts
@@ -89,7 +90,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         if self._is_vectorized:
             raise ValueError("Each series has rules of its own: ask one of forecasters_.")
         tier = self._reduction.tiers[at]
-        if not tier.offers("format_rules"):
+        if not tier.offers(HasRules):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
         if lead not in tier.models:
             raise ValueError(f"There are rules for the leads {sorted(tier.models)}, not {lead}.")

@@ -11,6 +11,7 @@ from sktime_bel.forecasters._calibration import Calibrator
 from sktime_bel.forecasters._leads import CHUNK, LeadModels
 from sktime_bel.forecasters._training import Examples
 from sktime_bel.kernels import errors
+from sktime_bel.protocols import LearnsAlongPath, WatchesErrors
 
 # In errors, at lead 1. Those of a longer lead overlap, so this grows with the root of the lead.
 _HALF_LIFE = 250
@@ -50,7 +51,7 @@ def _error_sizes(
     for first in range(0, len(rows), CHUNK):
         origins = rows[first : first + CHUNK]
         before = tier
-        if len(rows) > 1 and (tier.offers("partial_fit_path") or tier.offers("observe")):
+        if len(rows) > 1 and (tier.offers(LearnsAlongPath) or tier.offers(WatchesErrors)):
             tier, before = tier.follow(frame, {lead: origins}, origins + lead - 1, learn=True)
         queries = tier.queries(frame, origins, frame.ahead(origins, lead))
         y_pred = before.forecast(queries, leads)["y_pred"]

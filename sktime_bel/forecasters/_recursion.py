@@ -9,13 +9,14 @@ from typing import Self
 import numpy as np
 
 from sktime_bel.regressors._scaling import Affine
+from sktime_bel.state import Part
 
 # A recursion this many ranges beyond the fitted range has run away.
 _RUNAWAY = 10.0
 
 
 @dataclass
-class Envelope:
+class Envelope(Part):
     """How far a recursion may go: around the fitted range, which a trend widens step by step."""
 
     low: float
@@ -56,7 +57,7 @@ class Envelope:
 
 
 @dataclass
-class LinearRecursion:
+class LinearRecursion(Part):
     """Least squares from a row to the shared columns of the next: lags, inputs and context alike.
 
     A nonlinear model that is fed its own forecasts drifts, since those lack the noise that it was

@@ -17,12 +17,13 @@ from sktime_bel.forecasters._nowcast import ages_at
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._tiers import Forecasts, Tiers
 from sktime_bel.forecasters._wild import warn_of, wild_values
+from sktime_bel.state import Part
 
 _MOST_NOWCASTS = 24
 
 
 @dataclass
-class Reduction:
+class Reduction(Part):
     member: Member
     fitted: Tiers
 

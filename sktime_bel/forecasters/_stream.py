@@ -1,33 +1,26 @@
 """What a forecaster that runs for years needs from sktime's interface, and sktime leaves open."""
 
 import os
-import pickle
 from copy import copy
+from importlib import import_module
 from pathlib import Path
-from threading import RLock
 from typing import Any, Self
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
-from sktime.forecasting.base import BaseForecaster
 from sktime.split import ExpandingWindowSplitter
 from sktime.split.base import BaseSplitter
 
-from sktime_bel import timegrid
-from sktime_bel._files import replacing
-from sktime_bel.forecasters import _panels
+from sktime_bel import _archive, timegrid
 from sktime_bel.forecasters._history import GapError
+from sktime_bel.forecasters._loading import load
 from sktime_bel.forecasters._migration import from_format_1
-
-#: Stored in every pickle. Raise it, with a migration in ``__setstate__``, when the state changes.
-FORMAT_VERSION = 2
-
-_HORIZON_LOCK = RLock()
+from sktime_bel.forecasters._sktime import SktimeAdapter
 
 
-class StreamForecaster(BaseForecaster):
-    """A forecaster whose updates are atomic and only move forward, and whose files are versioned.
+class StreamForecaster(SktimeAdapter):
+    """A forecaster whose updates are atomic and only move forward.
 
     A subclass's ``_update`` must replace its attributes, never write into them.
     """
@@ -39,12 +32,6 @@ class StreamForecaster(BaseForecaster):
         except BaseException:
             self.reset()
             raise
-
-    def _check_fh(self, fh: Any, pred_int: bool = False) -> Any:
-        # Without `pred_int`, sktime does not look for times in sample, which it can do for few
-        # calendars. The forecasters look themselves.
-        with _HORIZON_LOCK:  # It stores the horizon, then returns whatever any thread has stored.
-            return super()._check_fh(fh)
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
         """Take in new, revised or late rows, and with ``update_params`` learn from each once.
@@ -61,20 +48,9 @@ class StreamForecaster(BaseForecaster):
 
     def _detach(self) -> None:
         """Stop sharing the containers that sktime's own ``update`` writes into."""
-        self._converter_store_y: dict[str, Any] = dict(self._converter_store_y)
-        if hasattr(self, "forecasters_"):
-            self.forecasters_: pd.DataFrame = self.forecasters_.map(copy)
-
-    def _check_X_y(self, X: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
-        for name, data in (("y", y), ("X", X)):
-            if isinstance(data, pd.Series | pd.DataFrame) and data.index.nlevels == 1:
-                timegrid.check_order(data.index, name)
+        self._converter_store_y = dict(self._converter_store_y)
         if self.is_fitted and self._is_vectorized:
-            y, X = (
-                _panels.in_order(y, "y", self.forecasters_),
-                _panels.in_order(X, "X", self.forecasters_),
-            )
-        return super()._check_X_y(X, y, *args, **kwargs)
+            self.forecasters_ = self.forecasters_.map(copy)
 
     def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
         """Fit anew, then predict. sktime's own would keep the state of an earlier fit."""
@@ -101,18 +77,7 @@ class StreamForecaster(BaseForecaster):
         times = timegrid.steps_after(self.cutoff, len(y))
         return y.set_axis(times), None if X is None else X.set_axis(times)
 
-    def _set_cutoff_from_y(self, y: Any) -> None:
-        if not isinstance(y, pd.Series):
-            old = self.cutoff
-            super()._set_cutoff_from_y(y)
-            if self.is_fitted and old[0] >= self.cutoff[0]:
-                self._set_cutoff(old)
-        elif not self.is_fitted:
-            # With its step, which sktime cannot infer where rows are absent. Once the forecaster
-            # is fitted, `_update` moves the cutoff.
-            self._set_cutoff(timegrid.regular_index(y.index)[-1:].copy(deep=True))
-
-    def _predict_moving_cutoff(
+    def _predict_in_turn(
         self,
         y: Any,
         cv: BaseSplitter,
@@ -150,26 +115,24 @@ class StreamForecaster(BaseForecaster):
             return pd.concat(forecasts.values()).sort_index()
         return pd.concat(forecasts, axis=1, sort=True)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "format_version": FORMAT_VERSION}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if (version := state.pop("format_version")) > FORMAT_VERSION:
-            raise ValueError(
-                f"This forecaster was saved in format {version}, and this release reads up to "
-                f"format {FORMAT_VERSION}. Upgrade sktime-bel."
-            )
-        self.__dict__.update(from_format_1(state) if version == 1 else state)
+        """Only pickles of format 1 come this way."""
+        self.__dict__.update(from_format_1(state))
 
     def save(self, path: str | Path | None = None, serialization_format: str = "pickle") -> Any:
-        """Save as sktime does, to ``path`` plus ``.zip``, but atomically and under any name."""
-        saved_class, payload = super().save(None, serialization_format)
-        if path is None:
-            return saved_class, payload
+        """Save to ``path`` plus ``.zip``, for `sktime_bel.load` or sktime's ``load``.
+
+        The file is JSON and arrays. ``serialization_format`` is for any object of another package
+        inside. Without a path, this returns the class and a pickle, as sktime does.
+        """
+        if path is None or serialization_format not in ("pickle", "cloudpickle"):
+            return super().save(None, serialization_format)
         target = Path(f"{os.fspath(path)}.zip")
-        with replacing(target) as draft, ZipFile(draft, "w") as archive:
-            archive.writestr("_metadata", pickle.dumps(saved_class))
-            archive.writestr("_obj", payload)
+        _archive.write(self, target, import_module(serialization_format).dumps)
         with ZipFile(target) as archive:
             return archive
+
+    @classmethod
+    def load_from_path(cls, serial: str | Path) -> Any:
+        """Open a file for sktime's ``load``, which has already trusted it with a pickle."""
+        return load(serial, allow_pickle=True)

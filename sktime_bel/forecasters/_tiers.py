@@ -17,6 +17,8 @@ from sktime_bel.forecasters._nowcast import LONGEST, Nowcaster, ages_at
 from sktime_bel.forecasters._queries import Queries
 from sktime_bel.forecasters._recalibration import factors_for, recalibrated
 from sktime_bel.forecasters._training import Examples
+from sktime_bel.protocols import LearnsAlongPath, LearnsOnline, WatchesErrors
+from sktime_bel.state import Part
 
 # Rows kept beyond those needed, so that values up to this late are still learned.
 _LATENESS = 24
@@ -37,7 +39,7 @@ class Forecasts:
 
 
 @dataclass
-class Tiers:
+class Tiers(Part):
     """Methods take a frame for each tier. They return new tiers and leave these as they are."""
 
     #: The models with inputs, if there are any, and last those of the target alone.
@@ -125,7 +127,7 @@ class Tiers:
                 queries = self.nowcasters[at].carried(tier, queries, ages[rows])
             asked[at] = queries
             calibrator = self.calibrators[at] if self.calibrators else None
-            if fresh is not None and (learn or tier.offers("observe")):
+            if fresh is not None and (learn or tier.offers(WatchesErrors)):
                 y_pred, factors[rows] = _in_turn(tier, calibrator, queries, leads, fresh[at], learn)
                 found = {"y_pred": y_pred}
             else:
@@ -211,8 +213,8 @@ def _in_turn(
     Return the forecasts, and the factors that recalibration has reached at each origin.
     """
     size, frame = len(queries.origins), queries.frame
-    if learn and tier.offers("partial_fit"):
-        size = CHUNK if tier.offers("partial_fit_path") else 1
+    if learn and tier.offers(LearnsOnline):
+        size = CHUNK if tier.offers(LearnsAlongPath) else 1
     waiting, forecasts, factors = dict(fresh), [], []
     for first in range(0, len(queries.origins), size):
         chunk, due = queries.take(slice(first, first + size)), {}

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sktime_bel.context import Frame, PanelFrame
 from sktime_bel.forecasters._leads import LeadModels, timing
 from sktime_bel.forecasters._recursion import LinearRecursion
+from sktime_bel.protocols import FitsBands, offers
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._scaling import Affine
 
@@ -43,8 +44,8 @@ class Training:
     def jobs(self) -> list[Callable[[], dict[int, Any]]]:
         """Return fits that can run side by side. Each gives the models of some leads."""
         layout, n_rows = self.tier.layout, min(map(len, self.examples.values()))
-        shares = getattr(self.regressor, "shares_work", None)
-        if layout.bare or shares is None or not shares(n_rows, layout.width):
+        in_bands = not layout.bare and offers(self.regressor, FitsBands)
+        if not (in_bands and self.regressor.shares_work(n_rows, layout.width)):
             return [partial(self._fit_lead, lead) for lead in self.examples]
         return [partial(self._fit_band, *band) for band in self._bands()]
 

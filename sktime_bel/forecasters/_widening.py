@@ -8,6 +8,7 @@ import numpy as np
 
 from sktime_bel.forecasters._nowcast import FORGOTTEN, LONGEST
 from sktime_bel.forecasters._queries import Queries
+from sktime_bel.state import Part
 
 # The numbers of missing targets that are rehearsed. The last stands for any longer gap, and so is
 # rehearsed with the inputs alone.
@@ -15,7 +16,7 @@ _AGES = np.array([1, 2, 4, 12, LONGEST])
 
 
 @dataclass
-class Widening:
+class Widening(Part):
     """Factors on the spread, as (inputs seen or not, age, lead). Lead 0 is the nowcast itself."""
 
     leads: np.ndarray

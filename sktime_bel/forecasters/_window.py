@@ -11,6 +11,12 @@ from sktime_bel.forecasters._base import (
     OptionalBounds,
     Periods,
 )
+from sktime_bel.protocols import Regressor, offers
+from sktime_bel.state import Part
+
+
+class LeastSquares(Part, LinearRegression):
+    """The default regressor. As a part of ours, it is saved without a pickle."""
 
 
 class WindowForecaster(BaseWindowForecaster):
@@ -82,8 +88,7 @@ class WindowForecaster(BaseWindowForecaster):
 
     def _regressor(self) -> Any:
         if self.regressor is None:
-            return LinearRegression()
-        methods = ("fit", "predict", "get_params")
-        if isinstance(self.regressor, type) or not all(hasattr(self.regressor, m) for m in methods):
+            return LeastSquares()
+        if isinstance(self.regressor, type) or not offers(self.regressor, Regressor):
             raise TypeError(f"regressor must be a scikit-learn regressor, got {self.regressor!r}.")
         return self.regressor

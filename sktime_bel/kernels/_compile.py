@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
@@ -12,9 +13,27 @@ def compiled(function: Kernel, fastmath: tuple[str, ...] = ("contract",)) -> Ker
     """Compile on first call, and cache beside the source or else in the user's cache folder."""
     options: dict[str, Any] = {"fastmath": set(fastmath), "error_model": "numpy", "nogil": True}
     try:
-        return njit(cache=True, **options)(function)
+        kernel = njit(cache=True, **options)(function)
     except RuntimeError:  # Neither place is writable: compile in each process.
         return njit(**options)(function)
+    if cache := getattr(kernel, "_cache", None):  # There is none if NUMBA_DISABLE_JIT is set.
+        cache.load_overload = _forgiving(cache.load_overload, cache)
+        cache.save_overload = _forgiving(cache.save_overload, cache)
+    return kernel
+
+
+def _forgiving(method: Kernel, cache: Any) -> Kernel:
+    """Make a cache that is damaged or cannot be written cost a compilation, and no more."""
+
+    def forgiving(*args: Any) -> Any:
+        try:
+            return method(*args)
+        except Exception:  # A damaged file is a pickle, and can raise nearly anything.
+            with suppress(OSError):
+                cache.flush()
+            return None
+
+    return forgiving
 
 
 def vectorised(function: Kernel) -> Kernel:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sktime_bel._files import write_all
+from sktime_bel._files import replacing
 from sktime_bel.forecasters import BELFISForecaster
 from sktime_bel.outlook._feeds import HOUR, WIND, Reply
 from sktime_bel.outlook._log import ISO, to_csv
@@ -161,7 +161,11 @@ class Bulletin:
 
         as_json = json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
         files = {"csv": self.to_csv(), "json": as_json, "html": to_html(self)}
-        write_all(Path(folder), {f"outlook.{kind}": text for kind, text in files.items()})
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        # Each says when it was issued, and a web server must always find it.
+        for kind, text in files.items():
+            with replacing(Path(folder, f"outlook.{kind}")) as draft:
+                draft.write_bytes(text.encode())
 
 
 def _iso(time: pd.Timestamp | None) -> str | None:

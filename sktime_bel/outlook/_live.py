@@ -1,7 +1,5 @@
 """One run of the live outlook, or of its replay: fetch, keep, learn, forecast and log."""
 
-import pickle
-import shutil
 import warnings
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,10 +7,12 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from sktime_bel._files import check_folder, replacing
+from sktime_bel import _archive
+from sktime_bel._files import check_folder
 from sktime_bel._progress import report
 from sktime_bel.datasets._base import to_utc
 from sktime_bel.datasets._cache import Cache
+from sktime_bel.forecasters import load
 from sktime_bel.outlook import _feeds, _log
 from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
 from sktime_bel.outlook._feeds import DAY, WIND
@@ -48,8 +48,6 @@ def now(
     folder.mkdir(parents=True, exist_ok=True)
     # Each file is replaced whole, and a step that is repeated after a kill changes nothing.
     with FileLock(folder / "lock"):
-        for draft in folder.glob(".draft-*"):
-            shutil.rmtree(draft)
         models = _open_models(folder, cache, as_of)
         time = as_of or pd.Timestamp.now("UTC").floor("s")
         report("Fetching the feeds", 0, 1)
@@ -62,7 +60,7 @@ def now(
             final = hours.copy()
             final.loc[final.index == running[0], WIND] = float("nan")
         models = models.learned(final, time)
-        _save_models(models, folder / "models.pickle")
+        _archive.write(models, folder / "models.zip")
 
         outlooks = [IndexOutlook.of(models.at_present(n, hours), hours[n], time) for n in TARGETS]
         bulletin = Bulletin(time, replay, outlooks, list(replies.values()), hours, kept.minutes)
@@ -78,30 +76,25 @@ def now(
 def _open_models(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> Models:
     """Return the latest models that have seen nothing after the time, or else fit new ones."""
     time = as_of or pd.Timestamp.now("UTC")
-    for name in ["models.pickle", "as_fitted.pickle"][: 2 if as_of else 1]:
+    for name in ["models.zip", "as_fitted.zip"][: 2 if as_of else 1]:
         models = _load_models(folder / name)
         if models is None or (models.lacks_years and time - models.fitted_for > DAY):
             continue
         if as_of is None or models.seen_until <= as_of <= models.fitted_for + REPLAY_SPAN:
             return models
     models = Models.fit(cache, time)
-    _save_models(models, folder / ("as_fitted.pickle" if as_of else "models.pickle"))
+    _archive.write(models, folder / ("as_fitted.zip" if as_of else "models.zip"))
     return models
 
 
 def _load_models(path: Path) -> Models | None:
     try:
-        return pickle.loads(path.read_bytes())
+        return load(path)
     except FileNotFoundError:
         return None
-    except Exception as error:  # A damaged pickle can raise nearly anything.
-        warnings.warn(f"{path} cannot be read ({error}), so it is fitted anew.", stacklevel=4)
+    except ValueError as error:
+        warnings.warn(f"{error} The models are fitted anew.", stacklevel=4)
         return None
-
-
-def _save_models(models: Models, path: Path) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(pickle.dumps(models))
 
 
 def _open_observations(path: Path, as_of: pd.Timestamp | None) -> Observations:

@@ -3,7 +3,7 @@
 import warnings
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
@@ -14,7 +14,9 @@ from sktime_bel.datasets._cache import Cache
 from sktime_bel.datasets._fetch import omni_years
 from sktime_bel.datasets._read import Content, combine
 from sktime_bel.forecasters import BELFISForecaster
+from sktime_bel.forecasters._tables import table_from, table_state
 from sktime_bel.outlook._feeds import DAY, HOUR, WIND
+from sktime_bel.state import Part
 
 
 class Target(NamedTuple):
@@ -38,7 +40,7 @@ REPLAY_SPAN = 45 * DAY
 
 
 @dataclass
-class Models:
+class Models(Part):
     forecasters: dict[str, BELFISForecaster]
     #: OMNI2's hours around the end of the fit, with Kp in the first hour of its interval.
     record: pd.DataFrame
@@ -66,6 +68,15 @@ class Models:
                 forecasters[name] = BELFISForecaster().fit(y, X, target.leads)
         first = min(f.cutoff[0] for f in forecasters.values()) - REVISED_FOR
         return cls(forecasters, hours[first : time + REPLAY_SPAN], time, end, lacks_years)
+
+    def to_state(self) -> dict[str, Any]:
+        times = {name: getattr(self, name).isoformat() for name in ("fitted_for", "seen_until")}
+        return super().to_state() | times | {"record": table_state(self.record)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        times = {name: pd.Timestamp(state[name]) for name in ("fitted_for", "seen_until")}
+        return cls(**state | times | {"record": table_from(state["record"])})
 
     def learned(self, hours: pd.DataFrame, time: pd.Timestamp) -> Self:
         """Learn from final rows. Each index's newest value may be from an unfinished interval."""

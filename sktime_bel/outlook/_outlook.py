@@ -1,6 +1,5 @@
 """From a table of observations to a table of forecasts: what ``sktime-bel forecast`` does."""
 
-import pickle
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -10,15 +9,20 @@ from typing import Any, Self
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
-from sktime_bel import registry, timegrid
-from sktime_bel._files import replacing
+from sktime_bel import _archive, registry, timegrid
 from sktime_bel.context import Trend, without_parts
 from sktime_bel.datasets import align
 from sktime_bel.datasets._align import align_after
 from sktime_bel.datasets._names import standard_name
 from sktime_bel.datasets._smoothing import with_smoothed
 from sktime_bel.evaluation import predict_columns
-from sktime_bel.forecasters import BaseWindowForecaster, NotCalibratedError, fair, leads_of
+from sktime_bel.forecasters import (
+    BaseWindowForecaster,
+    NotCalibratedError,
+    leads_of,
+    load,
+    with_our_rules,
+)
 from sktime_bel.outlook._extreme import Extreme, next_extreme, shows_cycle
 from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
 from sktime_bel.timegrid import as_published
@@ -50,7 +54,7 @@ def model_for(
         spec, model = model, registry.build(model, window_length=window_length)
         if X is not None and getattr(model, "strategy", None) == "recursive":
             model = registry.build(spec, window_length=window_length, strategy="direct")
-    return fair(model)
+    return with_our_rules(model)
 
 
 def storm_event(
@@ -62,14 +66,10 @@ def storm_event(
     return level, check_side(side, name)
 
 
-def open_forecaster(path: Path) -> BaseForecaster:
-    """Load a saved forecaster, which runs a pickle."""
-    content = path.read_bytes()
-    try:
-        forecaster = pickle.loads(content)
-    except Exception as error:  # A file that is no pickle can raise nearly anything.
-        raise ValueError(f"Cannot load a forecaster from {path}: {error}") from error
-    if not (getattr(forecaster, "is_fitted", False) and fair(forecaster) is forecaster):
+def open_forecaster(path: Path, allow_pickle: bool) -> BaseForecaster:
+    """Load a saved forecaster that is fitted."""
+    forecaster = load(path, allow_pickle=allow_pickle)
+    if not (getattr(forecaster, "is_fitted", False) and with_our_rules(forecaster) is forecaster):
         raise ValueError(f"{path} does not hold a fitted forecaster of this package.")
     return forecaster
 
@@ -120,10 +120,16 @@ class Outlook:
 
     @classmethod
     def resume(
-        cls, path: Path, data: pd.DataFrame, target: str | None = None, inputs: Sequence[str] = ()
+        cls,
+        path: Path,
+        data: pd.DataFrame,
+        target: str | None = None,
+        inputs: Sequence[str] = (),
+        *,
+        allow_pickle: bool = False,
     ) -> Self:
-        """Load a saved forecaster, which runs a pickle, and update it with the newer rows."""
-        return cls.continued(open_forecaster(path), data, target, inputs)
+        """Open a saved forecaster, as `sktime_bel.load` does, and update it with the newer rows."""
+        return cls.continued(open_forecaster(path, allow_pickle), data, target, inputs)
 
     @classmethod
     def continued(
@@ -204,9 +210,8 @@ class Outlook:
         return next_extreme(self.forecaster, self.y, horizon, coverage)
 
     def save(self, path: Path) -> None:
-        """Pickle the forecaster, without the series."""
-        with replacing(path) as draft:
-            draft.write_bytes(pickle.dumps(self.forecaster))
+        """Save the forecaster under exactly this name, without the series."""
+        _archive.write(self.forecaster, Path(path))
 
     def table(
         self,

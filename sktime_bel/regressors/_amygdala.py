@@ -1,15 +1,14 @@
 """The original amygdala-orbitofrontal model, whose amygdala never unlearns."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval
 
 from sktime_bel.regressors._base import Signal, all_or_nothing, check_signal, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
+from sktime_bel.regressors._settings import FLAG, FUNCTION, NONE, Allowed, number, whole
 
 
 class AmygdalaRegressor(EmotionalRegressor):
@@ -53,14 +52,14 @@ class AmygdalaRegressor(EmotionalRegressor):
     (array([1.]), array([0.]))
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "beta": [Interval(Real, 0, None, closed="left")],
-        "thalamus": ["boolean"],
-        "reward": [callable, None],
-        "max_step": [Interval(Real, 0, None, closed="neither"), None],
-        "max_iter": [Interval(Integral, 1, None, closed="left"), None],
-        "n_lags": [Interval(Integral, 1, None, closed="left"), None],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "alpha": number("[0, inf)"),
+        "beta": number("[0, inf)"),
+        "thalamus": FLAG,
+        "reward": FUNCTION | NONE,
+        "max_step": number("(0, inf)") | NONE,
+        "max_iter": whole(1) | NONE,
+        "n_lags": whole(1) | NONE,
     }
 
     def __init__(

@@ -1,13 +1,17 @@
 """What all our regressors share: validation, and learning online."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import wraps
-from typing import Any, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sktime_bel.regressors._settings import Allowed, check_settings
+from sktime_bel.state import Part
 
 #: A user's function of the rows and their targets, with one number for each row.
 Signal = Callable[[np.ndarray, np.ndarray], ArrayLike]
@@ -33,10 +37,11 @@ def all_or_nothing(fit: _Fit) -> _Fit:
     return cast(_Fit, guarded)
 
 
-class OnlineRegressor(RegressorMixin, BaseEstimator):
+class OnlineRegressor(Part, RegressorMixin, BaseEstimator):
     """A regressor on lag windows that can go on learning row by row."""
 
     n_lags: int | None
+    _allowed: ClassVar[dict[str, Allowed]]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model to rows in time order."""
@@ -61,7 +66,7 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, *, reset: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         if reset:
-            self._validate_params()
+            check_settings(self, self._allowed)
         else:
             check_is_fitted(self)
         rows, target = validate_data(
@@ -81,8 +86,8 @@ class OnlineRegressor(RegressorMixin, BaseEstimator):
 
     def _with(self, **attributes: Any) -> Self:
         """Return a shallow copy with some fitted attributes replaced."""
-        twin = object.__new__(type(self))
-        twin.__dict__ = self.__dict__ | attributes
+        twin = copy(self)
+        twin.__dict__.update(attributes)
         return twin
 
 

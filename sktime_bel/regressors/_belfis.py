@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils._param_validation import StrOptions
 
 from sktime_bel._threads import one_thread
 from sktime_bel.regressors._band import Band
@@ -20,8 +19,24 @@ from sktime_bel.regressors._fuzzy.wide import System, WideSystem
 from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._neurofuzzy import FuzzyRegressor, weighted_rows
 from sktime_bel.regressors._scaling import Affine, spread
+from sktime_bel.regressors._settings import (
+    Allowed,
+    one_of,
+)
 
 _THALAMUS = {"max": np.maximum, "min": np.minimum}
+
+# CM has too little to find for cross-validation to choose its ridge. This one, in rows, keeps it
+# near 0 on a short series, and leaves it about half of what it finds on a long one.
+_CM_RIDGE, _CM_RIDGE_A_ROW = 50, 0.3
+# CM's slope on r_a would be set by the few storms among its rows, so r_a is divided by this.
+_R_A_SHRINKAGE = 5
+# One wild error among those rows would shift every forecast, so errors are clipped at so many times
+# their 90% quantile.
+_LARGEST_ERRORS = 4
+# An r_o that is nearly 0 may grow online. So that it is not then magnified, CM standardises its
+# inputs by no less than this share of the errors' deviation.
+_LEAST_SPREAD = 0.1
 
 Respond = Callable[[np.ndarray | slice], np.ndarray]
 _System = TypeVar("_System", FuzzySystem, WideSystem)
@@ -55,9 +70,9 @@ forgetting, n_lags, random_state
         Rules of all three.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **FuzzyRegressor._parameter_constraints,
-        "thalamus": [StrOptions({"max_min", "max"})],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        **FuzzyRegressor._allowed,
+        "thalamus": one_of("max_min", "max"),
     }
     _CM_INPUTS: ClassVar[tuple[str, ...]] = ("r_a", "r_o")
     #: Which components are values of the target, and which are changes to it.
@@ -125,7 +140,7 @@ forgetting, n_lags, random_state
         choices = [np.append(band.shared, extremes), band.shared]
         of_bl, of_mo = fit.steering.premises(choices, shape, training)
         bl = fit.solve(of_bl, self.ridge, also=extremes)
-        bl.systems = list(map(_hedged, bl.systems))
+        bl.systems = list(map(_shrunk, bl.systems))
         fitted, unseen = fit.corrections(bl)
         mo = fit.solve(of_mo, self.ridge, errors=fit.residuals - fitted)
         r_a, r_o = band.Y - fit.residuals + unseen, fit.corrections(mo)[1]
@@ -157,12 +172,12 @@ forgetting, n_lags, random_state
         # Whitened, those would be spikes, so they then enter the premises alone.
         cortex = Affine.whitening(relayed, self.n_lags_, relayed.shape[1] - s.shape[1])
         premises = self._premises(relayed, training.rng)
-        self.basolateral_ = _hedged(FuzzySystem.fit(relayed, y, weight, cortex, premises, training))
+        self.basolateral_ = _shrunk(FuzzySystem.fit(relayed, y, weight, cortex, premises, training))
 
         p_a = y - self.basolateral_.predict(relayed)
         cortex = Affine.whitening(s, self.n_lags_)
         premises = self._premises(s, training.rng, cluster_in=cortex)
-        self.medial_orbitofrontal_ = _hedged(
+        self.medial_orbitofrontal_ = _shrunk(
             FuzzySystem.fit(s, p_a, weight, cortex, premises, training)
         )
         return held
@@ -172,18 +187,15 @@ forgetting, n_lags, random_state
     ) -> None:
         """Fit CM as a correction to r_a + r_o, shrunk toward none."""
         p_o = self._lateral_orbitofrontal(responses, y)
-        # One wild error among so few rows would shift every forecast.
-        self.largest_punishment_ = 4 * float(np.quantile(np.abs(p_o), 0.9))
+        self.largest_punishment_ = _LARGEST_ERRORS * float(np.quantile(np.abs(p_o), 0.9))
         p_o = np.clip(p_o, -self.largest_punishment_, self.largest_punishment_)
-        # An r_o that is nearly 0 now may grow online, and must not then be magnified.
         floor = np.zeros(responses.shape[1])
-        floor[:2] = 0.1 * spread(p_o)
+        floor[:2] = _LEAST_SPREAD * spread(p_o)
         scaling = Affine.standardising(responses, floor)
         premises = Premises.grid(responses, scaling, 2, self.membership == "bell")
-        # CM has few rows and little to find, too little for cross-validation to choose a ridge by.
-        training = replace(training, ridge=50 + 0.3 * len(y))
+        training = replace(training, ridge=_CM_RIDGE + _CM_RIDGE_A_ROW * len(y))
         cortex = Affine(scaling.origin, scaling.matrix.copy())
-        cortex.matrix[0] /= 5  # A slope on r_a would be set by the few storms among these rows.
+        cortex.matrix[0] /= _R_A_SHRINKAGE
         self.centromedial_ = FuzzySystem.fit(
             responses, p_o, weight, cortex, premises, training, linear_model=False
         )
@@ -274,11 +286,11 @@ forgetting, n_lags, random_state
         )
 
 
-def _hedged(system: _System) -> _System:
-    """Commit to all that the rules say on clean data, and to half of it on noise.
+def _shrunk(system: _System) -> _System:
+    """Shrink the rules' correction: not at all if they explain everything, by half if nothing.
 
-    What BL holds back is left for MO. Two partitions then share the work, and their errors
-    average out.
+    MO then learns what BL has left out. On noisy data the forecast is thus nearly the mean of two
+    systems with different rules, whose errors partly cancel.
     """
     unexplained = float(np.clip(min(system.loss_curve), 0, 1))
     return replace(system, share=1 - unexplained**2 / 2)

@@ -1,17 +1,16 @@
 """BELRFS: BELFIS whose CM also takes a reward made of its recent errors."""
 
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils._param_validation import Interval
 
 from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._belfis import BELFISRegressor, Respond
 from sktime_bel.regressors._neurofuzzy import weighted_rows
 from sktime_bel.regressors._reward import MEMORY, ErrorLog, RewardStore
 from sktime_bel.regressors._scaling import spread
+from sktime_bel.regressors._settings import Allowed, whole
 
 
 class BELRFSRegressor(BELFISRegressor):
@@ -35,11 +34,11 @@ learning_rate, ridge, forgetting, n_lags, random_state
         As for `BELFISRegressor`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **BELFISRegressor._parameter_constraints,
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "store_size": [Interval(Integral, 1, None, closed="left")],
-        "lead": [Interval(Integral, 1, None, closed="left")],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        **BELFISRegressor._allowed,
+        "n_neighbors": whole(1),
+        "store_size": whole(1),
+        "lead": whole(1),
     }
     _CM_INPUTS: ClassVar[tuple[str, ...]] = ("r_a", "r_o", "rew")
 

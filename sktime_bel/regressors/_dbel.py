@@ -1,16 +1,15 @@
 """DBEL: supervised brain emotional learning with a decaying amygdala."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from sktime_bel.regressors._base import all_or_nothing, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
 from sktime_bel.regressors._scaling import Affine, spread
+from sktime_bel.regressors._settings import FLAG, NONE, SEED, Allowed, number, one_of, whole
 
 PUBLISHED: dict[str, Any] = {
     "alpha": 0.8,
@@ -87,20 +86,20 @@ class DBELRegressor(EmotionalRegressor):
     array([3.])
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "beta": [Interval(Real, 0, None, closed="left")],
-        "gamma": [Interval(Real, 0, 1, closed="left")],
-        "scaling": [StrOptions({"whiten", "minmax"})],
-        "thalamus": [StrOptions(set(_WIRING))],
-        "max_step": [Interval(Real, 0, None, closed="neither"), None],
-        "average": ["boolean"],
-        "init": [StrOptions({"zeros", "random"})],
-        "max_iter": [Interval(Integral, 1, None, closed="left"), None],
-        "validation_fraction": [Interval(Real, 0, 1, closed="neither"), None],
-        "shuffle": ["boolean", None],
-        "n_lags": [Interval(Integral, 1, None, closed="left"), None],
-        "random_state": ["random_state"],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "alpha": number("[0, inf)"),
+        "beta": number("[0, inf)"),
+        "gamma": number("[0, 1)"),
+        "scaling": one_of("whiten", "minmax"),
+        "thalamus": one_of(*_WIRING),
+        "max_step": number("(0, inf)") | NONE,
+        "average": FLAG,
+        "init": one_of("zeros", "random"),
+        "max_iter": whole(1) | NONE,
+        "validation_fraction": number("(0, 1)") | NONE,
+        "shuffle": FLAG | NONE,
+        "n_lags": whole(1) | NONE,
+        "random_state": SEED,
     }
 
     shuffle: bool | None = None

@@ -1,17 +1,21 @@
 """ELFIS: ANFIS with an emotional loss."""
 
 from dataclasses import replace
-from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import Signal, check_signal
 from sktime_bel.regressors._fuzzy.system import FuzzySystem
 from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
 from sktime_bel.regressors._scaling import spread
+from sktime_bel.regressors._settings import (
+    FUNCTION,
+    Allowed,
+    number,
+    one_of,
+)
 
 # The built-in signal stops growing here, so that no single storm becomes the whole loss.
 _SATURATION = 3.0
@@ -41,10 +45,10 @@ forgetting, n_lags, random_state
         The signal in use.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **SingleSystemRegressor._parameter_constraints,
-        "emotion": [StrOptions({"auto", "peaks", "troughs"}), callable],
-        "intensity": [Interval(Real, 0, None, closed="left")],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        **SingleSystemRegressor._allowed,
+        "emotion": one_of("auto", "peaks", "troughs") | FUNCTION,
+        "intensity": number("[0, inf)"),
     }
 
     def __init__(

@@ -1,14 +1,12 @@
 """The scikit-learn side of the neuro-fuzzy models."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import OnlineRegressor, all_or_nothing, check_size, check_stops
@@ -21,6 +19,15 @@ from sktime_bel.regressors._fuzzy.text import format_rules
 from sktime_bel.regressors._fuzzy.wide import System
 from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._scaling import Affine
+from sktime_bel.regressors._settings import (
+    NONE,
+    SEED,
+    Allowed,
+    check_settings,
+    number,
+    one_of,
+    whole,
+)
 
 _N_DIRECTIONS = 8
 # Rules on every column cost the square of their number. Past this many they get directions.
@@ -47,23 +54,23 @@ class FuzzyRegressor(OnlineRegressor):
     #: the forecaster to hold a recursion within this share of the series' range beyond that range.
     recursion_margin: ClassVar[float] = 0.25
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_rules": [Interval(Integral, 1, MAX_RULES, closed="both"), None],
-        "n_directions": [Interval(Integral, 1, None, closed="left"), None],
-        "partition": [StrOptions({"auto", "grid", "cluster"})],
-        "n_memberships": [Interval(Integral, 1, MAX_RULES, closed="both")],
-        "membership": [StrOptions({"gaussian", "bell"})],
-        "max_iter": [Interval(Integral, 0, None, closed="left")],
-        "learning_rate": [Interval(Real, 0, 1, closed="right")],
-        "ridge": [Interval(Real, 0, None, closed="left"), None],
-        "forgetting": [Interval(Real, 0.5, 1, closed="both")],
-        "n_lags": [Interval(Integral, 1, None, closed="left"), None],
-        "random_state": ["random_state"],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "n_rules": whole(1, MAX_RULES) | NONE,
+        "n_directions": whole(1) | NONE,
+        "partition": one_of("auto", "grid", "cluster"),
+        "n_memberships": whole(1, MAX_RULES),
+        "membership": one_of("gaussian", "bell"),
+        "max_iter": whole(0),
+        "learning_rate": number("(0, 1]"),
+        "ridge": number("[0, inf)") | NONE,
+        "forgetting": number("[0.5, 1]"),
+        "n_lags": whole(1) | NONE,
+        "random_state": SEED,
     }
 
     def shares_work(self, n_rows: int, n_columns: int) -> bool:
         """Tell whether leads with this many examples and columns should go to `fit_band`."""
-        self._validate_params()
+        check_settings(self, self._allowed)
         most = _MOST_COLUMNS_OF_MANY_ROWS if n_rows >= _MANY_ROWS else _MOST_COLUMNS
         return self._is_wide(n_rows, n_columns, most)
 
@@ -176,9 +183,10 @@ def weighted_rows(sample_weight: ArrayLike | None, *columns: np.ndarray) -> tupl
     """Leave out the rows of weight 0, and append the weights of the rest, scaled to mean 1."""
     if sample_weight is None:
         return (*columns, np.ones(len(columns[0])))
-    weight = _check_sample_weight(
-        sample_weight, columns[0], dtype=np.float64, ensure_non_negative=True
-    )
+    given = np.full(len(columns[0]), sample_weight) if np.isscalar(sample_weight) else sample_weight
+    weight = check_array(given, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
+    if weight.shape != (len(columns[0]),) or (weight < 0).any():
+        raise ValueError("sample_weight needs one weight for each row, and none may be negative.")
     kept = weight > 0
     if not kept.any():
         raise ValueError("Every sample weight is zero.")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sktime_bel.regressors._scaling import Affine
+from sktime_bel.state import Part
 
 # Eq. 13's sums would grow without bound. Here an error's weight halves at each step, for 8 steps.
 MEMORY = 8
@@ -15,7 +16,7 @@ _SQUARES = np.convolve(0.5 ** np.arange(1, MEMORY), [1, 1])
 
 
 @dataclass
-class ErrorLog:
+class ErrorLog(Part):
     """Scaled errors, under the increasing times at which their targets were observed."""
 
     times: np.ndarray
@@ -42,7 +43,7 @@ class ErrorLog:
 
 
 @dataclass
-class RewardStore:
+class RewardStore(Part):
     """A bounded sample of training windows with their REW."""
 
     scaling: Affine

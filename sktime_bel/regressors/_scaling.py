@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from sktime_bel.state import Part
+
 # A column is left out when less than this share of its variance is its own.
 _DEPENDENT = 1e-11
 _SUBSTANTIAL = 3e-3
@@ -36,7 +38,7 @@ def mean_and_covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass
-class Affine:
+class Affine(Part):
     """The map ``(X - origin) @ matrix``."""
 
     origin: np.ndarray

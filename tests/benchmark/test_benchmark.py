@@ -122,10 +122,11 @@ def test_interrupted_run_keeps_the_old_report_and_its_finished_work(task, tmp_pa
         run([task], MODELS, output=tmp_path, progress=interrupt)
     assert (tmp_path / "report.html").read_text() == "earlier"
 
+    max((tmp_path / ".unfinished").iterdir(), key=lambda p: p.stat().st_mtime_ns).write_text("")
     ran, real = [], benchmark._run._backtest
     monkeypatch.setattr(benchmark._run, "_backtest", lambda job: ran.append(job.name) or real(job))
     resumed = run([task], MODELS, output=tmp_path).scores
-    assert ran == MODELS[2:]
+    assert ran == MODELS[1:]
     assert resumed[TIMES].notna().all(axis=None)
     pd.testing.assert_frame_equal(
         resumed.drop(columns=TIMES), run([task], MODELS).scores.drop(columns=TIMES)

@@ -126,7 +126,7 @@ def test_short_series_gets_intervals_and_a_shorter_one_a_forecast(data, forecast
         ("benchmark sunspots --output all.csv", "needs a folder"),
         ("benchmark scores.csv --output .", "would overwrite a source"),
         ("reproduce belim --output all.csv/report", "needs a folder"),
-        ("forecast all.csv --load all.csv", "Cannot load a forecaster"),
+        ("forecast all.csv --load all.csv", "all.csv: It is not a saved forecaster"),
         ("forecast all.csv --frobnicate", "--frobnicate"),
         ("benchmark sunspots --models nonsense", "No model could be scored"),
         ("benchmark sunspots --backend spark", "backend must be"),
@@ -157,7 +157,7 @@ def test_saved_foreign_model_takes_in_the_new_rows(data, forecast):
     model = "--target dst --model StatsModelsARIMA(order=(2,0,0))"
     forecast(f"old.csv {model} --save model")
     pd.testing.assert_frame_equal(
-        forecast("new.csv --load model")[0], forecast(f"all.csv {model}")[0]
+        forecast("new.csv --load model --allow-pickle")[0], forecast(f"all.csv {model}")[0]
     )
 
 

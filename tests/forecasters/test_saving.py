@@ -1,38 +1,82 @@
+import inspect
+import json
+import os
 import pickle
 import pickletools
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
-from sktime.base import load
+from sklearn.linear_model import Ridge
+from sktime.base import load as sktime_load
 
-from sktime_bel import DBELForecaster, forecasters, registry
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, _archive, load, registry
+from sktime_bel.forecasters import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*has no partial_fit|Trying to unpickle|Until three cycles|Without the inputs"
+)
 
 
 @pytest.fixture(scope="module")
 def everything(driven):
-    y, X = driven(60)
-    return [
-        registry.build(name, window_length=2, calibrate=name[:3] not in ("MLP", "Boo")).fit(
-            y.round(), X, [1, 2]
-        )
+    """One of each forecaster that holds nothing of another package's."""
+    y, X = driven(100)
+    quick = {"window_length": 2, "max_iter": 1, "n_rules": 2}
+    built = [
+        registry.build(name, calibrate=name != "MLPBaseline", **quick)
         for name in registry.registered()
+        if name != "BoostingBaseline"
     ]
+    return [f.fit(y[:90].round(), X[:90], [1, 2]) for f in built]
 
 
-def test_pickles_name_only_public_paths(everything):
-    words = {
-        word for _, word, _ in pickletools.genops(pickle.dumps(everything)) if isinstance(word, str)
-    }
-    ours = {word for word in words if word.startswith("sktime_bel.")}
-    assert ours == {
-        f"sktime_bel.{p}" for p in ("benchmark", "context", "forecasters", "regressors")
-    }
+@pytest.fixture
+def saved(driven, tmp_path):
+    DBELForecaster().fit(driven()[0], fh=1).save(tmp_path / "model")
+    return tmp_path / "model.zip"
+
+
+def rewritten(path, **changes):
+    with ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["state.json"] = json.dumps(json.loads(members["state.json"]) | changes)
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_file_opens_without_pickle_and_goes_on_as_its_forecaster(
+    everything, driven, tmp_path, monkeypatch
+):
+    y, X = driven(100)
+    for f in everything:
+        f.save(tmp_path / "model")
+        twins = [sktime_load(str(tmp_path / "model")), pickle.loads(pickle.dumps(f))]
+        with monkeypatch.context() as patch:
+            for name in ("load", "loads", "Unpickler"):
+                patch.delattr(pickle, name)
+            twins.append(load(tmp_path / "model"))
+        expected = deepcopy(f).update(y, X).predict()
+        for twin in twins:
+            assert repr(twin) == repr(f)
+            if f.get_tag("capability:pred_int") and getattr(f, "calibrate", True):
+                pd.testing.assert_frame_equal(twin.predict_interval(), f.predict_interval())
+            pd.testing.assert_series_equal(twin.update(y, X).predict(), expected, check_exact=True)
+
+
+def test_pickles_name_no_module_that_may_move(everything):
+    words = {word for _, word, _ in pickletools.genops(pickle.dumps(everything))}
+    modules = {word for word in words if str(word).startswith(("sktime", "pandas", "sklearn"))}
+    assert modules == {"sktime_bel.state"}
+    assert "class BELFISForecaster" in inspect.getsource(BELFISForecaster)
 
 
 def test_new_process_gives_the_same_forecasts(everything):
@@ -56,24 +100,126 @@ def test_save_takes_a_dotted_name_and_replaces_an_older_file(driven, tmp_path):
         f = DBELForecaster().fit(y[:rows], fh=1)
         f.save(tmp_path / "m_v1.2")
     assert [path.name for path in tmp_path.iterdir()] == ["m_v1.2.zip"]
-    pd.testing.assert_series_equal(load(str(tmp_path / "m_v1.2")).predict(), f.predict())
+    pd.testing.assert_series_equal(sktime_load(str(tmp_path / "m_v1.2")).predict(), f.predict())
 
 
-def test_newer_format_is_refused(driven, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(forecasters._stream, "FORMAT_VERSION", 99)
-        saved = pickle.dumps(DBELForecaster().fit(driven()[0]))
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2021-03-20", periods=30, freq="D", tz="Europe/Paris", name="day"),
+        pd.date_range("2021", periods=30, freq="3h", tz="+05:30", unit="s"),
+        pd.date_range("2021-01-15", periods=30, freq=pd.DateOffset(months=3)),
+        pd.date_range("2021-01-04 08:00", periods=30, freq=pd.offsets.BusinessHour(start="08:00")),
+        pd.bdate_range("2021", periods=30, freq="C", holidays=["2021-02-15"]),
+        pd.period_range("1700", periods=30, freq="Q-NOV"),
+        pd.RangeIndex(5, 35),
+    ],
+    ids=range(7),
+)
+def test_every_kind_of_index_comes_back(index, tmp_path):
+    y = pd.Series(np.sin(np.arange(30.0)), index, name=("a", 1))
+    f = WindowForecaster(calibrate=False).fit(
+        y[:28], fh=index[28:] if index.dtype.kind != "i" else 2
+    )
+    f.save(tmp_path / "model")
+    twin = load(tmp_path / "model")
+    pd.testing.assert_series_equal(twin.predict(), f.predict())
+    pd.testing.assert_series_equal(twin.update(y).predict([3]), f.update(y).predict([3]))
+
+
+@pytest.mark.parametrize("kind", ["frame", "array", "columns", "panel", "hierarchy", "pooled"])
+def test_every_form_of_series_comes_back(kind, driven, tmp_path):
+    y, X = driven(40)
+    panel = pd.concat({"a": y.to_frame(), "b": 2 * y.to_frame()}, names=["key", "time"])
+    forms = {"frame": y.to_frame(), "array": y.to_numpy(), "columns": X}
+    forms["hierarchy"] = pd.concat({1: panel, 2: panel + 1}, names=["top"])
+    f = DBELForecaster(pooling="global" if kind == "pooled" else "local")
+    f.set_config(remember_data=kind == "frame").fit(forms.get(kind, panel), fh=[1, 2])
+    f.save(tmp_path / "model")
+    twin = load(tmp_path / "model")
+    pd.testing.assert_frame_equal(pd.DataFrame(twin.predict()), pd.DataFrame(f.predict()))
+    pd.testing.assert_frame_equal(twin.predict_interval(), f.predict_interval())
+
+
+def test_a_foreign_estimator_takes_a_yes(driven, tmp_path):
+    f = WindowForecaster(Ridge()).fit(driven()[0], fh=1)
+    f.save(tmp_path / "model")
+    with pytest.raises(ValueError, match=r"another package's Ridge.*allow_pickle=True"):
+        load(tmp_path / "model")
+    assert load(tmp_path / "model", allow_pickle=True).predict().equals(f.predict())
+    # A file that hides its pickle does not get it run.
+    with pytest.raises(ValueError, match="damaged"):
+        load(rewritten(tmp_path / "model.zip", foreign=[]))
+
+
+def test_a_pickle_that_would_run_code_is_not_run(tmp_path):
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    (tmp_path / "model").write_bytes(pickle.dumps(Maker()))
+    with pytest.raises(ValueError, match="can run any code"):
+        load(tmp_path / "model")
+    assert not (tmp_path / "made").exists()
+
+
+def test_a_damaged_file_is_named_as_such(saved):
+    whole, rng = saved.read_bytes(), np.random.default_rng(0)
+    expected = load(saved).predict()
+    for at in rng.integers(2, len(whole), 60):
+        for content in (whole[:at], whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :]):
+            saved.write_bytes(content)
+            try:
+                opened = load(saved)
+            except ValueError as error:
+                opened = str(error)
+            # A zip has bytes that mean nothing, such as a member's date.
+            assert (
+                "model.zip: It is" in opened
+                if isinstance(opened, str)
+                else opened.predict().equals(expected)
+            )
+
+
+def test_oversized_and_newer_files_are_refused(saved, monkeypatch):
     with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
-        pickle.loads(saved)
+        load(rewritten(saved, format_version=99))
+    monkeypatch.setattr(_archive, "MAX_BYTES", 100_000)
+    with pytest.raises(ValueError, match="past the limit of 100,000 bytes"):
+        load(rewritten(saved, padding=" " * 200_000))
 
 
-@pytest.mark.filterwarnings("ignore:.*has no partial_fit", "ignore:Trying to unpickle")
-@pytest.mark.parametrize("version", range(1, forecasters.FORMAT_VERSION))
-def test_files_of_every_earlier_format_open_whole(version):
-    """Never write these files again: they stand for what users have stored."""
-    stored = pickle.loads((STORED / f"format_{version}.pkl").read_bytes())
+# Never write the stored files again: they stand for what users have saved.
+
+
+def test_pickles_of_format_1_open_whole_and_save_again(tmp_path):
+    stored = pickle.loads((STORED / "format_1.pkl").read_bytes())
     for f, before, after in stored["cases"]:
         assert getattr(f, "context_", None) is None
         assert repr(f.clone()) == repr(f)
-        np.testing.assert_allclose(f.predict_quantiles(alpha=[0.1, 0.9]), before, rtol=1e-7)
-        np.testing.assert_allclose(f.update(stored["y"], stored["X"]).predict(), after, rtol=1e-7)
+        f.save(tmp_path / "again")
+        for one in (f, load(tmp_path / "again", allow_pickle=True)):
+            np.testing.assert_allclose(one.predict_quantiles(alpha=[0.1, 0.9]), before, rtol=1e-7)
+            one.update(stored["y"], stored["X"])
+            np.testing.assert_allclose(one.predict(), after, rtol=1e-7)
+
+
+@pytest.mark.skipif(
+    pd.__version__ < "3", reason="pandas 3 wrote it, and pandas reads no later pickles"
+)
+@pytest.mark.parametrize("opener", [load, sktime_load])
+def test_a_zip_of_format_1_opens(opener):
+    forecast = opener(STORED / "format_1.zip").predict()
+    np.testing.assert_allclose(forecast, [9.649212202866341, 9.940340460912442])
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_stored_files_of_later_formats_forecast_and_update_as_they_did(version):
+    folder = STORED / f"format_{version}"
+    rows = pd.read_csv(folder / "rows.csv", index_col=0, parse_dates=True)
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        f, y, X = load(folder / name), rows["dst"], rows[["bz"]]
+        if name == "pooled":
+            y, X = (pd.concat({"a": part, "b": part}) for part in (y.to_frame(), X))
+        np.testing.assert_allclose(f.predict_quantiles(alpha=[0.1, 0.9]), expected["before"], 1e-7)
+        np.testing.assert_allclose(np.ravel(f.update(y, X).predict()), expected["after"], 1e-6)

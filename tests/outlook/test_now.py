@@ -140,7 +140,7 @@ def test_a_kill_or_a_second_run_loses_nothing(mirror, tmp_path, monkeypatch):
     clean = shutil.copytree(tmp_path / "cache", tmp_path / "clean")
     expected = issue(mirror, DURING, cache_dir=clean).table()
     replace = _files.os.replace
-    for name in ("observations.parquet", "models.pickle", "log.csv"):
+    for name in ("observations.parquet", "models.zip", "log.csv"):
 
         def killed(draft, target, name=name):
             if target.name == name:
@@ -162,7 +162,7 @@ def test_the_live_state_is_apart_from_a_replays(mirror, invent, serve, tmp_path)
     # The replay's models serve as the live ones, which spares a fit.
     live = tmp_path / "cache/live"
     live.mkdir()
-    shutil.copy(tmp_path / "cache/replay/as_fitted.pickle", live / "models.pickle")
+    shutil.copy(tmp_path / "cache/replay/as_fitted.zip", live / "models.zip")
     present = pd.Timestamp.now("UTC").floor("min")
     today = present.tz_localize(None).floor("D")
     feeds = serve(invent(today - 240 * HOUR, today + 48 * HOUR, present + 9 * HOUR), None)

@@ -89,7 +89,7 @@ def test_paper_s_rule_counts():
 
 def test_belfis_s_orbitofrontal_response_corrects_the_amygdala(monkeypatch):
     # BL holds nothing back here, so MO can gain only by learning what BL's few rules cannot.
-    monkeypatch.setattr("sktime_bel.regressors._belfis._hedged", lambda system: system)
+    monkeypatch.setattr("sktime_bel.regressors._belfis._shrunk", lambda system: system)
     X = np.random.default_rng(0).normal(size=(6000, 2)) @ [[1.0, 0.9], [0.0, 0.4]]
     y = np.abs(X[:, 0]) + np.abs(2 * (X[:, 1] - X[:, 0]))
     parts = BELFISRegressor(n_rules=3).fit(X[:4000], y[:4000]).predict_components(X[4000:])

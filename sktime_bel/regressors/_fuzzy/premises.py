@@ -7,6 +7,7 @@ import numpy as np
 
 from sktime_bel.kernels import fuzzy
 from sktime_bel.regressors._scaling import Affine
+from sktime_bel.state import Part
 
 MAX_RULES = 128
 #: ``partition="auto"`` uses a grid up to this many rules.
@@ -15,7 +16,7 @@ _CLUSTERING_ROWS = 4000
 
 
 @dataclass
-class Premises:
+class Premises(Part):
     """Membership functions over scaled variables, in the layout of ``kernels.fuzzy``."""
 
     scaling: Affine

@@ -10,6 +10,7 @@ from sktime_bel.kernels import fuzzy, rls
 from sktime_bel.regressors._fuzzy.least_squares import MAX_CONSEQUENTS, Equations, Rows, solve
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._scaling import Affine, blocks, spread
+from sktime_bel.state import Part
 
 # In deviations of the linear model's error. Beyond it one storm hour would steer a whole batch.
 HUBER = 2.0
@@ -31,7 +32,7 @@ class Training:
 
 
 @dataclass
-class FuzzySystem:
+class FuzzySystem(Part):
     """One global linear model, plus rules that correct it locally.
 
     The rules work on inputs drawn in to a ball around the training data, so their correction is

@@ -15,10 +15,11 @@ from sktime_bel.regressors._fuzzy.system import (
     with_constant,
 )
 from sktime_bel.regressors._scaling import Affine, blocks
+from sktime_bel.state import Part
 
 
 @dataclass
-class WideSystem:
+class WideSystem(Part):
     """One global linear model, plus rules on learned directions that correct it.
 
     The fields are those of `FuzzySystem`. The directions are the premises' scaling.
