@@ -62,7 +62,8 @@ class Nowcaster(Part):
         candidates = np.flatnonzero((layout.taps[:, 1] == 0) & ~layout.follows_target & ~repeats)
         news = _independent(by_part, candidates, _NEWS * following.var(axis=0))
         surprises = by_part[:, [*news, -1]]
-        size = np.where(surprises.any(axis=0), surprises.std(axis=0), np.inf)
+        spread = surprises.std(axis=0)
+        size = np.where(spread > 0, spread, np.inf)
         effects = np.linalg.lstsq(surprises / size, errors)[0] / size[:, None]
         model = None
         if news and len(origins) >= _FEWEST_FOR_MODEL and not layout.trend:

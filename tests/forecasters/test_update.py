@@ -134,7 +134,7 @@ def test_update_predict_refuses_the_past_and_can_keep_its_progress(driven):
 
 def test_size_does_not_grow_with_the_history(driven, forecaster_class):
     y, X = driven(12_000)
-    short = forecaster_class().fit(y[:3000], X[:3000])
+    short = forecaster_class().fit(y[:6000], X[:6000])  # Long enough to get every part.
     size = len(pickle.dumps(short))
     assert len(pickle.dumps(forecaster_class().fit(y, X))) < 1.05 * size
     with warnings.catch_warnings(action="ignore"):
