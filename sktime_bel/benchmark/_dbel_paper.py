@@ -66,7 +66,8 @@ class _Pairs:
         """Return a fitted model's forecasts, by default of the test set, as a backtest would."""
         rows = self.sets["Test"] if rows is None else rows
         forecasts = {"y_true": self.y[rows], "y_pred": model.predict(self.X[rows])}
-        return pd.DataFrame({"time": self.times[rows], "lead": 1, **forecasts})
+        times = {"cutoff": self.times[rows] - pd.Timedelta(hours=1), "time": self.times[rows]}
+        return pd.DataFrame({**times, "lead": 1, **forecasts})
 
     def scores(self, model: Any) -> dict[str, float]:
         y, f = self.table(model)[["y_true", "y_pred"]].to_numpy().T

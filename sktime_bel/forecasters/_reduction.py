@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sktime_bel.context import Frame, Screen
+from sktime_bel.context import Frame, Screen, Stretch
 from sktime_bel.forecasters._distribution import Distribution, Lattice
 from sktime_bel.forecasters._fitting import fit_tiers
 from sktime_bel.forecasters._history import GapError, History
 from sktime_bel.forecasters._leads import LeadModels
 from sktime_bel.forecasters._member import Member
-from sktime_bel.forecasters._nowcast import ages_at
+from sktime_bel.forecasters._nowcast import FORGOTTEN, ages_at
 from sktime_bel.forecasters._plan import Plan
 from sktime_bel.forecasters._tiers import Forecasts, Tiers
 from sktime_bel.forecasters._wild import warn_of, wild_values
@@ -37,7 +37,7 @@ class Reduction(Part):
         if series.wild is not None:
             warn_of(wild_values(screen, history))
         member = Member.of(history, screen, [tier.layout for tier in fitted.tiers])
-        member = member.keeping(history, fitted.n_kept)
+        member = member.keeping(history, _n_kept(fitted, series))
         pairs = zip(fitted.tiers, member.frames(), strict=True)
         return cls(member, replace(fitted, tiers=[t.having_observed(f)[0] for t, f in pairs]))
 
@@ -57,7 +57,7 @@ class Reduction(Part):
         history = self.history.extended(y, X)
         frames = self._frames(history)
         fitted = self.fitted.updated(frames, self.fitted.fresh(frames, self.member.frames()), learn)
-        return type(self)(self.member.keeping(history, fitted.n_kept), fitted)
+        return type(self)(self.member.keeping(history, _n_kept(fitted, frames[0].series)), fitted)
 
     def _frames(self, history: History) -> list[Frame]:
         """Screen a history that extends the kept one, and report the wild values that are new."""
@@ -99,3 +99,9 @@ class Reduction(Part):
     def in_sample(self, histories: dict[Hashable, History]) -> dict[Hashable, np.ndarray]:
         """Return the forecast of each row of a stretch of the series, from the rows before it."""
         return {None: self.fitted.in_sample(self.member.restarted(histories[None]).frames())}
+
+
+def _n_kept(fitted: Tiers, series: Stretch) -> int:
+    """Return how many rows to keep: a nowcast also needs to know when the target was last seen."""
+    seen = np.flatnonzero(~np.isnan(series.values[-FORGOTTEN:, 0][::-1]))
+    return max(fitted.n_kept, seen[0] + 1) if fitted.nowcasters and len(seen) else fitted.n_kept
