@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.context import Stretch
+from sktime_bel.context import Screen, Stretch
 from sktime_bel.forecasters import History, StreamForecaster, leads_of
+from sktime_bel.forecasters._member import Member
+from sktime_bel.forecasters._wild import warn_of, wild_values
 
 
 class RuleBaseline(StreamForecaster):
@@ -43,9 +45,26 @@ class RuleBaseline(StreamForecaster):
         history = History.of(y, X)
         if y.isna().all():
             raise ValueError("The series has no observation.")
-        self._n_kept = self._prepare(history.stretch())
-        self._history = history.tail(self._n_kept)
+        screen = Screen.fit(history.stretch())
+        self._n_kept = self._prepare(screen(history.stretch()))
+        self._member = Member.of(history, screen, []).keeping(history, self._n_kept)
+        warn_of(wild_values(screen, history))
         return self
+
+    @property
+    def _history(self) -> History:
+        return self._member.history
+
+    def _extended(self, y: pd.Series, X: pd.DataFrame | None) -> History:
+        history = self._history.extended(y, X if self.inputs_ else None)
+        warn_of(wild_values(self._member.screen, history, self._history))
+        return history
+
+    def _forecast(self, history: History, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """Apply the rule to the rows that are believed, as our own models see them."""
+        series = self._member.screen(history.stretch())
+        values = self._rule(series, origins, leads)
+        return values if series.offsets is None else values + series.offsets[origins, None]
 
     @property
     def target_(self) -> Hashable:
@@ -58,14 +77,14 @@ class RuleBaseline(StreamForecaster):
         return list(self._history.inputs)
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
-        self._history = self._history.extended(*self._with_times(y, X)).tail(self._n_kept)
+        self._member = self._member.keeping(self._extended(*self._with_times(y, X)), self._n_kept)
         self._set_cutoff(self._history.index[-1:])
         return self
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
         index = self._history.index
         leads = leads_of(fh, index)
-        values = self._rule(self._history.stretch(), np.array([len(index) - 1]), leads)[0]
+        values = self._forecast(self._history, np.array([len(index) - 1]), leads)[0]
         return pd.Series(values, timegrid.times_at(index, leads), name=self.target_)
 
     def forecast_origins(
@@ -82,9 +101,9 @@ class RuleBaseline(StreamForecaster):
         """Forecast from many origins at once, as `WindowForecaster` does."""
         if coverage is not None or threshold is not None:
             raise NotImplementedError(f"{type(self).__name__} has no intervals or probabilities.")
-        history = self._history.extended(y, X if self.inputs_ else None)
+        history = self._extended(y, X)
         at = timegrid.locate(origins, history.index)
-        return {"y_pred": self._rule(history.stretch(), at, np.asarray(leads))}
+        return {"y_pred": self._forecast(history, at, np.asarray(leads))}
 
 
 def held(values: np.ndarray, most: int) -> np.ndarray:

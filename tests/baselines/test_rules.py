@@ -59,6 +59,19 @@ def test_a_backtest_is_what_each_origin_alone_gives(rule):
     assert_allclose(fast["y_pred"], slow["y_pred"])
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("n_fitted", [600, 660])
+def test_a_wild_value_is_a_gap(rule, n_fitted):
+    y = cycles([100, 150, 80, 200, 120])
+
+    def forecast(value):
+        spoilt = y.mask(y.index == y.index[-1], value)
+        return rule().fit(spoilt[:n_fitted]).update(spoilt).predict(range(1, 30))
+
+    with pytest.warns(UserWarning, match="Taken for wild.* = 9999 at 1954-12"):
+        assert_allclose(forecast(9999), forecast(np.nan))
+
+
 def test_mcnish_lincoln_has_its_known_errors_since_1964(data_dir):
     y = read(data_dir / "silso/SN_ms_tot_V2.0.csv", "sunspots_smoothed")
     table = backtest(McNishLincolnBaseline(), ExpandingWindowSplitter([12, 42], len(y[:"1964"])), y)

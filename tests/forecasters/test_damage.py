@@ -17,7 +17,10 @@ from sktime_bel.metrics import rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
 # The other learned baselines differ from AR only in a scikit-learn learner that is slow.
-QUICK = [n for n in registry.registered() if n[:3] not in ("MLP", "RBF", "Boo")]
+SLOW = ("MLP", "RBF", "Boosting")
+# These have no intervals, so their wild values are tested with their rules.
+RULES = ("Climatology", "McNishLincoln", "OBrienMcPherron", "Recurrence")
+QUICK = [name for name in registry.registered() if not name.startswith(SLOW + RULES)]
 N_FIT, LEADS = 4000, [1, 3]
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]
 quiet = pytest.mark.filterwarnings("ignore:Taken for wild")
