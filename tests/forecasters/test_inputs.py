@@ -103,7 +103,7 @@ def test_an_input_that_is_nearly_always_out_is_left_out(driven):
 
 
 def test_rules_name_the_lags_and_inputs(driven):
-    text = BELFISForecaster(2, "direct").fit(*driven(), fh=3).format_rules(3)
+    text = BELFISForecaster(2, "direct").fit(*driven(), fh=3).format_rules(3, full=True)
     assert all(word in text for word in ("y[t-1] is near", "b[t]", "max(lags)", "y[t+3] = r_a"))
 
 

@@ -25,14 +25,15 @@ def test_nothing_after_an_origin_changes_its_forecast(driven, name, seed, strate
     y, X = driven(160, seed, gaps=0.03)
     other_y, other_X = (50 * data for data in driven(160, seed + 1, gaps=0.3))
     later = pd.Series(np.arange(160) > origin, y.index)
+    f = registry.build(name, strategy=strategy, window_length=3)
+    asked = {"coverage": 0.8, "threshold": 11} if f.get_tag("capability:pred_int") else {}
     first, second = (
         backtest(
-            registry.build(name, strategy=strategy, window_length=3),
+            f,
             ExpandingWindowSplitter([1, 3], 120),
             *data,
             "update" if online else "no-update_params",
-            coverage=0.8,
-            threshold=11,
+            **asked,
         ).drop(columns="y_true")
         for data in ((y, X), (y.mask(later, other_y), X.mask(later, other_X, axis=0)))
     )
