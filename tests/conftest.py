@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,13 @@ def data_dir():
 @pytest.fixture(scope="session", params=FORECASTERS)
 def forecaster_class(request):
     return getattr(sktime_bel, request.param)
+
+
+@pytest.fixture(scope="session")
+def quick(forecaster_class):
+    """Make that forecaster with few rules and epochs, for what holds with any number of them."""
+    names = forecaster_class.get_param_names()
+    return partial(forecaster_class, **{k: 2 for k in ("n_rules", "max_iter") if k in names})
 
 
 @pytest.fixture(scope="session")

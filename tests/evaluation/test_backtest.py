@@ -33,11 +33,11 @@ def assert_as_evaluate(f, cv, y, X, strategy):
 
 @pytest.mark.parametrize("strategy", ["no-update_params", "update"])
 @pytest.mark.parametrize("reduction", ["auto", "recursive", "direct"])
-def test_forecasts_are_evaluate_s(driven, forecaster_class, reduction, strategy, monkeypatch):
+def test_forecasts_are_evaluate_s(driven, quick, reduction, strategy, monkeypatch):
     monkeypatch.setattr(forecasters._tiers, "CHUNK", 5)
     y, X = driven(150, gaps=0.02)
     X.iloc[125:133, 0] = X.iloc[128:139, 1] = np.nan
-    f = forecaster_class(strategy=reduction, calibrate=False)
+    f = quick(strategy=reduction, calibrate=False)
     assert_as_evaluate(f, ExpandingWindowSplitter([1, 3], 120, 2), y, X, strategy)
 
 
@@ -56,7 +56,8 @@ def test_forecasts_are_evaluate_s(driven, forecaster_class, reduction, strategy,
     ids=repr,
 )
 def test_any_splitter(driven, cv, strategy):
-    assert_as_evaluate(BELRFSForecaster(2, calibrate=False), cv, *driven(), strategy)
+    f = BELRFSForecaster(2, calibrate=False, n_rules=2, max_iter=1)
+    assert_as_evaluate(f, cv, *driven(), strategy)
 
 
 @pytest.mark.parametrize("strategy", ["no-update_params", "update"])

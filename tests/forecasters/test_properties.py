@@ -25,7 +25,7 @@ def test_nothing_after_an_origin_changes_its_forecast(driven, name, seed, strate
     y, X = driven(160, seed, gaps=0.03)
     other_y, other_X = (50 * data for data in driven(160, seed + 1, gaps=0.3))
     later = pd.Series(np.arange(160) > origin, y.index)
-    f = registry.build(name, strategy=strategy, window_length=3)
+    f = registry.build(name, strategy=strategy, window_length=3, n_rules=2, max_iter=2)
     asked = {"coverage": 0.8, "threshold": 11} if f.get_tag("capability:pred_int") else {}
     first, second = (
         backtest(
@@ -47,13 +47,13 @@ def outputs(f):
 
 
 @given(seed=seeds, strategy=strategies, power=st.integers(-12, 12), offset=st.floats(-100, 100))
-def test_unit_and_offset_carry_through(driven, forecaster_class, seed, strategy, power, offset):
-    if forecaster_class is AmygdalaForecaster:
+def test_unit_and_offset_carry_through(driven, quick, seed, strategy, power, offset):
+    if isinstance(quick(), AmygdalaForecaster):
         offset = 0  # Zero means no stimulus to it.
     y, X = driven(150, seed, gaps=0.01)
     X, scale = X + 5, 3.7 * 10.0**power
     found = [
-        outputs(forecaster_class(strategy=strategy).fit(v[:130], x[:130], [1, 2]).update(v, x))
+        outputs(quick(strategy=strategy).fit(v[:130], x[:130], [1, 2]).update(v, x))
         for v, x in ((y, X), (scale * (y + offset), scale * X))
     ]
     np.testing.assert_allclose(found[1] / scale - offset, found[0], atol=1e-5)
@@ -66,9 +66,9 @@ def test_unit_carries_through_on_counted_data(forecaster_class):
 
 
 @given(seed=seeds, strategy=strategies, learn=st.booleans())
-def test_one_update_of_n_is_n_updates_of_one(driven, forecaster_class, seed, strategy, learn):
+def test_one_update_of_n_is_n_updates_of_one(driven, quick, seed, strategy, learn):
     y, X = driven(140, seed, gaps=0.02)
-    at_once = forecaster_class(strategy=strategy).fit(y[:120], X[:120], [1, 3])
+    at_once = quick(strategy=strategy).fit(y[:120], X[:120], [1, 3])
     by_row = deepcopy(at_once)
     for t in range(120, 140):
         by_row.update(y[t : t + 1], X[t : t + 1], learn)
@@ -85,34 +85,36 @@ def test_same_seed_same_result_and_nothing_is_modified(driven, forecaster_class)
     pd.testing.assert_frame_equal(X, driven(gaps=0.02)[1])
 
 
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda y, X: (y.mask(y.index == y.index[-1], np.inf), X),
-        lambda y, X: (y[::-1], X),
-        lambda y, X: (y.shift(freq="30min"), X),
-        lambda y, X: (y, X[["a"]]),
-        lambda y, X: (y.to_frame("z"), X.shift(freq="9D")),
-    ],
-)
-def test_failed_update_changes_nothing(driven, forecaster_class, spoil):
+SPOILT = [
+    lambda y, X: (y.mask(y.index == y.index[-1], np.inf), X),
+    lambda y, X: (y[::-1], X),
+    lambda y, X: (y.shift(freq="30min"), X),
+    lambda y, X: (y, X[["a"]]),
+    lambda y, X: (y.to_frame("z"), X.shift(freq="9D")),
+]
+
+
+def test_failed_update_changes_nothing(driven, quick):
     y, X = driven()
-    f = forecaster_class().fit(y[:150], X[:150], [1, 2])
-    untouched = deepcopy(f)
-    with pytest.raises(ValueError, match=r"infinite|order|steps|lacks|aligned"):
-        f.update(*spoil(y[150:], X[150:]))
-    pd.testing.assert_series_equal(f.predict(), untouched.predict())
-    np.testing.assert_array_equal(outputs(f.update(y, X)), outputs(untouched.update(y, X)))
+    untouched = quick().fit(y[:150], X[:150], [1, 2])
+    later = outputs(deepcopy(untouched).update(y, X))
+    for spoil in SPOILT:
+        f = deepcopy(untouched)
+        with pytest.raises(ValueError, match=r"infinite|order|steps|lacks|aligned"):
+            f.update(*spoil(y[150:], X[150:]))
+        pd.testing.assert_series_equal(f.predict(), untouched.predict())
+        np.testing.assert_array_equal(outputs(f.update(y, X)), later)
 
 
-@pytest.mark.parametrize("name", registry.registered())
+# A ring current decays, whatever it did before.
+@pytest.mark.parametrize("name", [n for n in registry.registered() if "OBrien" not in n])
 @pytest.mark.parametrize("constant", [0.0, -7.3, 1e12 / 3])
 def test_constant_series_forecasts_its_constant(name, constant):
     f = registry.build(name, calibrate=name not in SLOW).fit(
         pd.Series(constant, range(40)), fh=[1, 5]
     )
     np.testing.assert_allclose(f.predict(), constant, rtol=1e-9)
-    if name not in SLOW:
+    if f.get_tag("capability:pred_int") and name not in SLOW:
         np.testing.assert_allclose(f.predict_interval(), constant, rtol=1e-9, atol=1e-9)
 
 

@@ -30,7 +30,7 @@ def everything(driven):
     y, X = driven(100)
     quick = {"window_length": 2, "max_iter": 1, "n_rules": 2}
     built = [
-        registry.build(name, calibrate=name != "MLPBaseline", **quick)
+        registry.build(name, calibrate=name not in ("MLPBaseline", "RBFBaseline"), **quick)
         for name in registry.registered()
         if name != "BoostingBaseline"
     ]

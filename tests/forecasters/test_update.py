@@ -132,11 +132,11 @@ def test_update_predict_refuses_the_past_and_can_keep_its_progress(driven):
     assert f.cutoff[0] == y.index[-2]
 
 
-def test_size_does_not_grow_with_the_history(driven, forecaster_class):
+def test_size_does_not_grow_with_the_history(driven, quick):
     y, X = driven(12_000)
-    short = forecaster_class().fit(y[:6000], X[:6000])  # Long enough to get every part.
+    short = quick().fit(y[:6000], X[:6000])  # Long enough to get every part.
     size = len(pickle.dumps(short))
-    assert len(pickle.dumps(forecaster_class().fit(y, X))) < 1.05 * size
+    assert len(pickle.dumps(quick().fit(y, X))) < 1.05 * size
     with warnings.catch_warnings(action="ignore"):
         assert len(pickle.dumps(short.update(y, X))) < 1.05 * size
 

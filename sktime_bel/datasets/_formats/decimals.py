@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sktime_bel.datasets._base import DataError, option, quote
 from sktime_bel.datasets._names import standard_name
@@ -15,9 +17,10 @@ _OTHER = {".": ",", ",": "."}
 
 def share(cells: pd.Series, pattern: str) -> float:
     """Return the share of a text column's first filled cells that match."""
-    if not isinstance(cells.dtype, pd.StringDtype) or (first := cells.dropna()[:1000]).empty:
+    if not isinstance(cells.dtype, pd.StringDtype):
         return 0.0
-    return float(first.str.fullmatch(f"(?:{pattern})").mean())
+    first = pa.array(cells.array).drop_null()[:1000]
+    return pc.mean(pc.match_substring_regex(first, f"^(?:{pattern})$")).as_py() or 0.0
 
 
 def is_numeric(cells: pd.Series) -> bool:
@@ -51,7 +54,7 @@ def to_floats(cells: pd.Series, name: str, decimal: str | None) -> np.ndarray:
     misplaced = text.str.contains(_OTHER[decimal], regex=False)
     plain = plain.mask((misplaced & ~text.str.fullmatch(_grouped(decimal))).fillna(False), "?")
     if quantity(standard_name(name)).thirds:
-        plain = plain.replace(_NOTATION)
+        plain = plain.map(_NOTATION).astype(plain.dtype).fillna(plain)
     try:
         return plain.astype("Float64").to_numpy(float, na_value=np.nan, copy=True)
     except ValueError:

@@ -99,7 +99,7 @@ def solve(
     """
     n_rules, width = premises.n_rules, rows.z.shape[1]
     folds = [Equations.of(rows, fold, premises) for fold in rows.folds]
-    mean = np.kron(np.full((n_rules, n_rules), 1 / n_rules), np.eye(width))
+    mean = np.tile(np.eye(width) / n_rules, (n_rules, n_rules))
     deviation = np.eye(len(mean)) - mean
 
     def penalty(strength: float) -> np.ndarray:

@@ -96,7 +96,10 @@ def _kmeans(u: np.ndarray, n_clusters: int, rng: np.random.RandomState) -> np.nd
         nearest = ((centres**2).sum(axis=1) + tiebreak - 2 * u @ centres.T).argmin(axis=1)
         members = np.eye(len(centres))[nearest]
         counts = members.sum(axis=0)[:, None]
-        centres = np.where(counts > 0, members.T @ u / np.maximum(counts, 1), centres)
+        moved = np.where(counts > 0, members.T @ u / np.maximum(counts, 1), centres)
+        if np.array_equal(moved, centres):
+            break
+        centres = moved
     return centres
 
 

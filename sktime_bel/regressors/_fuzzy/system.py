@@ -207,7 +207,8 @@ def in_columns(cortex: Affine, theta: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def with_constant(cortex: Affine, X: np.ndarray) -> np.ndarray:
-    z = Affine(cortex.origin, np.insert(cortex.matrix, 0, 0.0, axis=1))(X)
+    matrix = np.concatenate([np.zeros((len(cortex.matrix), 1)), cortex.matrix], axis=1)
+    z = Affine(cortex.origin, matrix)(X)
     z[:, 0] = 1.0
     return z
 
