@@ -5,13 +5,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from scipy.signal import lfilter
 
 import sktime_bel
 
 os.environ.setdefault("MPLBACKEND", "Agg")
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=8, database=None)
+# Shrinking a failure would fit models for many minutes.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=8,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 FORECASTERS = [name for name in sktime_bel.__all__ if name.endswith("Forecaster")]

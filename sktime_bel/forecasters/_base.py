@@ -321,7 +321,9 @@ class BaseWindowForecaster(ReadableForecaster):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Return settings for sktime's checks, whose series are very short."""
         quick = {name: 1 for name in ("max_iter", "n_rules") if name in cls.get_param_names()}
+        # A model for each lead and fold makes the fuzzy forecasters' checks twice as slow.
+        strategy = "recursive" if "n_rules" in quick else "auto"
         return [
-            {"window_length": 2, "max_lead": 3, **quick},
+            {"window_length": 2, "strategy": strategy, "max_lead": 3, **quick},
             {"window_length": 1, "strategy": "direct", **quick},
         ]

@@ -52,8 +52,9 @@ def test_unit_and_offset_carry_through(driven, quick, seed, strategy, power, off
         offset = 0  # Zero means no stimulus to it.
     y, X = driven(150, seed, gaps=0.01)
     X, scale = X + 5, 3.7 * 10.0**power
+    f = quick(strategy=strategy, sp=None)  # Only a positive series can have a season as a factor.
     found = [
-        outputs(quick(strategy=strategy).fit(v[:130], x[:130], [1, 2]).update(v, x))
+        outputs(f.clone().fit(v[:130], x[:130], [1, 2]).update(v, x))
         for v, x in ((y, X), (scale * (y + offset), scale * X))
     ]
     np.testing.assert_allclose(found[1] / scale - offset, found[0], atol=1e-5)

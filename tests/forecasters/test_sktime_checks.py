@@ -6,7 +6,8 @@ from sktime_bel import baselines
 OURS = [getattr(sktime_bel, name) for name in sktime_bel.__all__ if name.endswith("Forecaster")]
 
 # The other windowed baselines differ from ARBaseline only in a scikit-learn learner that is slow.
-BASELINES = ["AR", "ARIMA", "Climatology", "McNishLincoln", "OBrienMcPherron", "Recurrence"]
+# The fixed rules share one interface, so one with inputs and one without stand for all.
+BASELINES = ["AR", "ARIMA", "OBrienMcPherron", "Recurrence"]
 
 
 @parametrize_with_checks(OURS + [getattr(baselines, f"{name}Baseline") for name in BASELINES])
