@@ -25,6 +25,7 @@ class McNishLincolnBaseline(RuleBaseline):
 
     Examples
     --------
+    >>> from sktime_bel.baselines import McNishLincolnBaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> forecast = McNishLincolnBaseline().fit(load_sunspots()[:"1997"]).predict([1, 2, 3, 4, 5])
     >>> forecast.idxmax().year

@@ -23,6 +23,7 @@ class OBrienMcPherronBaseline(RuleBaseline):
     Examples
     --------
     >>> import pandas as pd
+    >>> from sktime_bel.baselines import OBrienMcPherronBaseline
     >>> hours = pd.date_range("2024", periods=3, freq="h")
     >>> wind = pd.DataFrame({"bz": -10.0, "speed": 500.0, "pressure": 4.0}, hours)
     >>> f = OBrienMcPherronBaseline().fit(pd.Series(-50.0, hours, name="dst"), wind)

@@ -30,6 +30,8 @@ class RecurrenceBaseline(RuleBaseline):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from sktime_bel.baselines import RecurrenceBaseline
     >>> RecurrenceBaseline(sp=3).fit(pd.Series([1.0, 2, 3, 4])).predict([1, 2, 3, 4]).tolist()
     [2.0, 3.0, 4.0, 2.0]
     """
@@ -79,6 +81,8 @@ class ClimatologyBaseline(RuleBaseline):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from sktime_bel.baselines import ClimatologyBaseline
     >>> ClimatologyBaseline(n_steps=3).fit(pd.Series([9.0, 1, None, 4])).predict([1, 2]).tolist()
     [2.5, 2.5]
     """

@@ -37,6 +37,7 @@ class _Learned(_Baseline):
 class PersistenceBaseline(_Baseline):
     """The last observation, at every lead.
 
+    >>> from sktime_bel.baselines import PersistenceBaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> f = PersistenceBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
     >>> f.predict().tolist()
@@ -49,6 +50,7 @@ class PersistenceBaseline(_Baseline):
 class ARBaseline(_Learned):
     """Least squares.
 
+    >>> from sktime_bel.baselines import ARBaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> f = ARBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
     >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
@@ -61,6 +63,7 @@ class ARBaseline(_Learned):
 class MLPBaseline(_Learned):
     """A multilayer perceptron of 32 units.
 
+    >>> from sktime_bel.baselines import MLPBaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> f = MLPBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
     >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
@@ -73,6 +76,7 @@ class MLPBaseline(_Learned):
 class RBFBaseline(_Learned):
     """A network of 50 radial basis functions and a linear part.
 
+    >>> from sktime_bel.baselines import RBFBaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> f = RBFBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
     >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
@@ -85,6 +89,7 @@ class RBFBaseline(_Learned):
 class BoostingBaseline(_Learned):
     """Gradient-boosted trees.
 
+    >>> from sktime_bel.baselines import BoostingBaseline
     >>> from sktime_bel.datasets import load_sunspots
     >>> f = BoostingBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
     >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
