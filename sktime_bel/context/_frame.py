@@ -55,16 +55,20 @@ class Frame:
 
     def level(self, origins: np.ndarray) -> np.ndarray:
         """Return the anchor's level, which is taken off the row's values of the target."""
-        return self._anchor_track(0)[origins]
+        return self._anchor[0][origins] if self._anchor else np.zeros(origins.shape)
 
     def rise(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
         """Return how far the anchor at a lead lies from that level."""
-        return Trend.rise(self._anchor_track(1)[origins], self._anchor_track(2)[origins], lead)
+        if not self._anchor:
+            return np.zeros(origins.shape) * lead
+        return Trend.rise(self._anchor[1][origins], self._anchor[2][origins], lead)
 
-    def _anchor_track(self, number: int) -> np.ndarray:
+    @cached_property
+    def _anchor(self) -> list[np.ndarray]:
+        """The tracks of the anchor's level, drift and slope, if there is an anchor."""
         if (trend := self.layout.trend) is None:
-            return np.broadcast_to(0.0, len(self.series.values))
-        return self.tracks[self.layout.first_tracks[self.layout.place(trend)] + number]
+            return []
+        return list(self.tracks[self.layout.first_tracks[self.layout.place(trend)] :][:3])
 
     def on_scale(self, origins: np.ndarray, lead: int | np.ndarray) -> tuple[Any, Any]:
         """Return the term and the factor that bring a model's answer onto the target's scale."""

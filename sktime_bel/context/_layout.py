@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -111,15 +112,15 @@ class Layout(Part):
         """The pieces, and last the target's activity, which every context has."""
         return [] if self.pieces is None else [*self.pieces, Activity()]
 
-    @property
+    @cached_property
     def scale(self) -> Scale | None:
         return self._only(Scale)
 
-    @property
+    @cached_property
     def season(self) -> Season | None:
         return self._only(Season)
 
-    @property
+    @cached_property
     def trend(self) -> Trend | None:
         return self._only(Trend)
 
@@ -152,17 +153,17 @@ class Layout(Part):
         """Where the columns that are known ahead stand among the windows."""
         return [self.columns.index(column) for column in self.known]
 
-    @property
+    @cached_property
     def of_target(self) -> np.ndarray:
         """Mark the shared columns that a gap in the target can take."""
         return np.isin(self.shared_groups, ["window", "memory"])
 
-    @property
+    @cached_property
     def follows_target(self) -> np.ndarray:
         """Mark the shared columns that depend on the target's values."""
         return np.isin(self.shared_groups, ["window", "memory", "recurrence", "cycle", "trend"])
 
-    @property
+    @cached_property
     def parts(self) -> dict[int, list[int]]:
         """For the newest column of each finer input, the columns of its parts but the first."""
         found: dict[int, list[int]] = {}

@@ -1,6 +1,7 @@
 """Series that need no network."""
 
 import lzma
+from functools import lru_cache
 from importlib.resources import files
 
 import numpy as np
@@ -71,10 +72,14 @@ def make_lorenz(start: float = 30.0, end: float = 55.0, step: float = 0.01) -> p
     >>> make_lorenz(0, 0.03).round(2).tolist()
     [-15.0, -13.77, -13.01]
     """
-    from scipy.integrate import solve_ivp
-
     if not (0 <= start < end < np.inf and 0 < step <= end - start):
         raise ValueError(f"Need 0 <= start < start + step <= end, got {start=}, {end=}, {step=}.")
+    return pd.Series(_lorenz(start, end, step), name="lorenz", copy=True)
+
+
+@lru_cache(maxsize=4)  # Integrating this precisely takes about a second.
+def _lorenz(start: float, end: float, step: float) -> np.ndarray:
+    from scipy.integrate import solve_ivp
 
     def slope(_: float, state: np.ndarray) -> list[float]:
         x, y, z = state
@@ -82,4 +87,4 @@ def make_lorenz(start: float = 30.0, end: float = 55.0, step: float = 0.01) -> p
 
     times = start + step * np.arange(round((end - start) / step))
     path = solve_ivp(slope, (0, end), [-15, 0, 0], "DOP853", times, rtol=1e-12, atol=1e-12)
-    return pd.Series(path.y[0], name="lorenz")
+    return path.y[0]

@@ -28,7 +28,7 @@ _MOST_ERRORS = 2_000_000
 _MOST_ORIGINS_WITH_CONTEXT = 40_000
 _MOST_EXAMPLES = 30_000
 _RUNS_PER_FOLD = 6
-_NOWCAST_ORIGINS = 1500
+_NOWCAST_ORIGINS, _REHEARSED_AT_ONCE = 1500, 100_000
 
 
 class CrossFit:
@@ -177,16 +177,23 @@ def _widening(
 ) -> Widening:
     """Hide the last targets of whole rows, and measure the errors of what follows."""
     by_lead = calibrator.errors_for(np.append(leads[0], leads))[0]
-    observed = whole.frame.series.values[whole.origins, 0]
+    n_origins = len(whole.origins)
+    # On a short series a call costs more than its rows do, so rehearsals share one.
+    group = max(_REHEARSED_AT_ONCE // (n_origins * len(leads)), 1)
 
-    def sizes(age: int, blind: bool) -> np.ndarray:
-        ages = np.full(len(whole.origins), age)
-        queries = nowcaster.carried(tier, whole, ages, blind)
+    def together(ages: np.ndarray, blind: np.ndarray) -> np.ndarray:
+        queries = whole.take(np.tile(np.arange(n_origins), len(ages)))
+        queries = nowcaster.carried(tier, queries, ages.repeat(n_origins), blind.repeat(n_origins))
         _, forecasts, errors = outcome(queries)
         errors = errors / calibrator.spreads(queries, tier.filler, leads, forecasts)
-        values = tier.nowcast(queries)
+        values, observed = tier.nowcast(queries), whole.frame.series.values[queries.origins, 0]
         own = (observed - values) / calibrator.nowcast_spreads(queries, tier.filler, values)
-        return tail_sizes(np.column_stack([own, errors]), by_lead)
+        by_rehearsal = np.split(np.column_stack([own, errors]), len(ages))
+        return tail_sizes(np.hstack(by_rehearsal), by_lead * len(ages)).reshape(len(ages), -1)
+
+    def sizes(ages: np.ndarray, blind: np.ndarray) -> np.ndarray:
+        firsts = range(0, len(ages), group)
+        return np.vstack([together(ages[k : k + group], blind[k : k + group]) for k in firsts])
 
     return Widening.fit(leads, sizes, len(nowcaster.news) > 0)
 

@@ -71,11 +71,11 @@ class Nowcaster(Part):
         return cls(np.array(news, dtype=np.int64), Filler.fit(surprises), effects, model)
 
     def carried(
-        self, tier: LeadModels, queries: Queries, ages: np.ndarray, blind: bool = False
+        self, tier: LeadModels, queries: Queries, ages: np.ndarray, blind: np.ndarray | None = None
     ) -> Queries:
         """Return the queries as they stand if each one's last ``ages`` targets are not known.
 
-        For a rehearsal, ``blind`` hides the inputs of those steps too.
+        For a rehearsal, ``blind`` marks the queries whose inputs at those steps are hidden too.
         """
         if not ages.any():
             return queries
@@ -86,10 +86,13 @@ class Nowcaster(Part):
         shared, unseen, moved = start.shared, np.zeros(len(steps)), np.zeros(len(steps))
         shared[np.ix_(ages >= FORGOTTEN, layout.follows_target)] = np.nan
         tier.filler.fill(shared)
+        hidden = np.tile(layout.follows_target, (len(steps), 1))
+        if blind is not None:
+            hidden[blind] = True
         for step in range(1, steps.max() + 1):
             at = np.flatnonzero(steps >= step)
             seen = frame.shared(latest[at] + step)
-            seen[:, layout.follows_target | blind] = np.nan
+            seen[hidden[at]] = np.nan
             shared[at], rise, share = self._step(tier, frame, shared[at], seen, latest[at], step)
             moved[at] += rise
             unseen[at] += (share - unseen[at]) / min(step, _RECENT_STEPS)
@@ -142,6 +145,8 @@ class Nowcaster(Part):
 
     def _lost_share(self, lost: np.ndarray) -> np.ndarray:
         """Return how much of what the inputs could tell of the target was not seen, from 0 to 1."""
+        if len(self.news) == 0:
+            return np.zeros(len(lost))
         target = np.arange(lost.shape[1])[None] == len(self.news)
         patterns = np.vstack([target, np.ones_like(target), lost])
         left = self.surprises.lost_variance(patterns, target.astype(np.float64))[:, 0]

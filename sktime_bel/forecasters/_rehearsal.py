@@ -23,6 +23,7 @@ _GAP = 2
 _FEWEST_ORIGINS, _MOST_ORIGINS = 200, 4000
 # The errors' sizes are compared by their mean over these quantiles, around the usual 90% interval.
 _QUANTILES = np.linspace(0.8, 0.96, 9)
+_INTERVAL = logit([0.05, 0.95])
 # A gap that raises the squared error by less than this share tells nothing about the power.
 _TELLING = 0.05
 _LARGEST_POWER = 0.4
@@ -39,11 +40,17 @@ class Trial(NamedTuple):
 def tail_sizes(scaled: np.ndarray, by_lead: list[LeadErrors]) -> np.ndarray:
     """Return each lead's size of the larger errors, given over their spread as (origin, lead)."""
     # An error is measured by the interval's reach on its own side.
-    reach = [np.interp(logit([0.05, 0.95]), LOG_ODDS, errors.shape) for errors in by_lead]
+    reach = [np.interp(_INTERVAL, LOG_ODDS, errors.shape) for errors in by_lead]
     down, up = np.maximum(np.abs(reach).T, 1e-3)
-    sizes = np.ma.masked_invalid(np.abs(scaled) / np.where(scaled > 0, up, down))
-    tops = [np.quantile(np.append(s.compressed(), 0.0), _QUANTILES).mean() for s in sizes.T]
-    return np.maximum(tops, 1e-300)
+    sizes = np.vstack([np.abs(scaled) / np.where(scaled > 0, up, down), np.zeros(len(by_lead))])
+    # The quantiles of all leads at once. Sorting puts each one's missing errors last.
+    ordered, last = np.sort(sizes, axis=0), np.isfinite(sizes).sum(axis=0) - 1
+    places = _QUANTILES[:, None] * last
+    below, above = (
+        np.take_along_axis(ordered, whole(places).astype(np.int64), axis=0)
+        for whole in (np.floor, np.ceil)
+    )
+    return np.maximum((below + (above - below) * (places % 1)).mean(axis=0), 1e-300)
 
 
 def rehearsed(

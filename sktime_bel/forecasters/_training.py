@@ -55,7 +55,7 @@ class Training:
         tier = replace(self.tier, models=dict(sorted(models.items())))
         if tier.layout.bare and tier.strategy != "auto":
             return tier
-        origins = self.examples.get(1, self.frame.complete(1))
+        origins = self.examples[1] if 1 in self.examples else self.frame.complete(1)
         origins = sample(origins, _RECURSION_ROWS)
         rows, following = tier.rows(self.frame, origins, [1]), self.frame.shared(origins + 1)
         tier.filler.fill(following)

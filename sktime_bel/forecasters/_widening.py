@@ -14,6 +14,10 @@ from sktime_bel.state import Part
 # rehearsed with the inputs alone.
 _AGES = np.array([1, 2, 4, 12, LONGEST])
 
+#: Given each rehearsal's age and whether its inputs are hidden too: the errors' size over their
+#: spread, as (rehearsal, lead), from lead 0 on.
+Sizes = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
 
 @dataclass
 class Widening(Part):
@@ -23,16 +27,12 @@ class Widening(Part):
     factors: np.ndarray
 
     @classmethod
-    def fit(
-        cls, leads: np.ndarray, sizes: Callable[[int, bool], np.ndarray], has_inputs: bool
-    ) -> Self:
-        """``sizes(age, blind)`` gives the errors' size over their spread, from lead 0 on."""
-        whole = sizes(0, False)
-        whole[0] = whole[1]
-        ages = [*_AGES[:-1], FORGOTTEN]
-        seen = [sizes(age, False) for age in ages]
-        factors = np.array([seen, [sizes(age, True) for age in ages] if has_inputs else seen])
-        factors /= whole
+    def fit(cls, leads: np.ndarray, sizes: Sizes, has_inputs: bool) -> Self:
+        """Rehearse whole rows, then each age with the inputs, and each without them."""
+        ages = np.append(0, [*_AGES[:-1], FORGOTTEN] * (1 + has_inputs))
+        found = sizes(ages, np.arange(len(ages)) > len(_AGES))
+        whole = np.append(found[0, 1], found[0, 1:])
+        factors = np.array([found[1 : 1 + len(_AGES)], found[-len(_AGES) :]]) / whole
         factors[..., 1:] = np.maximum(factors[..., 1:], 1.0)
         return cls(np.append(0, leads), np.maximum.accumulate(np.maximum(factors, 1e-3), axis=0))
 

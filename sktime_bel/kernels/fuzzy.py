@@ -108,14 +108,14 @@ def firing_strengths(
 
 
 @vectorised
-def _add_products(left: np.ndarray, right: np.ndarray, total: np.ndarray) -> None:
-    """Add ``left @ right.T`` to ``total``, in tiles of 4 by 3 that stay in registers."""
+def _add_products(left: np.ndarray, right: np.ndarray, n: int, total: np.ndarray) -> None:
+    """Add ``left[:, :n] @ right[:, :n].T`` to ``total``, in 4 by 3 tiles that stay in registers."""
     for i in range(0, len(left), 4):
         a, b, c, d = left[i], left[i + 1], left[i + 2], left[i + 3]
         for j in range(0, len(right), 3):
             p, q, r = right[j], right[j + 1], right[j + 2]
             ap = aq = ar = bp = bq = br = cp = cq = cr = dp = dq = dr = 0.0
-            for k in range(left.shape[1]):
+            for k in range(n):
                 ap, aq, ar = ap + a[k] * p[k], aq + a[k] * q[k], ar + a[k] * r[k]
                 bp, bq, br = bp + b[k] * p[k], bq + b[k] * q[k], br + b[k] * r[k]
                 cp, cq, cr = cp + c[k] * p[k], cq + c[k] * q[k], cr + c[k] * r[k]
@@ -134,8 +134,6 @@ def _pair(block: np.ndarray, n: int, weight: np.ndarray, pairs: np.ndarray) -> N
         for j in range(i, len(block)):
             for b in range(n):
                 pairs[at, b] = weight[b] * block[i, b] * block[j, b]
-            for b in range(n, BLOCK):
-                pairs[at, b] = 0.0
             at += 1
 
 
@@ -174,8 +172,34 @@ def moments(
         fire(u_block, n, premises, axes, uses, bell, strengths)
         _pair(strengths, n, ones, rule_pairs)
         _pair(z_block, n, weights, z_pairs)
-        _add_products(rule_pairs, z_pairs, total)
+        _add_products(rule_pairs, z_pairs, n, total)
     return total
+
+
+@compiled
+def _pair_at(i: int, j: int, n: int) -> int:
+    """Return where `_pair` put the product of rows i and j, of n."""
+    i, j = min(i, j), max(i, j)
+    return i * n - i * (i + 1) // 2 + j
+
+
+@compiled
+def unpack(sums: np.ndarray, n_rules: int, gram: np.ndarray, moment: np.ndarray) -> float:
+    """Turn `moments` into normal equations: fill ``gram`` and add to ``moment``.
+
+    Return the target's sum of squares. Firing strengths add up to 1, so a sum over one rule of a
+    pair removes that rule's factor.
+    """
+    width, square = len(moment) // n_rules, 0.0
+    for r in range(n_rules):
+        for s in range(n_rules):
+            own = sums[_pair_at(r, s, n_rules)]
+            square += own[_pair_at(width, width, width + 1)]
+            for i in range(width):
+                moment[r * width + i] += own[_pair_at(i, width, width + 1)]
+                for j in range(width):
+                    gram[r * width + i, s * width + j] = own[_pair_at(i, j, width + 1)]
+    return square
 
 
 @vectorised

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from functools import wraps
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeGuard, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,9 +69,13 @@ class OnlineRegressor(Part, RegressorMixin, BaseEstimator):
             check_settings(self, self._allowed)
         else:
             check_is_fitted(self)
-        rows, target = validate_data(
-            self, X, y, reset=reset, dtype=np.float64, order="C", y_numeric=True
-        )
+        rows: Any = X
+        target: Any = y
+        if not (self._is_ready(X, reset) and _is_clean(y, 1) and len(rows) == len(target)):
+            rows, target = validate_data(
+                self, X, y, reset=reset, dtype=np.float64, order="C", y_numeric=True
+            )
+        self.n_features_in_ = rows.shape[1]
         target = np.array(target, dtype=np.float64)
         check_size(rows, target)
         if reset:
@@ -81,14 +85,32 @@ class OnlineRegressor(Part, RegressorMixin, BaseEstimator):
         return rows, target
 
     def _check_windows(self, X: ArrayLike) -> np.ndarray:
+        if self._is_ready(X, reset=False):
+            return X
         check_is_fitted(self)
         return validate_data(self, X, reset=False, dtype=np.float64, order="C")
+
+    def _is_ready(self, X: ArrayLike, reset: bool) -> TypeGuard[np.ndarray]:
+        """Tell whether scikit-learn's validation would pass the rows on as they are.
+
+        A forecaster's rows always are ready, and validating a few takes longer than predicting.
+        """
+        if not _is_clean(X, 2) or hasattr(self, "feature_names_in_"):
+            return False
+        return reset or X.shape[1] == getattr(self, "n_features_in_", None)
 
     def _with(self, **attributes: Any) -> Self:
         """Return a shallow copy with some fitted attributes replaced."""
         twin = copy(self)
         twin.__dict__.update(attributes)
         return twin
+
+
+def _is_clean(values: ArrayLike, n_axes: int) -> TypeGuard[np.ndarray]:
+    """Tell whether these are finite floats in a plain array, laid out as the kernels need it."""
+    if type(values) is not np.ndarray or values.dtype != np.float64 or values.ndim != n_axes:
+        return False
+    return values.flags.c_contiguous and values.size > 0 and bool(np.isfinite(values).all())
 
 
 def check_size(*arrays: np.ndarray) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
+from sktime_bel.kernels import neighbours
 from sktime_bel.regressors._scaling import Affine
 from sktime_bel.state import Part
 
@@ -66,7 +66,8 @@ class RewardStore(Part):
         """Average the nearest windows' REW, with weights that reach 0 at the next nearest."""
         k = min(n_neighbors + 1, len(self.rewards))
         query = self.scaling(X[:, : self.windows.shape[1]])  # Of wide rows, only the lags are kept.
-        distances, nearest = KDTree(self.windows).query(query, list(range(1, k + 1)))
+        squares, nearest = neighbours.nearest(query, np.ascontiguousarray(self.windows.T), k)
+        distances = np.sqrt(squares)
         weights = distances[:, -1:] - distances
         # The sliver of the overall mean decides where all neighbours are equally far.
         total = (weights * self.rewards[nearest]).sum(axis=1) + 1e-4 * self.rewards.mean()

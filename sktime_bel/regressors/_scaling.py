@@ -10,11 +10,13 @@ from sktime_bel.state import Part
 # A column is left out when less than this share of its variance is its own.
 _DEPENDENT = 1e-11
 _SUBSTANTIAL = 3e-3
+# Rows at a time: the large block is for up to so many columns.
+_SMALL_BLOCK, _LARGE_BLOCK, _NARROW = 1024, 8192, 32
 
 
 def blocks(X: np.ndarray) -> list[slice]:
     """Cut rows into blocks whose temporaries stay in the processor's cache."""
-    size = 8192 if X.shape[1] <= 32 else 1024
+    size = _LARGE_BLOCK if X.shape[1] <= _NARROW else _SMALL_BLOCK
     return [slice(first, first + size) for first in range(0, len(X), size)]
 
 
@@ -45,6 +47,8 @@ class Affine(Part):
     matrix: np.ndarray
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
+        if len(X) <= _SMALL_BLOCK:
+            return (X - self.origin) @ self.matrix
         result = np.empty((len(X), self.matrix.shape[1]))
         for rows in blocks(X):
             np.matmul(X[rows] - self.origin, self.matrix, out=result[rows])
@@ -73,13 +77,13 @@ class Affine(Part):
 def whitening_matrix(covariance: np.ndarray, n_lags: int, n_optional: int = 0) -> np.ndarray:
     """Return the matrix of `Affine.whitening`."""
     width = len(covariance)
-    basis = np.empty((width, 0))
+    basis, axes = np.empty((width, 0)), np.eye(width)
     for column in [*range(n_lags - 1, -1, -1), *range(n_lags, width)]:
-        direction = np.eye(width)[column]
+        direction = axes[column]
         for _ in range(2):  # The second pass removes what rounding left of the first.
             direction = direction - basis @ (basis.T @ (covariance @ direction))
         variance = direction @ covariance @ direction
         least = _DEPENDENT if column < width - n_optional else _SUBSTANTIAL
         if variance > least * covariance[column, column]:
-            basis = np.column_stack([basis, direction / np.sqrt(variance)])
+            basis = np.concatenate([basis, direction[:, None] / np.sqrt(variance)], axis=1)
     return basis

@@ -65,10 +65,10 @@ def test_premise_gradient_matches_differences(problem):
 def test_normal_equations_are_the_design_matrix_s(problem):
     premises, rows, _ = problem
     design = (textbook_strengths(rows.u, premises)[:, :, None] * rows.z[:, None]).reshape(N, -1)
-    found = Equations.of(rows, np.arange(N), premises)
-    np.testing.assert_allclose(found.gram, design.T * rows.weight @ design, atol=1e-9)
-    np.testing.assert_allclose(found.moment, design.T * rows.weight @ rows.target, atol=1e-9)
-    assert found.square == pytest.approx(rows.weight @ rows.target**2)
+    found = Equations.of(rows, [np.arange(N)], premises)
+    np.testing.assert_allclose(found.gram[0], design.T * rows.weight @ design, atol=1e-9)
+    np.testing.assert_allclose(found.moment[0], design.T * rows.weight @ rows.target, atol=1e-9)
+    assert found.square[0] == pytest.approx(rows.weight @ rows.target**2)
 
 
 @pytest.mark.parametrize("forgetting", [1.0, 0.98])

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack
+from scipy.linalg import lapack
 
 from sktime_bel.kernels import fuzzy
 from sktime_bel.regressors._fuzzy.premises import Premises
@@ -52,30 +52,32 @@ class Rows:
 
 @dataclass
 class Equations:
-    """The weighted squared error ``square - 2 theta @ moment + theta @ gram @ theta``."""
+    """For each subset of the rows, ``square - 2 theta @ moment + theta @ gram @ theta``.
+
+    That is its weighted squared error. The subsets lie along the arrays' first axis.
+    """
 
     gram: np.ndarray
     moment: np.ndarray
-    square: float
+    square: np.ndarray
 
     @classmethod
-    def of(cls, rows: Rows, subset: np.ndarray, premises: Premises) -> Self:
-        sums = fuzzy.moments(*rows.arrays, subset, *premises.layout)
+    def of(cls, rows: Rows, subsets: list[np.ndarray], premises: Premises) -> Self:
         n_rules, width = premises.n_rules, rows.z.shape[1]
-        full = sums[_pair_index(n_rules)[:, None, :, None], _pair_index(width + 1)[:, None, :]]
-        # Firing strengths add up to 1, so summing over a rule's axis removes its factor.
-        gram = full[:, :-1, :, :-1].reshape(n_rules * width, -1)
-        return cls(gram, full[:, :-1, :, -1].sum(axis=2).ravel(), full[:, -1, :, -1].sum())
+        size, n = n_rules * width, len(subsets)
+        found = cls(np.empty((n, size, size)), np.zeros((n, size)), np.empty(n))
+        for at, subset in enumerate(subsets):
+            sums = fuzzy.moments(*rows.arrays, subset, *premises.layout)
+            found.square[at] = fuzzy.unpack(sums, n_rules, found.gram[at], found.moment[at])
+        return found
+
+    def only(self, at: int) -> Self:
+        return type(self)(self.gram[at, None], self.moment[at, None], self.square[at, None])
 
     def error(self, theta: np.ndarray) -> float:
-        return float(self.square - 2 * theta @ self.moment + theta @ self.gram @ theta)
-
-
-@cache
-def _pair_index(n: int) -> np.ndarray:
-    index = np.zeros((n, n), dtype=np.int64)
-    index[np.triu_indices(n)] = np.arange(n * (n + 1) // 2)
-    return np.maximum(index, index.T)
+        """Return the total over the subsets, given a row of consequents for each."""
+        slopes = (self.gram @ theta[..., None])[..., 0] - 2 * self.moment
+        return float(self.square.sum() + np.vdot(theta, slopes))
 
 
 @dataclass
@@ -98,7 +100,7 @@ def solve(
     A ``ridge`` of None is chosen by cross-validation, downhill from ``guess`` if there is one.
     """
     n_rules, width = premises.n_rules, rows.z.shape[1]
-    folds = [Equations.of(rows, fold, premises) for fold in rows.folds]
+    folds = Equations.of(rows, rows.folds, premises)
     mean = np.tile(np.eye(width) / n_rules, (n_rules, n_rules))
     deviation = np.eye(len(mean)) - mean
 
@@ -109,24 +111,28 @@ def solve(
 
 
 def solve_folds(
-    folds: list[Equations],
-    judges: list[Equations],
+    folds: Equations,
+    judges: Equations,
     n_rows: int,
     penalty: Callable[[float], np.ndarray],
     ridge: float | None,
     guess: float | None,
 ) -> Solution:
     """Solve the folds' joint equations, and score each ridge by leaving out the ``judges``."""
-    gram, moment = sum(fold.gram for fold in folds), sum(fold.moment for fold in folds)
+    gram, moment = folds.gram.sum(axis=0), folds.moment.sum(axis=0)
     weakest = _WEAKEST_PER_ROW * np.trace(gram)
 
     @cache
     def held_out_error(strength: float) -> float:
-        matrix, total = gram + penalty(strength), 0.0
-        for fold in judges:
-            _, theta, failed = lapack.dposv(matrix - fold.gram, moment - fold.moment, lower=True)
-            total += np.inf if failed else fold.error(theta)
-        return total
+        matrix, theta = gram + penalty(strength), moment - judges.moment
+        for at, left_out in enumerate(judges.gram):
+            # The matrix is symmetric, and LAPACK takes its transpose without a copy.
+            _, theta[at], failed = lapack.dposv(
+                (matrix - left_out).T, theta[at], lower=True, overwrite_a=True
+            )
+            if failed:
+                return np.inf
+        return judges.error(theta)
 
     baseline = max(held_out_error(10 ** (_STRONGEST / 2)), 1e-300)
 
@@ -136,7 +142,7 @@ def solve_folds(
             return np.inf
         error = held_out_error(strength) / baseline
         # On few and noisy rows, a tiny ridge that wins has won by luck, and blows up later.
-        if strength < min(1.0, _LUCK * error**2 * len(folds[0].moment) / n_rows):
+        if strength < min(1.0, _LUCK * error**2 * len(moment) / n_rows):
             return np.inf
         # Among errors that differ by rounding only, the stronger ridge wins.
         return error * (1 - 1e-7 * power)
@@ -149,5 +155,5 @@ def solve_folds(
         ridge = 10 ** (power / 2)
     ridge = max(ridge, weakest)
     factor = np.linalg.cholesky(gram + penalty(ridge))
-    theta = cho_solve((factor, True), moment, check_finite=False)
+    theta = lapack.dpotrs(factor.T, moment)[0]
     return Solution(theta, factor, ridge, held_out_error(ridge) / baseline)

@@ -5,14 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.kernels import fuzzy
+from sktime_bel.kernels import clusters, fuzzy
 from sktime_bel.regressors._scaling import Affine
 from sktime_bel.state import Part
 
 MAX_RULES = 128
 #: ``partition="auto"`` uses a grid up to this many rules.
 _SMALL_GRID = 16
-_CLUSTERING_ROWS = 4000
+_CLUSTERING_ROWS, _LLOYD_STEPS = 4000, 10
+# Rows that are closer than this squared distance are the same but for rounding.
+_SAME = 1e-12
 
 
 @dataclass
@@ -73,34 +75,34 @@ class Premises(Part):
         cls, X: np.ndarray, scaling: Affine, n_rules: int, bell: bool, rng: np.random.RandomState
     ) -> Self:
         """Make a rule of each k-means cluster, wide enough to overlap all the others."""
-        u = np.arcsinh(scaling(X[rng.randint(len(X), size=_CLUSTERING_ROWS)]))
-        widths = 2 * np.maximum(u.std(axis=0), 0.1)
-        return cls.separate(scaling, True, _kmeans(u, n_rules, rng), widths, bell)
+        # A row that is drawn many times, as on a short series, is worked on once.
+        drawn = rng.randint(len(X), size=_CLUSTERING_ROWS)
+        counts = np.bincount(drawn)
+        rows = np.flatnonzero(counts)
+        u, shares = np.arcsinh(scaling(X[rows])), counts[rows] / _CLUSTERING_ROWS
+        centres = _seeds(u, np.cumsum(counts > 0)[drawn] - 1, n_rules, rng)
+        clusters.refine(u, shares, centres, _LLOYD_STEPS)
+        widths = 2 * np.maximum(np.sqrt(shares @ (u - shares @ u) ** 2), 0.1)
+        return cls.separate(scaling, True, centres, widths, bell)
 
 
 def _params(centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return np.stack([centres.ravel(), np.log(widths).ravel(), np.zeros(centres.size)])
 
 
-def _kmeans(u: np.ndarray, n_clusters: int, rng: np.random.RandomState) -> np.ndarray:
-    """Return at most ``n_clusters`` distinct centres: k-means++, then ten of Lloyd's steps."""
-    seeds = [u[0]]
-    distances = ((u - u[0]) ** 2).sum(axis=1)
-    while len(seeds) < n_clusters and distances.max() > 1e-12:
-        seeds.append(u[rng.choice(len(u), p=distances / distances.sum())])
-        distances = np.minimum(distances, ((u - seeds[-1]) ** 2).sum(axis=1))
-    centres = np.array(seeds)
-    # Counted data tie. The earlier centre wins, so that rounding never decides.
-    tiebreak = 1e-9 * np.arange(len(centres))
-    for _ in range(10):
-        nearest = ((centres**2).sum(axis=1) + tiebreak - 2 * u @ centres.T).argmin(axis=1)
-        members = np.eye(len(centres))[nearest]
-        counts = members.sum(axis=0)[:, None]
-        moved = np.where(counts > 0, members.T @ u / np.maximum(counts, 1), centres)
-        if np.array_equal(moved, centres):
+def _seeds(
+    u: np.ndarray, drawn: np.ndarray, n_clusters: int, rng: np.random.RandomState
+) -> np.ndarray:
+    """Return at most ``n_clusters`` distinct rows of ``u[drawn]``, chosen by k-means++."""
+    seeds, distances = [drawn[0]], np.full(len(u), np.inf)
+    while len(seeds) < n_clusters:
+        offsets = u - u[seeds[-1]]
+        distances = np.minimum(distances, np.einsum("ij,ij->i", offsets, offsets))
+        if distances.max() <= _SAME:
             break
-        centres = moved
-    return centres
+        totals = np.cumsum(distances[drawn])
+        seeds.append(drawn[totals.searchsorted(rng.random_sample() * totals[-1], "right")])
+    return u[seeds]
 
 
 def default_n_rules(n_rows: int) -> int:

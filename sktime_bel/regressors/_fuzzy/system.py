@@ -151,11 +151,12 @@ class FuzzySystem(Part):
         z = with_constant(self.cortex, X)
         target = (y - z @ self.linear) / self.scale
         rows = Rows(self.premises.variables(X), draw_in(z, self.radius), target, weight)
-        new = Equations.of(rows, np.arange(len(y)), self.premises)
+        new = Equations.of(rows, [np.arange(len(y))], self.premises)
+        gram, moment = new.gram[0], new.moment[0]
         # In the coordinates of the root, the information so far is the identity.
         theta = self.consequents.ravel()
-        factor = np.linalg.cholesky(np.eye(len(theta)) + self.root.T @ new.gram @ self.root)
-        step = cho_solve((factor, True), self.root.T @ (new.moment - new.gram @ theta))
+        factor = np.linalg.cholesky(np.eye(len(theta)) + self.root.T @ gram @ self.root)
+        step = cho_solve((factor, True), self.root.T @ (moment - gram @ theta))
         theta = (theta + self.root @ step).reshape(self.consequents.shape)
         root = self.root @ inverse_root(factor)
         return replace(self, consequents=theta, anchor=theta, root=root)

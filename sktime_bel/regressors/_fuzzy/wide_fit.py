@@ -99,13 +99,12 @@ class WideFit:
             columns = columns if also is None else np.append(columns, also)
             own = self._variables(columns)
             used, target = np.append(np.arange(n_terms + 1), n_terms + 1 + own), at - len(scales)
-            folds = [
-                Equations(s[np.ix_(used, used)], s[used, target], s[target, target]) for s in sums
-            ]
-            held = folds[held_fold(len(residuals))]
+            grams = sums.take(used, axis=1).take(used, axis=2)
+            folds = Equations(grams, sums[:, used, target], sums[:, target, target])
+            held = folds.only(held_fold(len(residuals)))
             solution = solve_folds(
                 folds,
-                folds if self.plenty else [held],
+                folds if self.plenty else held,
                 len(residuals),
                 lambda k, rules=used < n_terms: np.diag(np.where(rules, k, min(k, FREE))),  # type: ignore[misc]
                 ridge,
@@ -114,7 +113,7 @@ class WideFit:
             gram, root = solution.factor @ solution.factor.T, inverse_root(solution.factor)
             solved.used.append(used)
             solved.without_held.append(
-                np.linalg.solve(gram - held.gram, gram @ solution.theta - held.moment)
+                np.linalg.solve(gram - held.gram[0], gram @ solution.theta - held.moment[0])
             )
             scaling = Affine(premises.scaling.origin[columns], premises.scaling.matrix[columns])
             system = WideSystem(
