@@ -1,4 +1,4 @@
-"""Showing users' text without letting it act."""
+"""Users' text in messages: kept short, and kept from acting."""
 
 import re
 
@@ -15,3 +15,13 @@ def printable(text: object) -> str:
     load\x1b[2J
     """
     return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+def listed(items: list[str], most: int) -> str:
+    """Join the first few items, and count the others.
+
+    >>> listed(["a", "b", "c", "d"], 2)
+    'a, b, and 2 more'
+    """
+    more = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return ", ".join(items[:most] + more)

@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,10 @@ def pytest_configure(config):
     import sktime_bel.benchmark  # noqa: F401  Loads the libraries whose pools are limited.
 
     threadpool_limits(1)
+
+
+def pytest_collection_finish(session):
+    gc.freeze()  # Or each full collection would walk through all the imported libraries again.
 
 
 @pytest.fixture(scope="session")

@@ -46,15 +46,11 @@ class ARIMABaseline(ProbabilisticForecaster):
     """
 
     _tags: ClassVar[dict[str, Any]] = {
-        "authors": "sktime_bel developers",
-        "maintainers": "sktime_bel developers",
         "capability:exogenous": False,
         "capability:insample": False,
         "capability:missing_values": True,
         "capability:pred_int": True,
         "capability:pred_int:insample": False,
-        "capability:update": True,
-        "requires-fh-in-fit": False,
     }
 
     def __init__(

@@ -120,14 +120,18 @@ class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
             # The MLP turns Ctrl-C into a warning, and would be scored half trained.
             warnings.filterwarnings("error", "Training interrupted")
             try:
-                learner.fit(self.scaler_.transform(X), change / self.scale_)
+                learner.fit(self._standardised(X), change / self.scale_)
             except UserWarning as warning:
                 raise (warning.__context__ or warning) from None
         self.learner_ = learner.best_estimator_ if grid else learner
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self._last(X) + self.scale_ * self.learner_.predict(self.scaler_.transform(X))
+        return self._last(X) + self.scale_ * self.learner_.predict(self._standardised(X))
+
+    def _standardised(self, X: np.ndarray) -> np.ndarray:
+        # The scaler's own `transform` spends longer on checking a few rows than on scaling them.
+        return (X - self.scaler_.mean_) / self.scaler_.scale_
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only pickles of format 1 come this way. They hold scikit-learn's own classes."""

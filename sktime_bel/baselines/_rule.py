@@ -19,13 +19,9 @@ class RuleBaseline(StreamForecaster):
     """A subclass gives ``_prepare`` and ``_rule``. It learns nothing, and has no intervals."""
 
     _tags: ClassVar[dict[str, Any]] = {
-        "authors": "sktime_bel developers",
-        "maintainers": "sktime_bel developers",
         "capability:exogenous": False,
         "capability:insample": False,
         "capability:missing_values": True,
-        "capability:update": True,
-        "requires-fh-in-fit": False,
     }
 
     @classmethod

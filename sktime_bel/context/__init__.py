@@ -3,6 +3,7 @@
 Give a forecaster a list of pieces as ``context``. A setting left at None is worked out in ``fit``.
 """
 
+from sktime_bel.context._anchoring import SHORT
 from sktime_bel.context._auto import choose, pooled
 from sktime_bel.context._calendar import Calendar
 from sktime_bel.context._coupling import Coupling
@@ -22,6 +23,7 @@ from sktime_bel.context._trend import Trend
 from sktime_bel.context._window import Window, bridge
 
 __all__ = [
+    "SHORT",
     "Calendar",
     "Coupling",
     "Cycle",

@@ -8,12 +8,14 @@ from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
 from sktime_bel.regressors._scaling import Affine
 
+#: A series with fewer values than this is short.
+SHORT = 150
 # With fewer examples than this for each coefficient, no regressor can be left to itself.
 _EXAMPLES_PER_COLUMN = 8
 _N_PARTS = 8
 # A series wanders if the means of its parts hold this share of its variance. A random walk's hold
 # about 0.8. A short one gets the benefit of the doubt, since its regression is the weaker too.
-_WANDERING, _WANDERING_IF_SHORT, _SHORT = 0.5, 0.3, 150
+_WANDERING, _WANDERING_IF_SHORT = 0.5, 0.3
 # Dickey and Fuller's critical value at 5%.
 _RETURNING = -2.9
 # And it has a trend if those means lie this close to a line.
@@ -55,7 +57,7 @@ def _wanders(y: np.ndarray) -> bool:
         return False
     share = means.var() / (y - y[0]).var()
     straight = abs(np.corrcoef(means, np.arange(_N_PARTS))[0, 1]) > _STRAIGHT
-    if straight or len(y) >= _SHORT:
+    if straight or len(y) >= SHORT:
         return bool(straight or share > _WANDERING)
     # A short series' parts are too short to tell, so it must be seen to return to its mean.
     return bool(share > _WANDERING_IF_SHORT and _dickey_fuller(y) > _RETURNING)

@@ -118,14 +118,15 @@ def _probes(frame: Frame, leads: Sequence[int]) -> list[int]:
     probes = [1]
     longest = max(min(max(leads), len(frame.complete(1)) // 10), 1)
     for lead in sorted({round(longest**0.5), longest} - {1}):
-        if len(_sample(frame, [*probes, lead])) >= max(
-            len(_sample(frame, [1])) / 2, _FEWEST_EXAMPLES
+        if len(_common_origins(frame, [*probes, lead])) >= max(
+            len(_common_origins(frame, [1])) / 2, _FEWEST_EXAMPLES
         ):
             probes.append(lead)
     return probes
 
 
-def _sample(frame: Frame, leads: Sequence[int]) -> np.ndarray:
+def _common_origins(frame: Frame, leads: Sequence[int]) -> np.ndarray:
+    """Return the origins that are examples for all these leads, or enough of them."""
     origins = reduce(lambda a, b: a[np.isin(a, b, kind="table")], map(frame.complete, leads))
     if len(origins) <= _MOST_EXAMPLES:
         return origins
@@ -141,7 +142,7 @@ def _choose_scale(frame: Frame, probes: list[int], whole: Stretch) -> list[Scale
         return []
     if known.solar or high <= 3 * low:  # Over a narrow range every scale is nearly straight.
         return [Scale(known.scale)] if known.scale else []
-    origins, layout = _sample(frame, probes), frame.layout
+    origins, layout = _common_origins(frame, probes), frame.layout
     rows, Y = frame.shared(origins), frame.targets(origins[:, None], np.array(probes))
 
     def errors(scale: Scale | None) -> np.ndarray:
@@ -219,7 +220,7 @@ def _take(
     pieces = [piece for offer in offers for piece in offer.pieces]
     layout = _with(series, bare, [*pieces, *first])
     frame = Frame(layout, series)
-    origins = _sample(frame, probes)
+    origins = _common_origins(frame, probes)
     if len(origins) < _FEWEST_EXAMPLES:
         return []
     own = [layout.own_taps(lead) for lead in probes]

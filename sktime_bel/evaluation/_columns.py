@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
+from sktime_bel.forecasters import distribution_of
 from sktime_bel.protocols import GivesExceedance, offers
 from sktime_bel.quantities import check_side
-
-_ODDS = np.linspace(-8, 8, 65)
 
 
 def predict_columns(
@@ -33,12 +31,8 @@ def predict_columns(
     elif threshold is not None and within:
         raise ValueError(f"within needs joint paths, which {type(forecaster).__name__} lacks.")
     elif threshold is not None:
-        # From quantiles: `predict_proba` needs skpro, and its cdf is wrong in some pipelines.
-        quantiles = forecaster.predict_quantiles(fh, X, expit(_ODDS).tolist()).to_numpy()
-        sign = 1 if check_side(side) == "below" else -1
-        mirrored = np.sort(sign * quantiles)
-        odds = [np.interp(sign * threshold, row, _ODDS, -np.inf, np.inf) for row in mirrored]
-        columns["probability"] = expit(odds)
+        distribution = distribution_of(forecaster, fh, X)
+        columns["probability"] = distribution.exceedance(threshold, check_side(side))
     found = {name: np.ravel(values) for name, values in columns.items()}
     if alpha is not None:
         found["quantiles"] = forecaster.predict_quantiles(fh, X, alpha).to_numpy()

@@ -9,7 +9,7 @@ from sktime_bel.forecasters._calibration import NotCalibratedError
 from sktime_bel.forecasters._distribution import Lattice
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
 from sktime_bel.forecasters._errors import LeadErrors as LeadErrors
-from sktime_bel.forecasters._foreign import ForeignForecaster, with_our_rules
+from sktime_bel.forecasters._foreign import ForeignForecaster, distribution_of, with_our_rules
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
 from sktime_bel.forecasters._history import GapError, History
 from sktime_bel.forecasters._leads import LeadModels as LeadModels
@@ -46,6 +46,7 @@ __all__ = [
     "StreamForecaster",
     "WindowForecaster",
     "check_bounds",
+    "distribution_of",
     "leads_of",
     "load",
     "with_our_rules",

@@ -46,16 +46,12 @@ class BaseWindowForecaster(ReadableForecaster):
     _regressor_class: ClassVar[Any]
     _anchoring: ClassVar[bool] = True
     _tags: ClassVar[dict[str, Any]] = {
-        "authors": "sktime_bel developers",
-        "maintainers": "sktime_bel developers",
         "capability:exogenous": True,
         "capability:categorical_in_X": False,
         "capability:insample": True,
         "capability:missing_values": True,
         "capability:pred_int": True,
         "capability:pred_int:insample": False,
-        "capability:update": True,
-        "requires-fh-in-fit": False,
         "X-y-must-have-same-index": False,
     }
 
@@ -319,11 +315,12 @@ class BaseWindowForecaster(ReadableForecaster):
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
-        """Return settings for sktime's checks, whose series are very short."""
-        quick = {name: 1 for name in ("max_iter", "n_rules") if name in cls.get_param_names()}
-        # A model for each lead and fold makes the fuzzy forecasters' checks twice as slow.
-        strategy = "recursive" if "n_rules" in quick else "auto"
-        return [
-            {"window_length": 2, "strategy": strategy, "max_lead": 3, **quick},
-            {"window_length": 1, "strategy": "direct", **quick},
-        ]
+        """Return settings for sktime's checks: one set with context, and one without."""
+        defaults = cls.get_param_defaults()
+        first: dict[str, Any] = {"window_length": 2, "max_lead": 3, "max_iter": 1}
+        second: dict[str, Any] = {"window_length": 1, "strategy": "direct", "max_iter": 1}
+        second["context"] = None if defaults.get("context") else "auto"
+        if "n_rules" in defaults:  # The checks make thousands of fits, and rules are slow to fit.
+            quick = {"n_rules": 1, "max_iter": 0, "ridge": 1.0}
+            first, second = first | quick | {"strategy": "recursive"}, second | quick
+        return [{k: v for k, v in params.items() if k in defaults} for params in (first, second)]

@@ -52,7 +52,7 @@ class LeadErrors(Part):
         for _ in range(_PASSES if size.any() else 0):
             # Fisher scoring. The cap keeps one spike from throwing a step.
             excess = np.minimum(size * np.exp(-slopes[0] - z @ slopes[1:]), 8.0) - 1
-            slopes[0] += excess.mean()
+            slopes[0] += excess.sum() / len(excess)
             slopes[1:] += inverse @ (excess @ z - ridge * slopes[1:])
         scaled = errors * np.exp(-slopes[0] - z @ slopes[1:])
         # Keep as much of the errors' bias as stands out from chance, and widen for what is unsure.

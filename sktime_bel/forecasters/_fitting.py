@@ -20,8 +20,8 @@ from sktime_bel.forecasters._tiers import Tiers
 from sktime_bel.forecasters._training import Training
 from sktime_bel.protocols import LearnsAlongPath, offers
 
-# From so many leads on, threads pay on a short series too.
-_MANY_LEADS = 20
+# With so many leads, threads pay from so many rows on. On fewer they wait for Python's lock.
+_MANY_LEADS, _ENOUGH_ROWS = 20, 1500
 
 
 def fit_tiers(
@@ -76,6 +76,6 @@ def _mapper(plan: Plan, n_rows: int) -> Iterator[Callable[..., Any]]:
     pool = ThreadPoolExecutor(min(cpu_count(), 4))
     with one_thread():  # On their small matrices, more BLAS threads are many times slower.
         try:
-            yield map if n_rows < LONG and plan.reach < _MANY_LEADS else pool.map
+            yield map if n_rows < (LONG if plan.reach < _MANY_LEADS else _ENOUGH_ROWS) else pool.map
         finally:  # After Ctrl-C or a failure, the jobs that are still waiting are dropped.
             pool.shutdown(cancel_futures=True)

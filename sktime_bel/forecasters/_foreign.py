@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,9 @@ from sktime_bel.forecasters._stream import StreamForecaster
 from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import quantity
 
+# The log-odds of the quantiles that are asked for. Asking for all of `LOG_ODDS` would be slower.
+_ODDS = np.linspace(LOG_ODDS[0], LOG_ODDS[-1], 89)
+
 
 class ForeignForecaster(ProbabilisticForecaster):
     """Makes any sktime forecaster see each new observation, and no input after the origin.
@@ -33,7 +37,6 @@ class ForeignForecaster(ProbabilisticForecaster):
     _tags: ClassVar[dict[str, Any]] = {
         "capability:insample": False,
         "capability:pred_int:insample": False,
-        "capability:update": True,
     }
 
     def __init__(self, forecaster: BaseForecaster, bounds: OptionalBounds = None) -> None:
@@ -116,13 +119,20 @@ class ForeignForecaster(ProbabilisticForecaster):
         return self.forecaster_.predict_quantiles(fh, held, alpha).clip(*self._bounds)
 
     def _distribution(self, leads: np.ndarray, X: Any) -> Distribution:
-        # From quantiles: `predict_proba` needs skpro, and its cdf is wrong in some pipelines.
-        alpha, held = expit(LOG_ODDS[::4]).tolist(), self._held(leads.max())
-        quantiles = np.sort(self.forecaster_.predict_quantiles(leads, held, alpha).to_numpy())
-        shapes = np.array([[np.interp(LOG_ODDS, LOG_ODDS[::4], row) for row in quantiles]])
-        ones, bounds = np.ones((1, len(leads))), np.reshape(self._bounds, (2, 1, 1))
+        found = distribution_of(self.forecaster_, leads, self._held(leads.max()))
         lattice = Lattice.find(self._series.to_numpy(dtype=np.float64))
-        return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), bounds, lattice)
+        return replace(found, bounds=np.reshape(self._bounds, (2, 1, 1)), lattice=lattice)
+
+
+def distribution_of(forecaster: BaseForecaster, fh: Any, X: pd.DataFrame | None) -> Distribution:
+    """Return any forecaster's distribution from its cutoff, as its quantiles give it.
+
+    Its ``predict_proba`` would need skpro, and has a wrong cdf in some pipelines.
+    """
+    quantiles = np.sort(forecaster.predict_quantiles(fh, X, expit(_ODDS).tolist()).to_numpy())
+    shapes = np.array([[np.interp(LOG_ODDS, _ODDS, row) for row in quantiles]])
+    ones, bounds = np.ones((1, len(quantiles))), np.reshape([-np.inf, np.inf], (2, 1, 1))
+    return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), bounds, None)
 
 
 def with_our_rules(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:

@@ -6,11 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from sktime_bel.context import Cycle, Filler, Frame, Layout, Piece, Stretch, choose, without_parts
+from sktime_bel.context import (
+    SHORT,
+    Cycle,
+    Filler,
+    Frame,
+    Layout,
+    Piece,
+    Stretch,
+    choose,
+    without_parts,
+)
 from sktime_bel.forecasters._leads import Bounds, LeadModels
 from sktime_bel.forecasters._recursion import Envelope
 from sktime_bel.forecasters._training import Examples, Training, sample
-from sktime_bel.forecasters._weights import SHORT
 from sktime_bel.protocols import SummarisesRules, offers
 from sktime_bel.regressors._base import check_size
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from sktime_bel import timegrid
 from sktime_bel._progress import report
+from sktime_bel._text import listed
 from sktime_bel.context import Frame, Layout, PanelFrame, Screen, pooled, without_parts
 from sktime_bel.forecasters._distribution import Lattice
 from sktime_bel.forecasters._fitting import fit_tiers
@@ -186,5 +187,4 @@ def _stacked(by_series: list[list[Frame]], longest_lead: int) -> list[PanelFrame
 
 
 def _named(keys: list[Hashable]) -> str:
-    more = f" and {len(keys) - _MOST_NAMED:,} more" if len(keys) > _MOST_NAMED else ""
-    return ", ".join(map(repr, keys[:_MOST_NAMED])) + more
+    return listed(list(map(repr, keys)), _MOST_NAMED)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from sktime_bel.regressors._base import extreme
 from sktime_bel.regressors._scaling import Affine
 from sktime_bel.state import Part
 
@@ -42,10 +43,11 @@ class Envelope(Part):
 
         Without a margin they stay as in ``make_reduction``, but a runaway is not silent.
         """
-        low, high = lags.min(axis=1, initial=self.low), lags.max(axis=1, initial=self.high)
+        low = np.minimum(extreme(np.minimum, lags), self.low)
+        high = np.maximum(extreme(np.maximum, lags), self.high)
         if margin is not None:
             reach = margin * (self.high - self.low) + self.drift * lead
-            return np.clip(y_pred, low - reach, high + reach)
+            return y_pred.clip(low - reach, high + reach)
         reach = _RUNAWAY * (high - low) + self.drift * lead
         if self.high > self.low and ((y_pred < low - reach) | (y_pred > high + reach)).any():
             warnings.warn(
@@ -95,7 +97,7 @@ class LinearRecursion(Part):
 
     def step(self, rows: np.ndarray) -> np.ndarray:
         # The target is held by the caller. This keeps the rest finite until it is.
-        return np.clip(self.following + self.transition(rows), -1e150, 1e150)
+        return (self.following + self.transition(rows)).clip(-1e150, 1e150)
 
     def responses(self) -> Iterator[np.ndarray]:
         """Yield, lead by lead, how the next row goes with the target's whole error at that lead."""

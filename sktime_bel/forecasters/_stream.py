@@ -4,7 +4,7 @@ import os
 from copy import copy
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from zipfile import ZipFile
 
 import numpy as np
@@ -24,6 +24,13 @@ class StreamForecaster(SktimeAdapter):
 
     A subclass's ``_update`` must replace its attributes, never write into them.
     """
+
+    _tags: ClassVar[dict[str, Any]] = {
+        "authors": "sktime_bel developers",
+        "maintainers": "sktime_bel developers",
+        "capability:update": True,
+        "requires-fh-in-fit": False,
+    }
 
     def fit(self, y: Any, X: Any = None, fh: Any = None) -> Self:
         """Fit as any sktime forecaster does. A fit that fails leaves nothing behind."""

@@ -95,14 +95,15 @@ class Training:
         rows[:, layout.shared_groups.index("trend")] += trend
         return level
 
-    def _taught(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _taught(self, X: np.ndarray, y: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
         """Return the targets. In a panel they are drawn in, or its wildest series would rule.
 
-        Each keeps at most the median distance from a linear fit, which is refitted to them: least
-        squares on the result is then Huber's robust regression.
+        Each keeps at most the median distance from a linear fit on ``columns``, which is refitted
+        to them: least squares on the result is then Huber's robust regression.
         """
         if not isinstance(self.frame, PanelFrame):
             return y
+        X = X[:, columns]
         z, fitted = Affine.whitening(X, self.tier.layout.length)(X), np.zeros(len(y))
         for _ in range(_HUBER_PASSES):
             limit = np.median(np.abs(y - fitted)) or np.inf
@@ -131,8 +132,8 @@ class Training:
         own = np.arange(n_shared, X.shape[1]).reshape(len(leads), -1)
         columns = [np.append(np.arange(n_shared), part) for part in own]
         Y = self.frame.targets(origins[:, None], np.array(leads)) - self._jitter(X)[:, None]
-        for at, own_columns in enumerate(columns if isinstance(self.frame, PanelFrame) else []):
-            Y[:, at] = self._taught(X[:, own_columns], Y[:, at])
+        for at, own_columns in enumerate(columns):
+            Y[:, at] = self._taught(X, Y[:, at], own_columns)
         models = [self.model(lead) for lead in leads]
         self.regressor.fit_band(models, Band(X, columns, Y, self.frame.times(origins), leads[-1]))
         return dict(zip(leads, models, strict=True))

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from sktime_bel.context import SHORT
 from sktime_bel.forecasters._training import Training
 
 # The weight is 0 until the corrections help by this many squared standard errors.
 _DOUBT = 4.0
 # A panel whose series are this many leads long gets half the weight that its errors support.
 _SHARED_SHOCKS = 8.0
-# A series with fewer examples than this is short. Least squares must then save this share of the
-# anchor's squared error, on rows that it has not seen, for the model to be tried at all.
-SHORT, _PROMISING = 150, 0.05
+# On a short series, least squares must save this share of the anchor's squared error, on rows that
+# it has not seen, for the model to be tried at all.
+_PROMISING = 0.05
 
 
 def supported(corrections: np.ndarray, errors: np.ndarray, leads: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from sktime_bel._text import listed
 from sktime_bel.context import Screen, without_parts
 from sktime_bel.forecasters._history import History
 
@@ -31,6 +32,5 @@ def wild_values(screen: Screen, history: History, before: History | None = None)
 
 def warn_of(values: list[str]) -> None:
     if values:
-        n_more = len(values) - _MOST_NAMED
-        named = ", ".join(values[-_MOST_NAMED:]) + (f", and {n_more:,} more" if n_more > 0 else "")
+        named = listed(values[::-1], _MOST_NAMED)  # The latest first.
         warnings.warn(f"Taken for wild, and treated as missing: {named}.", stacklevel=2)

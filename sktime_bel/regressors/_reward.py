@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sktime_bel.kernels import neighbours
-from sktime_bel.regressors._scaling import Affine
+from sktime_bel.regressors._scaling import Affine, blocks
 from sktime_bel.state import Part
 
 # Eq. 13's sums would grow without bound. Here an error's weight halves at each step, for 8 steps.
@@ -32,14 +32,14 @@ class ErrorLog(Part):
 
     def reward(self, origins: np.ndarray) -> np.ndarray:
         """Return REW (Eq. 13) from the errors up to each origin; NaN if its own is unknown."""
-        reward = 1 - self._at(origins, np.nan)
-        for age, weight in enumerate(_SQUARES):
-            reward += weight * self._at(origins - age, 0.0) ** 2
-        return reward
+        return np.concatenate([self._reward(origins[rows]) for rows in blocks(origins[:, None])])
 
-    def _at(self, times: np.ndarray, unknown: float) -> np.ndarray:
+    def _reward(self, origins: np.ndarray) -> np.ndarray:
+        times = origins - np.arange(len(_SQUARES))[:, None]
         at = np.minimum(np.searchsorted(self.times, times), len(self.times) - 1)
-        return np.where(self.times[at] == times, self.errors[at], unknown)
+        known = self.times[at] == times
+        errors = np.where(known, self.errors[at], 0.0)
+        return np.where(known[0], 1 - errors[0] + _SQUARES @ errors**2, np.nan)
 
 
 @dataclass

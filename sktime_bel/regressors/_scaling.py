@@ -22,7 +22,8 @@ def blocks(X: np.ndarray) -> list[slice]:
 
 def spread(values: np.ndarray) -> float:
     """Return the standard deviation, or 1 where the values differ by rounding at most."""
-    deviation = float(values.std())
+    centred = values - values.sum() / len(values)
+    deviation = float(centred @ centred / len(values)) ** 0.5
     return deviation if deviation > 1e-14 * abs(values[0]) else 1.0
 
 
@@ -33,10 +34,10 @@ def mean_and_covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         centred = X[rows] - X[0]  # Exact for a constant column, whatever its size.
         offset += np.ones(len(centred)) @ centred / len(X)
         products += centred.T @ centred / len(X)
-    covariance = products - np.outer(offset, offset)
+    covariance = products - offset[:, None] * offset
     mean = X[0] + offset
-    varies = np.diag(covariance) > (1e-14 * mean) ** 2
-    return mean, covariance * np.outer(varies, varies)
+    varies = covariance.diagonal() > (1e-14 * mean) ** 2
+    return mean, covariance * (varies[:, None] & varies)
 
 
 @dataclass

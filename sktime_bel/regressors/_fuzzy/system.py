@@ -208,7 +208,8 @@ def in_columns(cortex: Affine, theta: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def with_constant(cortex: Affine, X: np.ndarray) -> np.ndarray:
-    matrix = np.concatenate([np.zeros((len(cortex.matrix), 1)), cortex.matrix], axis=1)
+    matrix = np.zeros((len(cortex.matrix), 1 + cortex.matrix.shape[1]))
+    matrix[:, 1:] = cortex.matrix
     z = Affine(cortex.origin, matrix)(X)
     z[:, 0] = 1.0
     return z
@@ -219,8 +220,8 @@ def draw_in(z: np.ndarray, radius: float) -> np.ndarray:
     inputs = z[:, 1:]
     squares = np.einsum("nj,nj->n", inputs, inputs)
     limit = radius**2 * inputs.shape[1]
-    outside = np.flatnonzero(squares > limit)
-    inputs[outside] *= np.sqrt(limit / squares[outside])[:, None]
+    if len(outside := (squares > limit).nonzero()[0]):
+        inputs[outside] *= np.sqrt(limit / squares[outside])[:, None]
     return z
 
 
