@@ -26,16 +26,13 @@ settings.load_profile("seeded")
 FORECASTERS = [name for name in sktime_bel.__all__ if name.endswith("Forecaster")]
 
 
-def pytest_configure(config):
+def pytest_collection_finish(session):
     # Test processes that each take every core only slow one another down.
     from threadpoolctl import threadpool_limits
 
     import sktime_bel.benchmark  # noqa: F401  Loads the libraries whose pools are limited.
 
     threadpool_limits(1)
-
-
-def pytest_collection_finish(session):
     gc.freeze()  # Or each full collection would walk through all the imported libraries again.
 
 

@@ -317,10 +317,11 @@ class BaseWindowForecaster(ReadableForecaster):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """Return settings for sktime's checks: one set with context, and one without."""
         defaults = cls.get_param_defaults()
-        first: dict[str, Any] = {"window_length": 2, "max_lead": 3, "max_iter": 1}
-        second: dict[str, Any] = {"window_length": 1, "strategy": "direct", "max_iter": 1}
-        second["context"] = None if defaults.get("context") else "auto"
-        if "n_rules" in defaults:  # The checks make thousands of fits, and rules are slow to fit.
-            quick = {"n_rules": 1, "max_iter": 0, "ridge": 1.0}
-            first, second = first | quick | {"strategy": "recursive"}, second | quick
-        return [{k: v for k, v in params.items() if k in defaults} for params in (first, second)]
+        quick = {name: 1 for name in ("max_iter", "n_rules", "ridge") if name in defaults}
+        other = (
+            {"context": None if defaults["context"] else "auto"} if "context" in defaults else {}
+        )
+        return [
+            {"window_length": 2, "max_lead": 3, **quick},
+            {"window_length": 1, "strategy": "direct", **other, **quick},
+        ]
