@@ -167,6 +167,13 @@ def test_silso(name, start, step, values, samples, save):
     assert (sunspots.index[0], sunspots.index.freq) == (utc(start), step)
 
 
+@pytest.mark.parametrize("form", ["{:.6E}".format, "{:,}".format, lambda v: str(float(v))])
+def test_silso_with_its_numbers_in_a_spreadsheets_format(form, save):
+    rows = [(2019, 12, 2019.958, 11.5, 1.0, 1700, 1), (2020, 1, 2020.042, 22.5, 1.0, 1800, 1)]
+    text = "".join(";".join(map(form, row)) + "\n" for row in rows)
+    assert read(save(text), "sunspots").to_dict() == {utc("2019-12"): 11.5, utc("2020-01"): 22.5}
+
+
 def test_smoothed_sunspots_have_their_own_name_and_show_when_known(save):
     values = [50.5, 51.5, *[-1.0] * 6]
     path = save("".join(f"2020;{m:02d};2020.{m}00;{v};1.0;9;1\n" for m, v in enumerate(values, 1)))

@@ -12,6 +12,7 @@ from sktime_bel.quantities import quantity
 
 # The date, the decimal year, then value, deviation, count and, in CSV, a flag.
 _TAIL = r"( -?[\d.]+){2} -?\d+( [01])?"
+_EXPONENT = r"\b\d(\.\d+)?[eE][-+]\d\d\b"
 _LAYOUTS = {
     "1D": re.compile(rf"(\d{{4}}) \d\d? \d\d? \1\.\d+{_TAIL}"),
     "MS": re.compile(rf"(\d{{4}}) \d\d? \1\.\d+{_TAIL}"),
@@ -21,8 +22,12 @@ _LAYOUTS = {
 
 def _spaced(text: str) -> str:
     """Bring the CSV and text layouts to one; a star only marks a value as provisional."""
+    if re.search(r"[;\t] *[12],\d{3}\.", text[:5000]):  # A spreadsheet's 1,749.042.
+        text = text.replace(",", "")
     decimal_comma = re.search(r"\d,\d+[;\t]", text[:5000])
     text = text.translate(str.maketrans(',;*"', ".   " if decimal_comma else "    "))
+    if re.search(_EXPONENT, text[:5000]):
+        text = re.sub(_EXPONENT, lambda number: f"{float(number[0]):.10g}", text)
     return re.sub(r"\.0\b", "", text) if re.search(r"(?m)^\d{4}\.0 ", text[:5000]) else text
 
 
