@@ -88,8 +88,10 @@ def _find_separator(lines: list[str]) -> str:
 
 
 def _cut(lines: list[str], separator: str) -> pd.DataFrame:
-    count = (lambda line: line.split()) if separator == _BLANKS else lambda s: s.split(separator)
-    width = max(1, *(len(count(line)) for line in lines))
+    if separator == _BLANKS:
+        width = max(1, *(len(line.split()) for line in lines))
+    else:
+        width = 1 + max(line.count(separator) for line in lines)
     check_cells(len(lines), width if len(lines) > _MARGIN else 1)
     check_cells(1, width)
     try:

@@ -1,5 +1,7 @@
 """Decide which mark is the decimal one, and let pandas read the numbers."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -48,6 +50,9 @@ def to_floats(cells: pd.Series, name: str, decimal: str | None) -> np.ndarray:
     """Parse a column; ``decimal`` is None if neither the user nor the table has settled it."""
     if not isinstance(cells.dtype, pd.StringDtype):
         return cells.to_numpy(float, na_value=np.nan, copy=True)
+    if decimal == ".":
+        with suppress(ValueError):  # Most columns need none of the rewriting below.
+            return cells.astype("Float64").to_numpy(float, na_value=np.nan, copy=True)
     text = cells.str.replace("\u2212", "-").str.replace(rf"{_SPACE}(\d{{3}})", r"\1", regex=True)
     decimal = decimal or find_decimal([text]) or _settle(text, name)
     plain = text.str.replace(_OTHER[decimal], "").str.replace(",", ".")
