@@ -18,7 +18,10 @@ from sktime_bel.benchmark import ARIMABaseline, PersistenceBaseline
 from sktime_bel.evaluation import diebold_mariano
 from sktime_bel.metrics import Bias
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*has no partial_fit"),
+    pytest.mark.usefixtures("equal_fits_once"),
+]
 
 
 def assert_as_evaluate(f, cv, y, X, strategy):
