@@ -35,7 +35,9 @@ def pytest_collection_finish(session):
     import sktime_bel.benchmark  # noqa: F401  Loads the libraries whose pools are limited.
 
     threadpool_limits(1)
-    gc.freeze()  # Or each full collection would walk through all the imported libraries again.
+    # Looking for garbage often, and among the imported libraries, only takes time.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

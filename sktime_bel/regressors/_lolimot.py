@@ -7,7 +7,7 @@ from sklearn.utils import check_random_state
 
 from sktime_bel.kernels import fuzzy
 from sktime_bel.regressors._anfis import ANFISRegressor
-from sktime_bel.regressors._fuzzy.premises import Premises, default_n_rules
+from sktime_bel.regressors._fuzzy.premises import Premises, default_n_rules, parameters
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
 from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
@@ -83,6 +83,12 @@ class LOLIMOTRegressor(SingleSystemRegressor):
         return tree.premises(tree.boxes)
 
 
+def _memberships(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the boxes' centres, and widths of a third of their sides, as Nelles has them."""
+    low, high = boxes[:, 0], boxes[:, 1]
+    return (low + high) / 2, np.maximum(high - low, 1e-6) / 3
+
+
 class _Tree:
     """The boxes so far, each with its local model's output on every row."""
 
@@ -96,17 +102,17 @@ class _Tree:
         self.outputs = self._local_model(self.validity[:, 0], np.zeros(len(y)))[:, None]
 
     def premises(self, boxes: np.ndarray) -> Premises:
-        widths = np.maximum(boxes[:, 1] - boxes[:, 0], 1e-6) / 3  # Nelles's smoothness
-        return Premises.separate(self.scaling, False, boxes.mean(axis=1), widths, False)
+        return Premises.separate(self.scaling, False, *_memberships(boxes), False)
 
     def split_worst(self) -> bool:
         """Halve the worst box that halving helps, and say whether there was one."""
         losses = self._losses(self.validity, self.outputs)
         enough = losses.sum() * (1 - 1e-6) - 1e-20 * len(self.y)
         for box in np.argsort(-losses @ self.validity)[:3]:
-            best = None
+            # Every way of halving it gives premises of one layout, which is slow to make.
+            best, layout = None, self.premises(self.boxes[[*range(len(self.boxes)), box]]).layout
             for axis in np.flatnonzero(self.boxes[box, 1] > self.boxes[box, 0]):
-                trial = self._halve(box, axis)
+                trial = self._halve(box, axis, layout)
                 loss = self._losses(*trial[1:]).sum()
                 if loss < enough:
                     best, enough = trial, loss * (1 - 1e-6)
@@ -115,11 +121,13 @@ class _Tree:
                 return True
         return False
 
-    def _halve(self, box: int, axis: np.intp) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _halve(
+        self, box: int, axis: np.intp, layout: tuple
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         boxes = np.concatenate([self.boxes, self.boxes[[box]]])
         boxes[box, 1, axis] = boxes[-1, 0, axis] = self.boxes[box, :, axis].mean()
-        rows = np.arange(len(self.y))
-        validity = fuzzy.firing_strengths(self.u, rows, *self.premises(boxes).layout)
+        rows, params = np.arange(len(self.y)), parameters(*_memberships(boxes))
+        validity = fuzzy.firing_strengths(self.u, rows, params, *layout[1:])
         outputs = np.column_stack([self.outputs, self.outputs[:, box]])
         for half in (box, -1):
             outputs[:, half] = self._local_model(validity[:, half], self.outputs[:, box])

@@ -50,7 +50,7 @@ SEED = (
 
 
 def check_settings(regressor: Any, allowed: Mapping[str, Allowed]) -> None:
-    for name, value in regressor.get_params(deep=False).items():
+    for name, value in vars(regressor).items():
         if name in allowed and not allowed[name].passes(value):
             raise ValueError(
                 f"The {name!r} parameter of {type(regressor).__name__} must be "

@@ -52,7 +52,7 @@ class Premises(Part):
     ) -> Self:
         """Make one rule, with membership functions of its own, of each row of ``centres``."""
         n_rules, n_variables = centres.shape
-        params = _params(centres, np.broadcast_to(widths, centres.shape))
+        params = parameters(centres, np.broadcast_to(widths, centres.shape))
         axes = np.tile(np.arange(n_variables), n_rules)
         uses = np.repeat(np.eye(n_rules, dtype=bool), n_variables, axis=0)
         return cls(scaling, compress, params, axes, uses, bell)
@@ -68,7 +68,7 @@ class Premises(Part):
         axes = np.repeat(np.arange(n_variables), n_memberships)
         rules = np.indices([n_memberships] * n_variables).reshape(n_variables, -1)
         uses = rules[axes] == np.tile(np.arange(n_memberships), n_variables)[:, None]
-        return cls(scaling, False, _params(centres, widths[axes]), axes, uses, bell)
+        return cls(scaling, False, parameters(centres, widths[axes]), axes, uses, bell)
 
     @classmethod
     def clustered(
@@ -86,8 +86,9 @@ class Premises(Part):
         return cls.separate(scaling, True, centres, widths, bell)
 
 
-def _params(centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    return np.stack([centres.ravel(), np.log(widths).ravel(), np.zeros(centres.size)])
+def parameters(centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Return membership functions as the kernels take them: centre, log width and log slope."""
+    return np.array([centres.ravel(), np.log(widths).ravel(), np.zeros(centres.size)])
 
 
 def _seeds(
