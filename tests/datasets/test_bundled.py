@@ -59,3 +59,9 @@ def test_load_explains_unknown_sources(source, message, tmp_path, monkeypatch):
     monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
     with pytest.raises(DataError, match=message):
         load([source])
+
+
+def test_changing_a_lorenz_series_leaves_the_next_one_whole():
+    first = make_lorenz(0, 0.03)
+    first.iloc[0] = 0
+    assert make_lorenz(0, 0.03).iloc[0] == -15

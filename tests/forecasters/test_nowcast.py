@@ -11,7 +11,7 @@ from sktime_bel import BELRFSForecaster, DBELForecaster, backtest
 from sktime_bel.baselines import ARBaseline, PersistenceBaseline
 from sktime_bel.context import Detail, Memory, Recurrence, Trend
 from sktime_bel.datasets import align
-from sktime_bel.forecasters import GapError
+from sktime_bel.forecasters import GapError, _crossfit
 
 
 def pushed(n, keeps=0.9):
@@ -100,3 +100,11 @@ def test_a_running_step_is_renewed_as_its_parts_arrive():
     )
     assert_allclose(rows["y_pred"], [2, 1, 2], atol=0.25)
     assert (rows["upper"] - rows["lower"]).is_monotonic_decreasing
+
+
+def test_rehearsals_give_the_same_intervals_together_as_one_by_one(monkeypatch):
+    y, X = pushed(300)
+    y.iloc[-5:], X.iloc[-2:] = np.nan, np.nan
+    together = ARBaseline().fit(y, X, [1, 3]).predict_interval()
+    monkeypatch.setattr(_crossfit, "_REHEARSED_AT_ONCE", 1)
+    assert_allclose(ARBaseline().fit(y, X, [1, 3]).predict_interval(), together)
