@@ -19,9 +19,9 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 from sktime.utils.parallel import parallelize
 
-from sktime_bel import registry
 from sktime_bel._files import check_folder, replacing
 from sktime_bel.baselines._rule import RuleBaseline
+from sktime_bel.benchmark._models import Models, by_name, spec_of
 from sktime_bel.benchmark._results import FILES, Results
 from sktime_bel.benchmark._scores import COVERAGE, Run
 from sktime_bel.benchmark._tasks import Task, make_tasks
@@ -48,7 +48,6 @@ _PACKAGES = (
     "numba",
 )
 
-Models = Sequence[str] | Mapping[str, str | BaseForecaster]
 Progress = Callable[[int, int, str], None]
 
 
@@ -110,10 +109,11 @@ def run(
     Parameters
     ----------
     tasks : list of Task
-    models : list of specs, or dict of name to spec or forecaster
+    models : list of specs and forecasters, or dict of name to either
         A spec of a registered forecaster gets the task's window, strategy and bounds, unless it
-        sets them. A model that fails becomes a row that says why. Among the default models, the
-        field's own baselines run only on the tasks that they are meant for.
+        sets them. A forecaster is cloned as it is. A model that fails becomes a row that says why.
+        Among the default models, the field's own baselines run only on the tasks that they are
+        meant for.
     strategy : str
         As in `backtest`.
     output : folder or None
@@ -126,9 +126,7 @@ def run(
     call : dict or None
         How the tasks were made, to be recorded with the settings.
     """
-    if not isinstance(models, Mapping):
-        specs = registry.split_specs(models) if isinstance(models, str) else models
-        models = {registry.short_name(spec): spec for spec in specs}
+    models = by_name(models)
     if not models or len({task.name for task in tasks}) < max(len(tasks), 1):
         raise ValueError("A benchmark needs at least one model, and tasks with distinct names.")
     if backend is not None and backend not in _BACKENDS and ":" not in backend:
@@ -136,7 +134,7 @@ def run(
     settings = {
         "call": dict(call or {}),
         "tasks": [task.describe() for task in tasks],
-        "models": {name: str(model) for name, model in models.items()},
+        "models": {name: spec_of(model) for name, model in models.items()},
         "strategy": strategy,
         "versions": {name: version(name) for name in _PACKAGES},
     }
