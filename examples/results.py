@@ -96,7 +96,7 @@ def onsets(task, results):
             column[f"{lead} h: RMSE in onsets"] = f"{onset.storm_rmse:.1f}"
             column[f"{lead} h: best lag, hours"] = lags.loc[lead, "lag"]
         each = storm_table(t, task.y, lead=3)
-        column[f"Of {len(each)} storms, warned of in time"] = f"{(each.warning >= 0).mean():.2f}"
+        column[f"Of {len(each)} storms, warned of in time"] = f"{each.warned.mean():.2f}"
         column["Median delay of the peak at 3 h, hours"] = f"{each.peak_delay.median():g}"
         columns[model] = column
     markdown("onsets", pd.DataFrame(columns))

@@ -169,15 +169,17 @@ class Verification:
         if storms.empty:
             return []
         largest = storms.sort_values("peak", ascending=task.side == "below")[:_MOST_STORMS]
-        shown = largest.drop(columns=["start", "end"]).rename(columns=lambda c: c.replace("_", " "))
+        shown = largest.drop(columns=["start", "end", "warned"])
+        shown = shown.rename(columns=lambda name: name.replace("_", " "))
         shown["peak time"] = [timegrid.format_time(t, task.y.index) for t in largest["peak_time"]]
         unit = "steps" if task.y.index.dtype.kind in "iu" else "hours"
         text = (
             f"The largest of {len(storms):,} storms, as {best} forecast them at lead {lead}. Over "
             f"them all its peak is a median of {storms['peak_delay'].median():g} {unit} late, "
-            f"and {(storms['warning'] >= 0).mean():.0%} get an alert before they begin. Delays are "
+            f"and {storms['warned'].mean():.0%} get an alert before they begin. Delays are "
             f"in {unit}. The warning runs from the first forecast of the storm level, at any lead, "
-            "to the storm's start."
+            "to the storm's start. A forecast at lead 1 is issued as its step begins, and so "
+            "gives none."
         )
         return [Section(f"{self.title}: storm by storm", [text], shown)]
 

@@ -73,6 +73,7 @@ def storm_table(
     the first alert for any of the storm's steps, at any lead, to the storm's start; an alert is
     issued when its origin's interval ends. Times are in hours, or in steps without dates. A delay
     is positive if the forecast is late, a warning negative, and either is NaN without an alert.
+    ``warned`` is whether the alert came before the start: a warning of zero is none.
     """
     (level, side), observed = _event(table, y, threshold, side), _observed(table, y)
     sign, times, values = _sign(side), observed.index, observed.to_numpy()
@@ -102,7 +103,8 @@ def storm_table(
             ]
         )
     columns = ["start", "end", "peak_time", "peak", "forecast_peak", "peak_error", "peak_delay"]
-    return pd.DataFrame(found, columns=[*columns, "onset_delay", "warning"])
+    storms = pd.DataFrame(found, columns=[*columns, "onset_delay", "warning"])
+    return storms.assign(warned=storms["warning"] > 0)
 
 
 def best_lag(table: pd.DataFrame, y: pd.Series | None = None) -> pd.DataFrame:

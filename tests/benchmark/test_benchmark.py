@@ -111,6 +111,37 @@ def test_the_settings_run_it_again(tmp_path):
     assert "sktime" in saved["versions"]
 
 
+def test_forecasters_stand_beside_specs_and_are_recorded(tmp_path):
+    mine = DBELForecaster()
+    models = [mine, "dbel", DBELForecaster(window_length=6), DBELForecaster()]
+    first = benchmark.benchmark(["sunspots"], models=models, window_length=6, output=tmp_path)
+    rmse = first.scores.set_index("model")["rmse"]
+    assert sorted(rmse.index) == ["DBEL", "DBEL #2", "DBEL(window_length=6)"]
+    # Only the spec takes the task's window.
+    assert rmse["DBEL"] != rmse["DBEL #2"] == rmse["DBEL(window_length=6)"]
+    assert not mine.is_fitted
+    saved = json.loads((tmp_path / "settings.json").read_text())
+    again = benchmark.benchmark(**saved["call"], models=saved["models"])
+    pd.testing.assert_series_equal(again.scores.set_index("model")["rmse"], rmse)
+    assert benchmark.benchmark(["sunspots"], models=mine).scores["model"].tolist() == ["DBEL"]
+
+
+@pytest.mark.parametrize(("model", "message"), [(DBELForecaster, "an instance"), (3, "got 3")])
+def test_what_is_no_model_is_refused(model, message, task):
+    for models in (model, [model], {"mine": model}):
+        with pytest.raises(TypeError, match=message):
+            run([task], models)
+
+
+def test_an_alert_as_the_storm_begins_is_no_warning():
+    y = pd.Series(np.tile([0.0] * 19 + [9], 20), pd.date_range("2020", periods=400, freq="h"))
+    foreseeing = benchmark.RecurrenceBaseline(20)
+    for leads, share in (((1,), "0%"), ((1, 2), "100%")):
+        task = benchmark.Task("y", y, 300, leads=leads, threshold=5)
+        page = run([task], [foreseeing]).report().to_html()
+        assert f"and {share} get an alert before they begin" in page
+
+
 def test_interrupted_run_keeps_the_old_report_and_its_finished_work(task, tmp_path, monkeypatch):
     (tmp_path / "report.html").write_text("earlier")
 

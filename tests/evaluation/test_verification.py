@@ -49,6 +49,9 @@ def test_each_storm_gets_its_timing_and_warning():
     assert_allclose(trailing[columns], [[0, 6, 6, -3], [0, 6, 6, nan]])
     foreseeing = storm_table(table_of(KP, lambda lead: KP - 1, [1, 2]), KP)
     assert_allclose(foreseeing[columns], [[-1, 0, 3, 0], [-1, 0, 0, 3]])
+    # An alert that is issued as the storm starts has warned nobody.
+    assert foreseeing["warned"].tolist() == [False, True]
+    assert not trailing["warned"].any()
 
 
 def test_roc_area_is_scikit_learns_with_ties():
