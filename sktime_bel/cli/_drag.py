@@ -51,4 +51,6 @@ def drag(
     if (age := (datetime.now(UTC).date() - last).days) > _STALE_DAYS:
         say(f"Warning: The data are stale: the last observed day was {age:,} days ago.")
     also = f", and {members[0].name} to {members[-1].name} beside it" if members else ""
-    say(f"Wrote {output}{also}: observed to {last}, 45 days, and {len(file.monthly)} monthly rows.")
+    kp = f" (Kp to {file.kp_until:%H:%M} UTC on the next day)" if file.running_day.observed else ""
+    held = f"observed to {last}{kp}, 45 days, and {len(file.monthly)} monthly rows"
+    say(f"Wrote {output}{also}: {held}.")

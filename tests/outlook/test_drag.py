@@ -2,12 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 
 from sktime_bel.cli import main
 from sktime_bel.datasets._source import open_source
+from sktime_bel.outlook import DragFile
 from sktime_bel.outlook._drag import layout
 from sktime_bel.outlook._drag.layout import AP, KIND, KP
 from sktime_bel.outlook._drag.rows import predicted_rows, thirds_for
+from sktime_bel.outlook._drag.running_day import RunningDay
 from sktime_bel.quantities import AP_OF_THIRDS
 
 
@@ -70,6 +73,59 @@ def test_another_reader_takes_the_commands_files(tmp_path):
         assert_allclose(new["f107_81ctr_adj"][:5], means[-5:], atol=0.051)
     assert_allclose(tables[0]["f107_obs"][400:440], flux[400:], atol=9)
     assert not tables[1].equals(tables[2])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("SW-All.csv", ((0, 1), ())), ("SW-All.txt", ((4, 4, 2), (1,)))]
+)
+def test_the_running_day_of_real_files(name, expected, data_dir):
+    source = open_source(data_dir / "celestrak" / name)
+    rows = layout.parse(source)
+    day = rows.index[rows[KIND] == "PRD"][0]
+    assert RunningDay.of(rows, day, layout.updated(source) or pd.Timestamp("2100")) == expected
+
+
+@pytest.mark.parametrize(
+    ("codes", "hour", "expected"),
+    [
+        ([27] * 8, 24, ((), ())),
+        ([83] * 6 + [22] * 2, 24, ((25,) * 6, ())),
+        ([83] * 6 + [10, 17], 24, ((25,) * 6, ())),
+        ([83, 80, 50, 27, 27, 27, 27, 27], 7, ((25, 24), (15,))),
+        ([83, 80, 27, 27, 27, 27, 27, 27], 20, ((25, 24), ())),
+        ([83, np.nan, 30, 27, 27, 27, 27, 27], 24, ((25,), ())),
+        ([83, -1, 990, 27, 27, 27, 27, 27], 24, ((25,), ())),
+        ([83, 80, 27, 27, 27, 27, 27, 27], -5, ((), (25, 24))),
+    ],
+)
+def test_observed_kp_is_told_from_the_filler(codes, hour, expected):
+    days = pd.date_range("2024-05-11", periods=2)
+    rows = pd.DataFrame([codes, [13, 17, 17, 13, 7, 13, 10, 17]], days, KP, dtype=float)
+    rows, made = rows.assign(**{KIND: "PRD"}), days[0] + pd.Timedelta(hours=hour)
+    assert RunningDay.of(rows, days[0], made) == expected
+    assert RunningDay.of(rows[1:], days[0], made) == ((), ())
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_todays_storm_is_kept_and_forecast_from(as_text, tmp_path):
+    rng, start = np.random.default_rng(0), pd.to_datetime(["2019-12-30", "2019-12-31"])
+    first = pd.DataFrame({"F10.7_OBS": [90, 100], "F10.7_ADJ": [88, 98], "ISN": [30, 40]}, start)
+    thirds = (6 + lfilter([1], [1, -0.85], rng.normal(0, 2, 3208))).round().clip(0, 27)
+    thirds[-16:] = [3] * 8 + [25] * 6 + [8] * 2
+    rows = predicted_rows(first, thirds.astype(int).reshape(-1, 8), rng.normal(110, 5, 441))
+    rows.loc[rows.index[:-1], [KIND, "Q"]] = "OBS", 0
+    source = tmp_path / ("SW.txt" if as_text else "SW.csv")
+    source.write_text(layout.document(layout.lines(rows, as_text), as_text), newline="")
+
+    file = DragFile.fit(source, "ar")
+    file.write(source.with_stem("out"))
+    written, paths = layout.parse(open_source(source.with_stem("out")))[400:], file.paths(20)
+    for days in (written, *paths):
+        assert days.index.tolist() == pd.date_range(rows.index[-1], periods=45).tolist()
+        assert days.iloc[0][KP[:6] + AP[:6]].tolist() == [83] * 6 + [236] * 6
+        assert days.iloc[0]["AP_AVG"] >= 177
+    assert written.iloc[0]["KP7"] > 50
+    assert len({days.iloc[0]["KP7"] for days in paths}) > 1
 
 
 def test_other_files_are_refused(tmp_path, capsys):

@@ -27,5 +27,5 @@ def draw(file: DragFile, with_paths: bool) -> Figure:
         ax.spines[["top", "right"]].set_visible(False)
     ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
     figure.axes[0].legend(frameon=False, ncols=4, loc="lower left", bbox_to_anchor=(0, 1))
-    figure.suptitle(f"Drag indices, forecast from {past.index[-1]:%Y-%m-%d}")
+    figure.suptitle(f"Drag indices, forecast from {file.kp_until:%Y-%m-%d %H:%M} UTC")
     return figure

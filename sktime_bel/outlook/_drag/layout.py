@@ -55,6 +55,16 @@ def parse(source: Source) -> pd.DataFrame:
     return rows.set_axis(parse_dates(cells["DATE"], None)).sort_index()
 
 
+def updated(source: Source) -> pd.Timestamp | None:
+    """Return the time in UTC at which a text file says that it was made. A CSV does not say."""
+    if not celestrak.is_text(source) or not (
+        line := re.search(r"(?m)^UPDATED (.*) UTC", source.head)
+    ):
+        return None
+    time = pd.to_datetime(line[1], format="%Y %b %d %H:%M:%S", errors="coerce")
+    return None if pd.isna(time) else time
+
+
 def _block(text: str, name: str) -> pd.DataFrame | None:
     block = re.search(rf"(?ims)^BEGIN +{name}\s*?\n(\s*\d.*?)^END", text)
     if not block:

@@ -1,6 +1,6 @@
 """Forecasting what the drag file needs, and writing it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -20,6 +20,7 @@ from sktime_bel.forecasters import ProbabilisticForecaster
 from sktime_bel.outlook._drag import layout
 from sktime_bel.outlook._drag.layout import KIND
 from sktime_bel.outlook._drag.rows import HALF_MEAN, predicted_rows, thirds_for
+from sktime_bel.outlook._drag.running_day import RunningDay
 from sktime_bel.quantities import AP_OF_THIRDS
 
 N_DAYS = 45
@@ -44,6 +45,8 @@ class DragFile:
     monthly: pd.DataFrame
     flux: ProbabilisticForecaster
     kp: ProbabilisticForecaster
+    #: What is known of the first of those days. ``kp`` forecasts on from its observed intervals.
+    running_day: RunningDay = field(default_factory=RunningDay)
 
     @classmethod
     def fit(cls, source: str | Path | None = None, model: str = "BELFIS") -> Self:
@@ -52,8 +55,9 @@ class DragFile:
             raise ValueError(f"The drag file needs joint paths, which {model} does not give.")
         if source is None:
             source = Cache().get(_CELESTRAK_URL, _FILE, "celestrak").name
+        path = Path(source).expanduser()
         with blame(str(source)):
-            if not celestrak.recognise(file := open_source(Path(source).expanduser())):
+            if not celestrak.recognise(file := open_source(path)):
                 raise ValueError(f"This is not CelesTrak's space-weather file, such as {_FILE}.")
         data = read(source, format="celestrak")
         with blame(str(source)):
@@ -64,12 +68,25 @@ class DragFile:
         first, end = observed.index[0], observed.index[-1] + pd.Timedelta(days=1)
         times = pd.date_range(first, end, freq="3h", tz="UTC", inclusive="left")
         daily = data["f107_observed"].reindex(times[7::8]).set_axis(times[::8]).asfreq("D")
+        made = layout.updated(file) or pd.Timestamp(path.stat().st_mtime, unit="s")
+        running_day = RunningDay.of(rows, end, made)
+        kp_times = pd.date_range(
+            first, periods=len(times) + len(running_day.observed), freq="3h", tz="UTC"
+        )
+        three_hourly = data["kp"].reindex(kp_times)
+        three_hourly.iloc[len(times) :] = np.divide(running_day.observed, 3)
         with concerning("F10.7"):
             flux = registry.build(model).fit(daily, fh=_FLUX_LEADS)
         with concerning("Kp"):
-            kp = registry.build(model).fit(data["kp"].reindex(times[-_KP_ROWS:]), fh=_KP_LEADS)
+            kp = registry.build(model).fit(three_hourly.iloc[-_KP_ROWS:], fh=_KP_LEADS)
         later = (rows[KIND] == layout.MONTHLY) & (rows.index >= end + pd.Timedelta(days=N_DAYS))
-        return cls(observed, rows[later], flux, kp)
+        return cls(observed, rows[later], flux, kp, running_day)
+
+    @property
+    def kp_until(self) -> pd.Timestamp:
+        """The end of the last observed interval of Kp, in UTC."""
+        hours = 3 * len(self.running_day.observed)
+        return self.observed.index[-1] + pd.Timedelta(days=1, hours=hours)
 
     def predicted(self) -> pd.DataFrame:
         """Return the 45 days under CelesTrak's labels: the expected flux and ap, with ap's Kp.
@@ -78,7 +95,7 @@ class DragFile:
         """
         ap = np.take(AP_OF_THIRDS, self._thirds(_OUTCOMES, np.random.RandomState(0))).mean(axis=0)
         flux = self.flux.predict(range(1, _FLUX_LEADS[-1] + 1)).to_numpy()
-        return predicted_rows(self.observed, thirds_for(ap), flux)
+        return predicted_rows(self.observed, self.running_day.imposed_on(thirds_for(ap)), flux)
 
     def paths(self, n_paths: int, random_state: int = 0) -> list[pd.DataFrame]:
         """Return equally likely versions of those days. Flux and Kp are drawn independently."""
@@ -91,8 +108,11 @@ class DragFile:
 
     def _thirds(self, n_paths: int, rng: np.random.RandomState) -> np.ndarray:
         """Return paths of Kp in thirds, as (path, day, interval)."""
-        paths = self.kp.sample_paths(n_paths, range(1, 8 * N_DAYS + 1), random_state=rng)
-        return np.round(3 * paths.to_numpy().T).astype(np.int64).reshape(n_paths, N_DAYS, 8)
+        n_observed = len(self.running_day.observed)
+        leads = range(1, 8 * N_DAYS - n_observed + 1)
+        paths = self.kp.sample_paths(n_paths, leads, random_state=rng).to_numpy().T
+        thirds = np.pad(np.round(3 * paths).astype(np.int64), [(0, 0), (n_observed, 0)])
+        return self.running_day.imposed_on(thirds.reshape(n_paths, N_DAYS, 8))
 
     def write(self, path: str | Path, predicted: pd.DataFrame | None = None) -> None:
         """Write a ``.csv`` or ``.txt`` file, with the expected days or with one of `paths`."""
