@@ -2,6 +2,7 @@
 
 That day's row is marked as predicted. It begins with GFZ's nowcast and goes on with a filler, and
 no column says where one ends. The filler is one value repeated, or a copy of the next day's end.
+Against any other kind, the only guard is the time at which the file was made.
 """
 
 from typing import NamedTuple, Self
