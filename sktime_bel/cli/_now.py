@@ -33,15 +33,17 @@ def now(
         bulletin = outlook.now(as_of, output)
     for warning in bulletin.warnings:
         say(f"Warning: {warning}")
-    if not bulletin.reaches_ahead:
-        raise ValueError("No forecast reaches past the present: the data are too old.")
     issued = f"{'As of' if bulletin.replay else 'Issued'} {bulletin.issued:%Y-%m-%d %H:%M} UTC"
+    summary = f"{issued}: {bulletin.headline}. State: {bulletin.state}."
+    if not bulletin.reaches_ahead:
+        say(summary)
+        raise ValueError("No forecast reaches past the present.")
     if sys.stdout.isatty():
         _print(bulletin)
-        print(f"\n{issued}: {bulletin.headline}.")
+        print(f"\n{summary}")
     else:
         sys.stdout.write(bulletin.to_csv())
-        say(f"{issued}: {bulletin.headline}.")
+        say(summary)
 
 
 def _print(bulletin: "Bulletin") -> None:

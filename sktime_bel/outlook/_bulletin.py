@@ -14,6 +14,7 @@ from sktime_bel.forecasters import BELFISForecaster
 from sktime_bel.outlook._feeds import HOUR, WIND, Reply
 from sktime_bel.outlook._log import ISO, to_csv
 from sktime_bel.outlook._models import TARGETS
+from sktime_bel.outlook._state import State, assess
 from sktime_bel.outlook._wording import drivers, failed_feeds, headline, shortcomings
 from sktime_bel.quantities import quantity
 
@@ -93,6 +94,8 @@ class Bulletin:
     minutes: pd.DataFrame
     #: The RMSE of earlier issues, beside that of persistence.
     scores: pd.DataFrame = field(default_factory=pd.DataFrame)
+    #: How far the observations show the computer's clock to be behind. ``issued`` is their time.
+    clock_behind: pd.Timedelta = 0 * HOUR
 
     @property
     def reaches_ahead(self) -> bool:
@@ -100,9 +103,14 @@ class Bulletin:
         return any(len(outlook.rows) for outlook in self.outlooks)
 
     @property
+    def state(self) -> State:
+        """One of ``"quiet"``, ``"watch"``, ``"storm"`` and ``"unknown"``."""
+        return assess(self).state
+
+    @property
     def headline(self) -> str:
-        """The present state or the main risk, in a few words."""
-        return headline(self).text
+        """The state and its main reason, in a few words."""
+        return headline(assess(self))
 
     @property
     def warnings(self) -> list[str]:
@@ -137,6 +145,7 @@ class Bulletin:
             "issued": _iso(self.issued),
             "replay": self.replay,
             "model": {"name": "BELFIS", "version": version("sktime-bel"), "inputs": WIND},
+            "state": self.state,
             "headline": self.headline,
             "drivers": drivers(self),
             "degraded": bool(self.warnings),

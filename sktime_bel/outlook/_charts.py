@@ -6,7 +6,7 @@ from markupsafe import Markup, escape
 
 from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
 from sktime_bel.outlook._feeds import HOUR, MINUTE
-from sktime_bel.outlook._wording import g_level
+from sktime_bel.outlook._state import g_level
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
 
 #: NOAA's colours: below G1, then G1 to G5.

@@ -13,13 +13,20 @@ from sktime_bel.datasets._base import Options
 from sktime_bel.datasets._cache import Cache
 from sktime_bel.datasets._download import download
 from sktime_bel.datasets._fetch import GFZ_URL
-from sktime_bel.datasets._read import known_by, read_file
+from sktime_bel.datasets._read import read_file
+from sktime_bel.outlook import _quality
+from sktime_bel.quantities import quantity
 
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]
 MINUTE, HOUR, DAY = (pd.Timedelta(1, unit) for unit in ("min", "h", "D"))
+STEPS = {"dst": HOUR, "kp": 3 * HOUR}
 _SWPC_URL = "https://services.swpc.noaa.gov/"
 #: From the spacecraft to the Earth, in km, and the speed in km/s where none was measured.
 _L1_DISTANCE, _USUAL_SPEED = 1.5e6, 400.0
+#: No wind is so slow that it arrives longer than this after it was measured.
+LONGEST_TRANSIT = pd.Timedelta(seconds=_L1_DISTANCE // quantity("speed").possible[0])
+# A feed's own idea of the time is good to about this.
+_CLOCKS_AGREE = HOUR
 
 
 class Feed(NamedTuple):
@@ -29,6 +36,14 @@ class Feed(NamedTuple):
     #: The columns that it must bring, and how long after its last interval's end it is stale.
     needs: tuple[str, ...]
     patience: pd.Timedelta
+
+    @property
+    def columns(self) -> list[str]:
+        return WIND if self.needs[0] in WIND else list(self.needs)
+
+    @property
+    def step(self) -> pd.Timedelta:
+        return STEPS.get(self.needs[0], MINUTE)
 
 
 FEEDS = {
@@ -64,26 +79,34 @@ class Reply:
     #: "ok", "stale", "absent" or "damaged".
     state: str
     reason: str = ""
-    #: On the feed's own steps, without the intervals that had not ended.
+    #: On the feed's own steps, without impossible or frozen values and unfinished intervals.
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: The start and the end of its last observed interval.
     last: pd.Timestamp | None = None
     until: pd.Timestamp | None = None
+    #: Earlier runs may have kept the start of these, which could not be told from a calm then.
+    frozen: list[_quality.Freeze] = field(default_factory=list)
 
 
-def fetch(cache: Cache, time: pd.Timestamp) -> dict[str, Reply]:
-    """Ask all feeds at once for what was known at a time."""
+def fetch(cache: Cache, clock: pd.Timestamp, replay: bool) -> tuple[pd.Timestamp, dict[str, Reply]]:
+    """Ask all feeds at once. Return the present, and what each knew by then.
+
+    The present is the clock's time, unless a live run's feeds show that the clock is behind.
+    """
+    received: dict[str, Reply] = {}
     with ThreadPoolExecutor(len(FEEDS)) as pool:
+        for feeds in (FEEDS, STANDBYS):
+            answers = pool.map(lambda feed: _ask(feed, cache, clock, replay), feeds.values())
+            received |= zip(feeds, answers, strict=True)
+            time = clock if replay else _present(list(received.values()), clock)
+            replies = {name: _judged(reply, time, replay) for name, reply in received.items()}
+            if replies["wind"].state == "ok":
+                break
+    return time, replies
 
-        def ask(feeds: dict[str, Feed]) -> dict[str, Reply]:
-            replies = pool.map(lambda feed: _ask(feed, cache, time), feeds.values())
-            return dict(zip(feeds, replies, strict=True))
 
-        replies = ask(FEEDS)
-        return replies if replies["wind"].state == "ok" else replies | ask(STANDBYS)
-
-
-def _ask(feed: Feed, cache: Cache, time: pd.Timestamp) -> Reply:
+def _ask(feed: Feed, cache: Cache, time: pd.Timestamp, replay: bool) -> Reply:
+    """Return a feed's possible values. It is "ok" if it can be read, until `_judged` says more."""
     with TemporaryDirectory() as folder:
         path = Path(folder, feed.file)
         try:
@@ -91,26 +114,87 @@ def _ask(feed: Feed, cache: Cache, time: pd.Timestamp) -> Reply:
         except (OSError, ValueError) as error:
             return Reply(feed, "damaged" if "truncated" in str(error) else "absent", str(error))
         try:
-            options = Options("gfz" if feed.folder == GFZ_URL else "swpc", as_of=time)
-            pieces = known_by(read_file(path, options).pieces, time)
+            return Reply(feed, "ok", rows=_read(feed, path, time, replay))
         except DataError as error:
             reason = str(error).removeprefix(f"{path}: ").split(". ")[0]
             return Reply(feed, "damaged", reason[:1].lower() + reason[1:])
-    rows = pd.DataFrame({piece.series.name: piece.series for piece in pieces})
-    lasts = [rows[name].last_valid_index() if name in rows else None for name in feed.needs]
-    if None in lasts:
-        return Reply(feed, "absent", "it has no observation up to this time", rows)
-    last = min(filter(None, lasts))
-    until = last + pieces[0].series.index.freq
-    return Reply(feed, "ok" if time - until <= feed.patience else "stale", "", rows, last, until)
+
+
+def _read(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> pd.DataFrame:
+    format = "gfz" if feed.folder == GFZ_URL else "swpc"
+    try:  # A live run must see the rows after its clock, to notice that the clock is behind.
+        pieces = read_file(path, Options(format, as_of=time if replay else None)).pieces
+    except DataError:  # One such row, stamped centuries ahead, must not cost the others.
+        pieces = read_file(path, Options(format, as_of=time)).pieces
+    own = [piece.series.dropna().to_frame() for piece in pieces]
+    rows = combined(own, feed.columns)
+    return _quality.possible(rows[rows.index == rows.index.floor(feed.step)])
+
+
+def combined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    """Return these columns of all the tables' rows, with the first value that each cell has.
+
+    They are stacked, because pandas 2 loses rows when it joins times with different steps.
+    """
+    tables = [table.reindex(columns=columns) for table in tables if len(table)]
+    if not tables:
+        index = pd.DatetimeIndex([], tz="UTC").as_unit("us")
+        return pd.DataFrame(columns=columns, index=index, dtype=float)
+    return pd.concat(tables).groupby(level=0).first().dropna(how="all")
+
+
+def _feed_time(reply: Reply) -> pd.Timestamp | None:
+    """Return the time that has come by a feed's newest rows, of which a lone one may be a stray."""
+    times = reply.rows.index
+    if len(times) < 2 or not len(times := times[1:][times.diff()[1:] == reply.feed.step]):
+        return None
+    if reply.feed is not FEEDS["wind"]:
+        return times[-1]
+    return times[-1] - _transit(reply.rows["speed"])[reply.rows.index.get_loc(times[-1])]
+
+
+def _present(replies: list[Reply], clock: pd.Timestamp) -> pd.Timestamp:
+    """Believe the feeds that are ahead of the clock, unless one stands alone against others."""
+    times = [time for time in map(_feed_time, replies) if time is not None]
+    ahead = [time for time in times if time > clock + _CLOCKS_AGREE]
+    if len(ahead) > 1 or (ahead and len(times) == 1):
+        return max(ahead).floor("s")
+    return clock
+
+
+def _judged(reply: Reply, time: pd.Timestamp, replay: bool) -> Reply:
+    """Return what a feed knew at a time, with its state."""
+    if reply.state != "ok":
+        return reply
+    feed, rows = reply.feed, reply.rows
+    if not replay and (own_time := _feed_time(reply)) and own_time > time + _CLOCKS_AGREE:
+        return Reply(feed, "damaged", f"its times run on to {own_time:%Y-%m-%d %H:%M} UTC")
+    latest = time + LONGEST_TRANSIT if feed is FEEDS["wind"] else time
+    known = rows[rows.index + feed.step <= latest]
+    frozen = _quality.freezes(known)
+    rows = _quality.thawed(known, frozen)
+    lasts = [rows[name].last_valid_index() for name in feed.needs]
+    last = None if None in lasts else min(lasts)
+    until = None if last is None else last + feed.step
+
+    state, reason = "ok", ""
+    if still := [f.first for f in frozen if f.last == known[f.values.index].dropna().index[-1]]:
+        state, reason = "damaged", f"it has been frozen since {min(still):%Y-%m-%d %H:%M} UTC"
+    elif until is None:
+        state, reason = "absent", "it has no observation up to this time"
+    elif time - until > feed.patience:
+        state = "stale"
+    return Reply(feed, state, reason, rows, last, until, frozen)
+
+
+def _transit(speed: pd.Series) -> pd.TimedeltaIndex:
+    """Return each minute's time from L1 to Earth. One wrong speed does not move a median."""
+    steady = speed.dropna().rolling(5, min_periods=1, center=True).median().reindex(speed.index)
+    return pd.to_timedelta(_L1_DISTANCE // steady.ffill().bfill().fillna(_USUAL_SPEED).values, "s")
 
 
 def at_earth(field: pd.DataFrame, plasma: pd.DataFrame) -> pd.DataFrame:
     """Shift the wind at the spacecraft by distance over speed, and average it by the minute."""
-    tables = [rows for rows in (field, plasma) if len(rows)]
-    if not tables:
-        return pd.DataFrame()
-    wind = pd.concat(tables, axis=1, sort=True).reindex(columns=WIND)
-    speed = wind["speed"].where(wind["speed"] > 0).ffill().bfill().fillna(_USUAL_SPEED)
-    arrival = wind.index + pd.to_timedelta(_L1_DISTANCE / speed.to_numpy(), "s")
+    wind = combined([field, plasma], WIND)
+    arrival = wind.index + _transit(wind["speed"])
     return wind.groupby(arrival.floor("min").as_unit("us")).mean()

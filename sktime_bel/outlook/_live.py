@@ -15,7 +15,7 @@ from sktime_bel.datasets._cache import Cache
 from sktime_bel.forecasters import load
 from sktime_bel.outlook import _feeds, _log
 from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
-from sktime_bel.outlook._feeds import DAY, WIND
+from sktime_bel.outlook._feeds import DAY
 from sktime_bel.outlook._models import REPLAY_SPAN, TARGETS, Models
 from sktime_bel.outlook._observations import Observations
 
@@ -49,21 +49,25 @@ def now(
     # Each file is replaced whole, and a step that is repeated after a kill changes nothing.
     with FileLock(folder / "lock"):
         models = _open_models(folder, cache, as_of)
-        time = as_of or pd.Timestamp.now("UTC").floor("s")
+        clock = as_of or pd.Timestamp.now("UTC").floor("s")
         report("Fetching the feeds", 0, 1)
-        replies = _feeds.fetch(cache, time)
+        time, replies = _feeds.fetch(cache, clock, replay)
         kept = _open_observations(folder / "observations.parquet", as_of).merged(replies, time)
         kept.save(folder / "observations.parquet", time)
+        if not any(reply.state == "ok" for reply in replies.values()):
+            # No feed vouches for the clock, and it cannot be earlier than what has been observed.
+            time = max(time, models.rows_until, kept.indices_until or time)
+        elif models.rows_until > time:  # They have learned rows with wrong times.
+            models = Models.fit(cache, time, replay)
 
-        hours = final = kept.with_record(models.record, time)
-        if running := kept.running_hour():
-            final = hours.copy()
-            final.loc[final.index == running[0], WIND] = float("nan")
-        models = models.learned(final, time)
+        kept = kept.known_at(time)
+        hours = kept.with_record(models.record, time)
+        models = models.learned(hours, time)
         _archive.write(models, folder / "models.zip")
 
         outlooks = [IndexOutlook.of(models.at_present(n, hours), hours[n], time) for n in TARGETS]
         bulletin = Bulletin(time, replay, outlooks, list(replies.values()), hours, kept.minutes)
+        bulletin.clock_behind = time - clock
         entries = bulletin.log_entries()
         _log.append(folder / "log.csv", entries)
         bulletin.scores = _log.scores(folder / "log.csv", hours, time)
@@ -74,15 +78,15 @@ def now(
 
 
 def _open_models(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> Models:
-    """Return the latest models that have seen nothing after the time, or else fit new ones."""
+    """Return the latest models that serve, or else fit new ones. A replay's know nothing later."""
     time = as_of or pd.Timestamp.now("UTC")
     for name in ["models.zip", "as_fitted.zip"][: 2 if as_of else 1]:
         models = _load_models(folder / name)
-        if models is None or (models.lacks_years and time - models.fitted_for > DAY):
+        if models is None or (models.lacks_years and abs(time - models.fitted_for) > DAY):
             continue
         if as_of is None or models.seen_until <= as_of <= models.fitted_for + REPLAY_SPAN:
             return models
-    models = Models.fit(cache, time)
+    models = Models.fit(cache, time, replay=as_of is not None)
     _archive.write(models, folder / ("as_fitted.zip" if as_of else "models.zip"))
     return models
 

@@ -15,7 +15,8 @@ from sktime_bel.datasets._fetch import omni_years
 from sktime_bel.datasets._read import Content, combine
 from sktime_bel.forecasters import BELFISForecaster
 from sktime_bel.forecasters._tables import table_from, table_state
-from sktime_bel.outlook._feeds import DAY, HOUR, WIND
+from sktime_bel.outlook._feeds import DAY, HOUR, STEPS, WIND
+from sktime_bel.outlook._observations import REVISED_FOR
 from sktime_bel.state import Part
 
 
@@ -28,13 +29,11 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "kp": Target(3 * HOUR, 72 * HOUR, list(range(1, 27))),
-    "dst": Target(HOUR, 12 * HOUR, [*range(1, 13), 18, 24, 36, 48, 76]),
+    "kp": Target(STEPS["kp"], 72 * HOUR, list(range(1, 27))),
+    "dst": Target(STEPS["dst"], 12 * HOUR, [*range(1, 13), 18, 24, 36, 48, 76]),
 }
 #: From this year on the solar wind has few gaps. An earlier replay takes the years before it.
 _FIRST_YEAR, _FEWEST_YEARS = 1998, 5
-#: The feeds revise and fill in values for so long.
-REVISED_FOR = 7 * DAY
 #: A replay's models serve for so long after the time that they were fitted for.
 REPLAY_SPAN = 45 * DAY
 
@@ -47,14 +46,16 @@ class Models(Part):
     #: The time that they were fitted for, and that up to which they may have seen values.
     fitted_for: pd.Timestamp
     seen_until: pd.Timestamp
-    #: Whether a year that exists could not be had, so that a later fit may do better.
+    #: Whether a year that exists was left out, so that a later fit may do better.
     lacks_years: bool
 
     @classmethod
-    def fit(cls, cache: Cache, time: pd.Timestamp) -> Self:
+    def fit(cls, cache: Cache, time: pd.Timestamp, replay: bool) -> Self:
         contents, lacks_years = _omni(cache, time)
         hours = combine(contents)[["dst", "kp", *WIND]]
         hours = hours.assign(kp=hours["kp"].shift(-2))
+        if not replay and hours.last_valid_index() > time + DAY:
+            lacks_years = True  # The clock is behind.
         # The last week is left to the feeds, and lets a replay step back without a new fit.
         end = (time - REVISED_FOR).floor("D")
         forecasters = {}
@@ -78,22 +79,43 @@ class Models(Part):
         times = {name: pd.Timestamp(state[name]) for name in ("fitted_for", "seen_until")}
         return cls(**state | times | {"record": table_from(state["record"])})
 
+    @property
+    def rows_until(self) -> pd.Timestamp:
+        """The end of the last interval that they hold."""
+        return max(f.cutoff[0] + TARGETS[name].step for name, f in self.forecasters.items())
+
     def learned(self, hours: pd.DataFrame, time: pd.Timestamp) -> Self:
-        """Learn from final rows. Each index's newest value may be from an unfinished interval."""
-        forecasters = dict(self.forecasters)
+        """Learn for good from the days that the feeds no longer revise.
+
+        A forecaster cannot forget a row, so it keeps none that may yet prove wrong. Their age is
+        reckoned from the newest row, which a wrong clock does not move.
+        """
+        forecasters = {}
         for name, forecaster in self.forecasters.items():
-            observed = hours[name].dropna().index[:-1]
-            if len(observed) and observed[-1] >= forecaster.cutoff[0]:
-                forecasters[name] = _updated(forecaster, hours, observed[-1], learn=True)
+            end = (hours[name].last_valid_index() - REVISED_FOR).floor("D")
+            forecasters[name] = _learned(forecaster, hours, end)
         return replace(self, forecasters=forecasters, seen_until=max(time, self.seen_until))
 
     def at_present(self, name: str, hours: pd.DataFrame) -> BELFISForecaster:
-        """Return a copy of a forecaster that has seen all the rows, final or not."""
-        forecaster = self.forecasters[name]
+        """Return a copy of a forecaster that has seen all the rows.
+
+        It has learned from all but the newest value, which may be from an unfinished interval.
+        """
+        forecaster = _learned(self.forecasters[name], hours, hours[name].last_valid_index())
         last = hours[[name, *WIND * bool(forecaster.longest_delay_)]].last_valid_index()
-        if last is None or last < forecaster.cutoff[0]:
+        if last < forecaster.cutoff[0]:
             return forecaster
         return _updated(forecaster, hours, last, learn=False)
+
+
+def _learned(
+    forecaster: BELFISForecaster, hours: pd.DataFrame, end: pd.Timestamp
+) -> BELFISForecaster:
+    """Return a forecaster that has learned from the observations before a time."""
+    last = hours.loc[hours.index < end, forecaster.target_].last_valid_index()
+    if last is None or last <= forecaster.cutoff[0]:
+        return forecaster
+    return _updated(forecaster, hours, last, learn=True)
 
 
 def _updated(

@@ -7,25 +7,51 @@ from typing import Self
 import pandas as pd
 
 from sktime_bel._files import replacing
-from sktime_bel.outlook._feeds import DAY, HOUR, MINUTE, WIND, Reply, at_earth
+from sktime_bel.outlook import _quality
+from sktime_bel.outlook._feeds import (
+    DAY,
+    HOUR,
+    LONGEST_TRANSIT,
+    MINUTE,
+    STEPS,
+    WIND,
+    Reply,
+    at_earth,
+    combined,
+)
 
+#: The feeds revise and fill in values for so long.
+REVISED_FOR = 7 * DAY
+#: The wind's newest hour stands for that hour once so much of it has been measured.
+ENOUGH_OF_HOUR = 15 * MINUTE
 _FROM_SWPC = ["dst", "kp_swpc", *WIND]
+_COLUMNS = [*_FROM_SWPC, "kp_gfz"]
+# The index that each of these feeds brings. The kept column has the feed's name.
+_INDICES = {"dst": "dst", "kp_swpc": "kp", "kp_gfz": "kp"}
 # Longer than any feed reaches back, so that no hour is averaged again from a part of its minutes.
 _MINUTES_KEPT = 10 * DAY
-# The wind's running hour stands for that hour once so much of it has been measured.
-_ENOUGH_OF_HOUR = 15 * MINUTE
 
 
-def _empty(columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(columns=columns, index=pd.DatetimeIndex([], tz="UTC"), dtype=float)
+def _revised(kept: pd.DataFrame, reply: Reply) -> pd.DataFrame:
+    """Return the kept rows with those of a reply.
+
+    A reply's first equal values fill no old gap. They may be the end of a freeze whose start the
+    feed no longer holds.
+    """
+    new = reply.rows
+    if len(new) and len(kept) and kept.index[0] < new.index[0]:
+        first = (new.eq(new.bfill().iloc[0]) | new.isna()).cummin()
+        first.loc[first.index > kept.index[-1]] = False
+        new = new.mask(first & kept.reindex(new.index).isna())
+    return combined([new, kept], list(kept))
 
 
-def _overlaid(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of both, with the columns of ``old``. A gap erases nothing."""
-    if new.empty:
-        return old
-    new = new.reindex(columns=old.columns)
-    return (new.combine_first(old) if len(old) else new)[old.columns].dropna(how="all")
+def _sound(kept: pd.DataFrame, replies: list[Reply]) -> pd.DataFrame:
+    """Return kept rows without the values that they, or today's replies, show to be wrong."""
+    kept = _quality.possible(kept)
+    frozen = _quality.freezes(kept) + [freeze for reply in replies for freeze in reply.frozen]
+    # The standbys' rows are kept under their time at Earth.
+    return _quality.thawed(kept, frozen, LONGEST_TRANSIT if "speed" in kept else 0 * MINUTE)
 
 
 @dataclass
@@ -37,7 +63,7 @@ class Observations:
 
     @classmethod
     def none(cls) -> Self:
-        return cls(_empty([*_FROM_SWPC, "kp_gfz"]), _empty(WIND))
+        return cls(combined([], _COLUMNS), combined([], WIND))
 
     @classmethod
     def open(cls, path: Path) -> tuple[Self, pd.Timestamp]:
@@ -52,35 +78,68 @@ class Observations:
         with replacing(path) as draft:
             table.to_parquet(draft)
 
+    @property
+    def indices_until(self) -> pd.Timestamp | None:
+        """The end of the last interval with an observed index."""
+        lasts = [(self.hours[own].last_valid_index(), name) for own, name in _INDICES.items()]
+        return max((last + STEPS[name] for last, name in lasts if last), default=None)
+
     def merged(self, replies: dict[str, Reply], time: pd.Timestamp) -> Self:
-        """Take in new and revised values."""
-        minutes, hours = _overlaid(replies["wind"].rows, self.minutes), self.hours
+        """Take in new and revised values, and drop those that have proved wrong.
+
+        Rows after the present are wrong only if a feed that is up to date vouches for the clock.
+        """
+        vouched = any(reply.state == "ok" for reply in replies.values())
+        hours = self.hours[WIND].dropna(how="all")
+        # An hour that had minutes is worked out again, since they may be gone.
+        hours = _quality.possible(hours[~hours.index.isin(self.minutes.index.floor("h"))])
+        if vouched:
+            hours = hours[hours.index < time]
+        minutes = self._merged_minutes(replies, time, vouched)
+        tables = [minutes.groupby(minutes.index.floor("h")).mean(), hours]
+        for own, name in _INDICES.items():
+            kept = _sound(self.hours[own].to_frame(name), [replies[own]])
+            if vouched:
+                kept = kept[kept.index + STEPS[name] <= time]
+            tables.append(_revised(kept, replies[own]).set_axis([own], axis=1))
+        if vouched:
+            minutes = minutes[minutes.index >= time.floor("h") - _MINUTES_KEPT]
+        return type(self)(combined(tables, _COLUMNS), minutes)
+
+    def _merged_minutes(
+        self, replies: dict[str, Reply], time: pd.Timestamp, vouched: bool
+    ) -> pd.DataFrame:
+        winds = [reply for name, reply in replies.items() if name not in _INDICES]
+        minutes = _sound(self.minutes, winds)
+        if vouched:  # The wind that is still on its way is taken anew, if it can be had.
+            renewed = any(reply.state == "ok" for reply in winds)
+            minutes = minutes[minutes.index < (time if renewed else time + LONGEST_TRANSIT)]
         if "field" in replies:
             shifted = at_earth(replies["field"].rows, replies["plasma"].rows)
-            minutes = _overlaid(minutes, _overlaid(shifted, _empty(WIND)))
-        hours = _overlaid(minutes.groupby(minutes.index.floor("h")).mean(), hours)
-        for name in ("dst", "kp_swpc", "kp_gfz"):
-            hours = _overlaid(replies[name].rows.rename(columns={"kp": name}), hours)
-        return type(self)(hours, minutes[minutes.index >= time.floor("h") - _MINUTES_KEPT])
+            minutes = combined([shifted, minutes], WIND)
+        minutes = _revised(minutes, replies["wind"])
+        # A stray minute must not stand for an old hour whose other minutes are no longer kept.
+        old = minutes.index < time.floor("h") - _MINUTES_KEPT
+        return minutes[~old | minutes.index.isin(self.minutes.index)]
+
+    def known_at(self, time: pd.Timestamp) -> Self:
+        """Return the rows without the wind that cannot have been measured yet."""
+        return type(self)(self.hours, self.minutes[self.minutes.index < time + LONGEST_TRANSIT])
 
     def with_record(self, record: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
         """Return Dst, Kp and the wind by the hour. OMNI's ``record`` stands before the feeds."""
-        feeds_begin = self.hours[_FROM_SWPC].first_valid_index() or time
+        feeds_begin = max(self.hours[_FROM_SWPC].first_valid_index() or time, time - REVISED_FOR)
         known = record[(record.index + HOUR <= time) & (record.index < feeds_begin)]
         known = known.assign(kp=known["kp"].where(known.index + 3 * HOUR <= time))
         hours = self.hours.assign(kp=self.hours["kp_gfz"].fillna(self.hours["kp_swpc"]))
-        hours = _overlaid(hours, known)
-        if (running := self.running_hour()) and running[1] < _ENOUGH_OF_HOUR:
-            hours = hours.copy()
-            hours.loc[hours.index == running[0], WIND] = float("nan")
-        return hours
+        hours.loc[hours.index >= self._wind_until(time), WIND] = float("nan")
+        return combined([hours, known], list(known))
 
-    def running_hour(self) -> tuple[pd.Timestamp, pd.Timedelta] | None:
-        """Return the hour within which the wind ends, and how much of it has been measured."""
+    def _wind_until(self, time: pd.Timestamp) -> pd.Timestamp:
+        """Return the end of the last hour of which enough has been measured."""
         times = self.minutes.index
-        if len(times) < 2:
-            return None
-        end = times[-1] + times[-100:].diff().median()
-        return (
-            None if end >= times[-1].floor("h") + HOUR else (end.floor("h"), end - end.floor("h"))
-        )
+        if times.empty:
+            return time.floor("h")
+        measured = times.floor("h").value_counts() * _quality.step_of(times)
+        enough = measured.index[measured >= ENOUGH_OF_HOUR]
+        return enough.max() + HOUR if len(enough) else times[0].floor("h")

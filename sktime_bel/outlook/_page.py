@@ -8,10 +8,12 @@ import pandas as pd
 from sktime_bel.outlook import _charts
 from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
 from sktime_bel.outlook._log import SCORED_FOR
-from sktime_bel.outlook._wording import drivers, duration, headline, percent, shortcomings
+from sktime_bel.outlook._state import assess
+from sktime_bel.outlook._wording import drivers, duration, percent, shortcomings
 from sktime_bel.quantities import quantity
 
-_UNKNOWN_COLOUR = "#d5d9de"
+# A storm has the colour of its level on NOAA's scale, so a watch has one from outside that scale.
+_COLOURS = {"quiet": _charts.G_COLOURS[0], "watch": "#ffdcb0", "unknown": "#d5d9de"}
 
 
 def to_html(bulletin: Bulletin) -> str:
@@ -24,7 +26,7 @@ def to_html(bulletin: Bulletin) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"percent": percent, "age": age}
     template = files("sktime_bel.outlook").joinpath("outlook.html.j2").read_text("utf-8")
-    (kp, dst), level = bulletin.outlooks, headline(bulletin).level
+    (kp, dst), found = bulletin.outlooks, assess(bulletin)
     return environment.from_string(template).render(
         bulletin=bulletin,
         shortcomings=shortcomings(bulletin),
@@ -32,8 +34,10 @@ def to_html(bulletin: Bulletin) -> str:
         kp=kp,
         dst=dst,
         quantity=quantity,
-        colour=_UNKNOWN_COLOUR if level is None else _charts.G_COLOURS[level],
-        ink="#fff" if level and level >= 4 else "#14181d",
+        state=found.state,
+        colour=_COLOURS.get(found.state) or _charts.G_COLOURS[max(found.level, 1)],
+        unknown_colour=_COLOURS["unknown"],
+        ink="#fff" if found.level >= 4 else "#14181d",
         windows=WINDOWS,
         coverage=COVERAGE,
         scored_days=SCORED_FOR.days,

@@ -1,14 +1,15 @@
 """The outlook in words: its headline, its warnings, and figures as people read them."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sktime_bel.outlook._feeds import DAY, HOUR, MINUTE, WIND
-from sktime_bel.quantities import DST_CLASSES, G_SCALE, quantity
+from sktime_bel.outlook._feeds import DAY, HOUR, MINUTE
+from sktime_bel.outlook._state import PRESENT, Assessment, has_current_wind
+from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
-    from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
+    from sktime_bel.outlook._bulletin import Bulletin
 
 _G_NAMES = ("Minor", "Moderate", "Strong", "Severe", "Extreme")
 _CAUSES = {
@@ -19,20 +20,6 @@ _CAUSES = {
     "recurrence": "what came at this phase of earlier days and solar rotations",
     "calendar": "the time of day and year",
 }
-_LIKELY, _POSSIBLE = 0.5, 0.2
-# A value tells of the present until so long after its interval has ended.
-_PRESENT = {"kp": 3 * HOUR, "dst": 2 * HOUR}
-
-
-class Headline(NamedTuple):
-    text: str
-    #: The level of NOAA's scale that colours it: 0 is quiet, and None is not known.
-    level: int | None
-
-
-def g_level(kp: float) -> int:
-    """Return the storm level of a value, taken to its nearest third; 0 below G1."""
-    return sum(kp + 1 / 6 >= level for level in G_SCALE.values())
 
 
 def percent(probability: float) -> str:
@@ -50,36 +37,36 @@ def duration(span: pd.Timedelta) -> str:
     return f"{span // HOUR} h" if span < 2 * DAY else f"{span // DAY} days"
 
 
-def _present(outlook: "IndexOutlook", time: pd.Timestamp) -> dict[str, float]:
-    """Return the last observation and the latest nowcast, as far as they are fresh."""
-    oldest, rows = time - outlook.step - _PRESENT[outlook.name], outlook.rows
-    nowcasts = rows.loc[rows["nowcast"] & rows["time"].between(oldest, time), "forecast"]
-    found = {"observed": outlook.last} if outlook.last_time >= oldest else {}
-    return found | ({"nowcast": nowcasts.iloc[-1]} if len(nowcasts) else {})
+def headline(found: Assessment) -> str:
+    """Put the state into words. Only a current index can tell that there is no storm now."""
+    likely = ""
+    if found.likely:
+        level, hours = found.likely
+        likely = f"{_storm(level) if level else 'Storm-level Dst'} likely within {hours} hours"
+    if found.state == "storm":
+        if found.level:
+            return f"{_storm(found.level)} {'in progress' if found.observed else 'likely now'}"
+        text = f"Dst is at storm level, {found.storm_dst:.0f} nT"
+        return f"{text}. {likely}" if found.likely and found.likely.level else text
+    if found.state == "watch":
+        if likely:
+            return likely if found.has_index or found.has_wind else f"No current data. {likely}"
+        if found.has_index:
+            return "No storm now, but one is possible within 24 hours"
+        return "A storm is possible within 24 hours"
+    if found.state == "quiet":
+        return "No storm now, and none is expected within 24 hours"
+    if not found.reaches_ahead:
+        return "No outlook: the data are too old"
+    if found.clock_behind:
+        return "The clock is wrong: the present state is not known"
+    if found.has_index and not found.has_wind:
+        return "No current solar wind: a storm cannot be ruled out"
+    return f"No current {'Kp or Dst' if found.has_wind else 'data'}: the present state is not known"
 
 
-def headline(bulletin: "Bulletin") -> Headline:
-    kp = bulletin.outlooks[0]
-    if not bulletin.reaches_ahead:
-        return Headline("No outlook: the data are too old", None)
-    kp_now, dst_now = (_present(outlook, bulletin.issued) for outlook in bulletin.outlooks)
-    if not kp_now and not dst_now:
-        stormy = kp.within.get(6, {}).get("G1", 0) >= _LIKELY
-        state = "a storm is likely" if stormy else "the present state is not known"
-        return Headline(f"No current data: {state}", 1 if stormy else None)
-    if level := g_level(max(kp_now.values(), default=0)):
-        state = "in progress" if level == g_level(kp_now.get("observed", 0)) else "likely now"
-        return Headline(f"{_G_NAMES[level - 1]} storm (G{level}) {state}", level)
-    for hours in (6, 24):
-        if level := sum(p >= _LIKELY for p in kp.within.get(hours, {}).values()):
-            name = _G_NAMES[level - 1]
-            return Headline(f"{name} storm (G{level}) likely within {hours} hours", level)
-    if (deepest := min(dst_now.values(), default=0)) <= DST_CLASSES["moderate"]:
-        return Headline(f"Dst is at storm level, {deepest:.0f} nT", 1)
-    risks = [next(iter(o.within[24].values())) for o in bulletin.outlooks if 24 in o.within]
-    if max(risks, default=0) >= _POSSIBLE:
-        return Headline("No storm now, but one is possible within 24 hours", 0)
-    return Headline("No storm now, and none is expected within 24 hours", 0)
+def _storm(level: int) -> str:
+    return f"{_G_NAMES[level - 1]} storm (G{level})"
 
 
 def drivers(bulletin: "Bulletin") -> str:
@@ -92,7 +79,7 @@ def drivers(bulletin: "Bulletin") -> str:
         causes = [f"{_CAUSES.get(k, k)} ({v:+.{digits}f})" for k, v in moves if round(v, digits)]
         end = sum(outlook.parts.values())
         text = (
-            f"{known.label} goes from {start:.{digits}f} to {end:.{digits}f}{unit} in three hours"
+            f"{known.label} goes from {start:z.{digits}f} to {end:z.{digits}f}{unit} in three hours"
         )
         sentences.append(f"{text}{', through ' * bool(causes)}{' and '.join(causes)}.")
     return " ".join(sentences)
@@ -101,15 +88,21 @@ def drivers(bulletin: "Bulletin") -> str:
 def shortcomings(bulletin: "Bulletin") -> list[str]:
     """Say what the outlook lacks."""
     found, time = [], bulletin.issued
-    wind_until = bulletin.hours[WIND].last_valid_index()
-    if wind_until is None or time - wind_until > 2 * HOUR:
+    if bulletin.clock_behind:
+        found.append(
+            f"This computer's clock is about {duration(bulletin.clock_behind)} behind the "
+            "observations, so the time of issue is taken from them."
+        )
+    has_wind = has_current_wind(bulletin)
+    if not has_wind:
         found.append("There is no current solar wind, so a storm's onset cannot be seen coming.")
     for outlook in bulletin.outlooks:
         label, age = quantity(outlook.name).label, time - outlook.last_time - outlook.step
         if outlook.rows.empty:
             found.append(f"There is no outlook for {label}: its last value is {duration(age)} old.")
-        elif age > _PRESENT[outlook.name] + HOUR:
-            since = "estimated from the wind" if outlook.rows["nowcast"].any() else "a forecast"
+        elif age > PRESENT[outlook.name] + HOUR:
+            nowcast = has_wind and outlook.rows["nowcast"].any()
+            since = "estimated from the wind" if nowcast else "a forecast"
             found.append(f"{label} was last observed {duration(age)} ago, and is {since} since.")
     return found
 

@@ -32,7 +32,10 @@ def invented_hours(first, last, storm):
 
 
 class Mirror(ThreadingHTTPServer):
-    """Serves ``hours`` as they stood at ``clock``. ``faults`` maps a file to what ails it."""
+    """Serves ``hours`` as they stood at ``clock``. ``faults`` maps a file to what ails it.
+
+    That is a word, a delay, or a function that changes the feed's records.
+    """
 
     def __init__(self, hours, omni_until):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -49,6 +52,7 @@ class Mirror(ThreadingHTTPServer):
             return self.omni(int(name[6:10]))
         clock = self.clock - fault if isinstance(fault, pd.Timedelta) else self.clock
         text = FEEDS[name](self.hours, clock)
+        text = fault(text) if callable(fault) else text
         text = text if isinstance(text, str) else json.dumps(text)
         return text[: len(text) // 2] if fault == "cut short" else text
 
