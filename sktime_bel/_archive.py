@@ -19,7 +19,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from sktime_bel._files import replacing
-from sktime_bel.state import FORMAT_VERSION, Part, check_version, part_named
+from sktime_bel.state import FORMAT_VERSION, Part, check_version, part_named, rebuild
 
 #: Largest file that is opened, before and after unpacking, and the largest tree in it.
 MAX_BYTES, _MAX_TREE_BYTES = 2**32, 2**29
@@ -73,10 +73,10 @@ def read(archive: ZipFile, allow_pickle: bool) -> Any:
     """Return the part that a file holds, or raise a ValueError that says why not."""
     check_size(archive)
     tree = _or_damaged(lambda: json.loads(archive.read(TREE)))
-    check_version(_or_damaged(lambda: int(tree["format_version"])))
+    check_version(written := _or_damaged(lambda: int(tree["format_version"])))
     if tree.get("foreign") and not allow_pickle:
         raise NeedsPickleError(f"another package's {', '.join(map(str, tree['foreign']))}")
-    return _or_damaged(lambda: _Reader(archive, allow_pickle).decode(tree["state"]))
+    return _or_damaged(lambda: _Reader(archive, allow_pickle, written).decode(tree["state"]))
 
 
 def _or_damaged(action: Callable[[], Any]) -> Any:
@@ -138,8 +138,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, archive: ZipFile, allow_pickle: bool) -> None:
-        self.allow_pickle, self.n_bytes = allow_pickle, 0
+    def __init__(self, archive: ZipFile, allow_pickle: bool, version: int) -> None:
+        self.allow_pickle, self.version, self.n_bytes = allow_pickle, version, 0
         self.arrays = {
             name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
             for name in archive.namelist()
@@ -157,7 +157,8 @@ class _Reader:
         ((kind, content),) = node.items()
         if kind == "part":
             name, state = content
-            return self._class(name).from_state({k: self.decode(v) for k, v in state.items()})
+            parts = {key: self.decode(item) for key, item in state.items()}
+            return rebuild(self.version, self._class(name), parts)
         if kind == "array":
             return self._array(*content)
         return self._value(kind, self.decode(content))

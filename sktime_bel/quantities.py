@@ -51,6 +51,10 @@ class Quantity:
     #: those before that were moving fast too. Both are generous: a record must pass.
     possible: tuple[float, float] = (-math.inf, math.inf)
     jump: float | None = None
+    #: Within any few days it is at most this once, however stormy they are.
+    lull: float = math.inf
+    #: The longest step, in days, on which a series of this name is taken for the quantity.
+    longest_step: float = math.inf
     #: Whether a radio burst can lift a single reading far above the Sun's steady output.
     bursts: bool = False
     #: How files spell it: a pattern for a label's lower-case words, joined by "_", without units.
@@ -67,6 +71,19 @@ class Quantity:
     thirds: bool = False
     #: By how many steps its publisher dates a value before it can be known.
     known_after: int = 0
+
+    def has_values(self, values: Any) -> bool:
+        """Tell whether an array of observations could be the quantity's, a few glitches aside."""
+        n_spared = min(1 + len(values) // 100, len(values) // 4)
+        n_impossible = ((values < self.possible[0]) | (values > self.possible[1])).sum()
+        return bool(n_impossible <= n_spared and (values <= self.lull).sum() > len(values) // 200)
+
+    def agrees(self, values: Any, step: float | None) -> bool:
+        """Tell whether a series of this name is the quantity, given its step in days if it has one.
+
+        Australia's sales may be named AU too.
+        """
+        return (step or 0) <= 1.01 * self.longest_step and self.has_values(values)
 
     def bounds_for(self, low: float, high: float) -> tuple[float, float]:
         """Return the bounds, with infinity for an open end, if values in this range keep them."""
@@ -93,7 +110,7 @@ _SUNSPOTS = (
 )
 _F107 = rf"{_MEAN}(f_?10_?7(_?cm)?(_(solar_)?(radio_)?flux)?|(solar_)?radio_flux_10_7_?cm)"
 
-_index = partial(Quantity, geomagnetic=True, solar=True)
+_index = partial(Quantity, geomagnetic=True, solar=True, longest_step=1)
 _kp = partial(_index, levels=G_SCALE, thirds=True)
 _ring = partial(
     _index,
@@ -102,10 +119,12 @@ _ring = partial(
     levels=DST_CLASSES,
     possible=(-2500, 300),
     jump=250,
+    lull=80,
     readable=(-2500, 900),
     fills=(-999, -999.9, -999.99),
 )
-_auroral = partial(_index, unit="nT", readable=(-9000, 9000))
+_ap = partial(_index, unit="2 nT", bounds=(0, 400), possible=(0, 400), jump=400, lull=40)
+_auroral = partial(_index, unit="nT", readable=(-9000, 9000), lull=100, longest_step=1 / 4)
 _spots = partial(
     Quantity,
     bounds=(0, None),
@@ -129,8 +148,8 @@ _flux = partial(
     fills=(0, 999, 999.9, 999.99),
     repeated_over=_CALENDAR,
 )
-_field = partial(Quantity, unit="nT", possible=(-200, 200), jump=70, least_fill=999)
-_plasma = partial(Quantity, bounds=(0, None), possible=(0, 400), jump=80)
+_field = partial(Quantity, unit="nT", possible=(-200, 200), jump=70, least_fill=999, lull=20)
+_plasma = partial(Quantity, bounds=(0, None), possible=(0, 400), jump=80, lull=20)
 
 QUANTITIES = {
     "kp": _kp(
@@ -147,9 +166,7 @@ QUANTITIES = {
         "Hp30", step="30min", bounds=(0, None), possible=(0, 20), jump=20, readable=(0, 20)
     ),
     "hp60": _kp("Hp60", step="1h", bounds=(0, None), possible=(0, 20), jump=20, readable=(0, 20)),
-    "ap": _index(
-        "ap", "2 nT", step="3h", bounds=(0, 400), possible=(0, 400), jump=400, readable=(0, 400)
-    ),
+    "ap": _ap("ap", step="3h", readable=(0, 400)),
     "dst": _ring("Dst", repeated_over=("h",)),
     "sym-h": _ring("SYM-H", spelled="sym_?h"),
     "ae": _auroral("AE", bounds=(0, None), possible=(0, 8000), jump=3500, readable=(0, 9000)),
@@ -173,7 +190,7 @@ QUANTITIES = {
     "f107_smoothed": _flux(
         "Smoothed F10.7", known_after=6, bursts=False, repeated_over=(), spelled="f107_smoothed"
     ),
-    "ap_daily": _index("Ap", "2 nT", bounds=(0, 400), possible=(0, 400), jump=400),
+    "ap_daily": _ap("Ap"),
     # Other people's series have these names too, so nothing is assumed of them but their range.
     "b": _field(
         "Field strength",
@@ -191,6 +208,7 @@ QUANTITIES = {
         "km/s",
         possible=(150, 3000),
         jump=700,
+        lull=800,
         least_fill=9999,
         spelled="((plasma|flow|bulk|proton|solar_wind)_)*speed(_gse)?",
     ),

@@ -9,8 +9,8 @@ from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
-#: Raise it when a released part's state changes, and migrate in `forecasters._migration`.
-FORMAT_VERSION = 2
+#: Raise it when a released part's state changes, and convert in its ``from_format_2``.
+FORMAT_VERSION = 3
 
 _PARTS: dict[str, type["Part"]] = {}
 
@@ -41,6 +41,11 @@ class Part:
         part = object.__new__(cls)
         vars(part).update(state)
         return part
+
+    @classmethod
+    def from_format_2(cls, state: dict[str, Any]) -> Self:
+        """Return the part that a file of format 2 describes."""
+        return cls.from_state(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle finds another package's class by itself, or with cloudpickle even carries it.
@@ -78,4 +83,4 @@ def rebuild(version: int, kind: str | type[Part], state: dict[str, Any]) -> Part
     check_version(version)
     if (cls := part_named(kind) if isinstance(kind, str) else kind) is None:
         raise ValueError(f"This release has no part named {kind!r}. Upgrade sktime-bel.")
-    return cls.from_state(state)
+    return cls.from_format_2(state) if version == 2 else cls.from_state(state)

@@ -13,6 +13,11 @@ from sktime_bel.quantities import quantity
 #: Longest regular index that is built, so that one mistyped year cannot fill the memory.
 MAX_ROWS = 50_000_000
 
+# A leap in time is out of proportion at so many times the rest of the series' length. For dates
+# that limit lies between these years: an outage may last nine, and a wrong decade adds ten.
+_LEAP_RATIO, _LEAP_YEARS, _LEAP_STEPS = 3, (9.5, 50), 100
+_YEAR = pd.Timedelta(days=365.25)
+
 Data = TypeVar("Data", pd.Series, pd.DataFrame)
 
 
@@ -68,7 +73,12 @@ def _commonest(steps: np.ndarray) -> Any:
     return values[np.argmax(counts)]
 
 
-def span(first: Any, last: Any, step: pd.DateOffset | None) -> pd.Index:
+def step_of(grid: pd.Index) -> Any:
+    """Return the step of a regular index: an offset, or for integers a whole number."""
+    return grid.step if isinstance(grid, pd.RangeIndex) else getattr(grid, "freq", None) or 1
+
+
+def span(first: Any, last: Any, step: Any) -> pd.Index:
     """Return every step from ``first`` to ``last``, or raise if there are too many."""
     n_steps = _count_steps(first, last, step)
     if n_steps > MAX_ROWS:
@@ -80,7 +90,7 @@ def span(first: Any, last: Any, step: pd.DateOffset | None) -> pd.Index:
         return pd.period_range(first, last, freq=step)
     if isinstance(first, pd.Timestamp):
         return pd.date_range(first, last, freq=step)
-    return pd.RangeIndex(first, last + 1)
+    return pd.RangeIndex(first, last + 1, step)
 
 
 def _count_steps(first: Any, last: Any, step: Any) -> int:
@@ -90,7 +100,7 @@ def _count_steps(first: Any, last: Any, step: Any) -> int:
         return int(
             (last.timestamp() - first.timestamp()) / ((first + step) - first).total_seconds()
         )
-    return int(last - first)
+    return int(last - first) // step
 
 
 def extend(grid: pd.Index, last: Any) -> pd.Index:
@@ -99,7 +109,50 @@ def extend(grid: pd.Index, last: Any) -> pd.Index:
         return grid
     if getattr(grid, "tz", None) is not None:
         last = last.tz_convert(grid.tz)
-    return span(grid[0], last, getattr(grid, "freq", None)).rename(grid.name)
+    return span(grid[0], last, step_of(grid)).rename(grid.name)
+
+
+def continued(grid: pd.Index, times: pd.Index, n_earlier: int = 0) -> pd.Index:
+    """Return a series' index carried on over new times. ``n_earlier`` rows came before it."""
+    if times[-1] > grid[-1]:
+        new = times[times.searchsorted(grid[-1], "right") :]
+        if getattr(grid, "tz", None) is not None:
+            new = new.tz_convert(grid.tz)
+        check_leaps(grid[-1:].append(new), step_of(grid), n_earlier + len(grid))
+    return extend(grid, times[-1])
+
+
+def check_leaps(times: pd.Index, step: Any = None, n_earlier: int = 0) -> None:
+    """Raise at a leap out of all proportion, after which every true row would be in the past.
+
+    ``n_earlier`` rows on this ``step`` came before the times. Without one, it is their least.
+    """
+    if len(times) < 2 or _kind(times).endswith("labels"):
+        return
+    places = _places(times)
+    leaps = np.diff(places)
+    at, size = int(np.argmax(leaps)), leaps.min()
+    if step is not None:
+        size = _places(pd.Index([times[0] + step]))[0] - places[0]
+    limit = _LEAP_RATIO * (places[-1] - places[0] - leaps[at] + n_earlier * size)
+    if _kind(times) == "integers":
+        limit = max(limit, _LEAP_STEPS * size)
+    else:
+        limit = max(np.clip(limit, *_LEAP_YEARS), 10 * size)
+    if leaps[at] > limit:
+        raise ValueError(
+            f"y leaps from {times[at]} to {times[at + 1]}, out of all proportion to the series. "
+            "Is one of these times mistyped? If the gap is real, give y its rows, with NaN."
+        )
+
+
+def _places(times: pd.Index) -> np.ndarray:
+    """Return dates and periods in years, and integers as they are."""
+    if isinstance(times, pd.PeriodIndex):
+        return times.asfreq("s", "start").asi8 / _YEAR.total_seconds()
+    if isinstance(times, pd.DatetimeIndex):
+        return times.asi8 / (_YEAR / pd.Timedelta(1, times.unit))
+    return times.to_numpy(dtype=np.float64)
 
 
 def steps_after(index: pd.Index, n: int) -> pd.Index:
@@ -109,7 +162,8 @@ def steps_after(index: pd.Index, n: int) -> pd.Index:
         return pd.period_range(last + 1, periods=n, name=index.name)
     if isinstance(index, pd.DatetimeIndex):
         return pd.date_range(last, periods=n + 1, freq=index.freq, name=index.name)[1:]
-    return pd.RangeIndex(last + 1, last + 1 + n, name=index.name)
+    step = step_of(index)
+    return pd.RangeIndex(last + step, last + step * (n + 1), step, name=index.name)
 
 
 def steps_before(index: pd.Index, n: int) -> pd.Index:
@@ -121,7 +175,8 @@ def steps_before(index: pd.Index, n: int) -> pd.Index:
         # Going back by business hours lands on closing times, which a step forward puts right.
         first = index[0] - (n + 1) * index.freq + index.freq
         return pd.date_range(first, periods=size, freq=index.freq, name=index.name) if n else index
-    return pd.RangeIndex(index[0] - n, index[-1] + 1, name=index.name)
+    step = step_of(index)
+    return pd.RangeIndex(index[0] - n * step, index[-1] + 1, step, name=index.name)
 
 
 def steps_from(index: pd.Index, times: pd.Index, name: str = "y") -> np.ndarray:
@@ -129,7 +184,7 @@ def steps_from(index: pd.Index, times: pd.Index, name: str = "y") -> np.ndarray:
     check_kind(times, index, name)
     grid = index[-1:]
     if times[0] < grid[0]:
-        n_before = _count_steps(times[0], grid[0], getattr(index, "freq", None))
+        n_before = _count_steps(times[0], grid[0], step_of(index))
         if n_before > MAX_ROWS:
             raise ValueError(f"{name} has the time {times[0]}, far before the series.")
         # Steps of a calendar vary in length, so the count is only a first guess.
@@ -167,7 +222,8 @@ def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
     if (positions < 0).any():
         raise ValueError(
             f"{name} has the time {index[np.argmax(positions < 0)]}, which is not on the series' "
-            f"steps of {grid.freqstr} from {grid[0]}. Resample it to regular steps."
+            f"steps of {getattr(grid, 'freqstr', step_of(grid))} from {grid[0]}. "
+            "Resample it to regular steps."
         )
     return positions
 
@@ -181,11 +237,13 @@ def regular_index(index: pd.Index, name: str = "y") -> pd.Index:
     if isinstance(index, pd.DatetimeIndex) and index.freq is not None and index.freq.n > 0:
         return index
     check_order(index, name)
-    # pandas knows more calendars, but only where no row is absent.
-    whole = index.inferred_freq if isinstance(index, pd.DatetimeIndex) else None
-    grid = span(index[0], index[-1], to_offset(whole) if whole else infer_step(index)).rename(
-        index.name
-    )
+    if _kind(index) == "integers":
+        step = int(np.gcd.reduce(np.diff(index))) if len(index) > 1 else step_of(index)
+    elif whole := isinstance(index, pd.DatetimeIndex) and index.inferred_freq:
+        step = to_offset(whole)  # pandas knows more calendars, but only where no row is absent.
+    else:
+        step = infer_step(index)
+    grid = span(index[0], index[-1], step).rename(index.name)
     if isinstance(index, pd.DatetimeIndex):
         grid = grid.as_unit(index.unit)
     if not grid.equals(index):

@@ -12,15 +12,27 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.baselines._arima_fit import Order, estimate, polynomials, state_space
-from sktime_bel.context import Screen
+from sktime_bel.context import Screen, Stretch
 from sktime_bel.forecasters import History, Lattice, ProbabilisticForecaster, check_bounds
 from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
-from sktime_bel.forecasters._settings import steps_for
+from sktime_bel.forecasters._events import with_events
+from sktime_bel.forecasters._member import Member
+from sktime_bel.forecasters._settings import check_flag, steps_for
 from sktime_bel.forecasters._wild import warn_of, wild_values
-from sktime_bel.quantities import check_side, quantity
+from sktime_bel.kernels.screen import UNDECIDED
+from sktime_bel.quantities import check_side
 
 # The filter has long forgotten its start after this many rows.
 _FILTER_ROWS = 5000
+
+
+class _Normal(Distribution):
+    """A distribution whose first table is the normal one, and whose quantiles are exact there."""
+
+    def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
+        exact = self.forecast[..., None] + self.spread[..., None] * ndtri(probabilities)
+        exact = np.clip(exact, *self.bounds[..., None])
+        return np.where(self.table[:, None, None] == 0, exact, super().quantiles(probabilities))
 
 
 class ARIMABaseline(ProbabilisticForecaster):
@@ -36,6 +48,8 @@ class ARIMABaseline(ProbabilisticForecaster):
         and q up to 2.
     bounds : (low, high) or None
         The target's physical range. None takes that of the quantity that the series is named as.
+    screen : bool
+        As in `WindowForecaster`.
 
     Examples
     --------
@@ -54,36 +68,55 @@ class ARIMABaseline(ProbabilisticForecaster):
     }
 
     def __init__(
-        self, order: Order | None = None, bounds: tuple[float | None, float | None] | None = None
+        self,
+        order: Order | None = None,
+        bounds: tuple[float | None, float | None] | None = None,
+        screen: bool = True,
     ) -> None:
         self.order = order
         self.bounds = bounds
+        self.screen = screen
         super().__init__()
 
     def _fit(self, y: pd.Series, X: None, fh: ForecastingHorizon | None) -> Self:
         history = History.of(y, None)
-        screen = Screen.fit(history.stretch())
-        series, self._screen = screen.past(history.stretch())
+        screen = Screen.fit(history.stretch(), active=check_flag(self.screen, "screen"))
+        series = screen(history.stretch())
         values = series.values[:, 0]
         observed, believed = values[~np.isnan(values)], history.values[~np.isnan(values), 0]
-        if len(observed) < 4:
-            raise ValueError(f"The series is too short for ARIMA: {len(observed)} observations.")
+        if (n_observed := y.count()) < 4:
+            raise ValueError(f"The series is too short for ARIMA: {n_observed} observations.")
         self.mean_, self.scale_ = observed.mean(), observed.std() or 1.0
         z = (values - self.mean_) / self.scale_
         self.order_, self.coefficients_, variance = estimate(z, self.order)
-        self.sigma_, self._name = self.scale_ * np.sqrt(variance), y.name
-        self._state_now = None
-        self._state_now = self._latest(self._filter(values[-_FILTER_ROWS:]))
+        self.sigma_ = self.scale_ * np.sqrt(variance)
+        # The filter's state stands after the first of the member's rows.
+        self._member = Member.of(history, screen, [])
+        self._state_now: tuple[np.ndarray, np.ndarray] | None = None
+        self._move_on(history, max(len(values) - _FILTER_ROWS, 0))
         self._lattice, self._bounds = Lattice.find(believed), check_bounds(self.bounds)
         if self.bounds is None:
-            self._bounds = quantity(y.name).bounds_for(believed.min(), believed.max())
+            self._bounds = series.quantity.bounds_for(believed.min(), believed.max())
         warn_of(wild_values(screen, history))
         return self
+
+    @classmethod
+    def from_format_2(cls, state: dict[str, Any]) -> Self:
+        """That kept no rows."""
+        f = cls.from_state(state)
+        if f.is_fitted:
+            history = History(f.cutoff, np.full((1, 1), np.nan), f.__dict__.pop("_name"), [])
+            f._member = Member.of(history, f.__dict__.pop("_screen"), [])
+        return f
 
     @property
     def target_(self) -> Hashable:
         """The name of the fitted series."""
-        return self._name
+        return self._member.history.name
+
+    @property
+    def _known_as(self) -> Hashable:
+        return self._member.history.known_as
 
     def _filter(self, values: np.ndarray) -> Any:
         """Filter on from the kept state. The noise variance is 1: the gains do not depend on it."""
@@ -92,35 +125,29 @@ class ARIMABaseline(ProbabilisticForecaster):
             model.initialize_known(*self._state_now)
         return model.filter([*self.coefficients_, 1.0], return_ssm=True)
 
-    @staticmethod
-    def _latest(filtered: Any) -> tuple[np.ndarray, np.ndarray]:
-        return filtered.predicted_state[:, -1].copy(), filtered.predicted_state_cov[..., -1].copy()
+    def _move_on(self, history: History, first: int) -> None:
+        """Filter from a row on, up to any undecided jump: that must wait for the next value."""
+        screen = self._member.screen
+        waiting = np.flatnonzero(screen.verdicts(history.stretch())[:, 0] == UNDECIDED)
+        end = max(waiting[0], 1) if len(waiting) else len(history.index)
+        if end > first:
+            filtered = self._filter(screen(history.stretch()).values[first:end, 0])
+            state, covariance = filtered.predicted_state, filtered.predicted_state_cov
+            self._state_now = state[:, -1].copy(), covariance[..., -1].copy()
+        self._member = self._member.keeping(history, len(history.index) - end + 1)
 
-    def _after_cutoff(self, y: pd.Series) -> tuple[pd.Index, np.ndarray, np.ndarray, Screen]:
-        """Screen the rows after the cutoff.
-
-        Return the regular index from the cutoff on, the values after it as the model sees them,
-        the offset of any shift of level at each time of that index, and the screen afterwards.
-        """
-        timegrid.check_kind(y.index, self.cutoff)
-        grid, new = timegrid.extend(self.cutoff, y.index[-1]), y[y.index > self.cutoff[0]]
-        values = np.full((len(grid), 1), np.nan)
-        values[timegrid.locate(new.index, grid), 0] = timegrid.numbers(new, "y")
-        history = History(grid[1:], values[1:], self._name, [])
-        series, after = self._screen.past(history.stretch())
-        warn_of(wild_values(self._screen, history))
-        offsets = np.zeros(len(grid) - 1) if series.offsets is None else series.offsets
-        return grid, series.values[:, 0], np.append(self._screen.offset, offsets), after
+    def _extended(self, y: pd.Series) -> History:
+        history = self._member.history.extended(y, None)
+        warn_of(wild_values(self._member.screen, history, self._member.history))
+        return history
 
     def _update(self, y: pd.Series, X: None = None, update_params: bool = True) -> Self:
-        grid, values, _, self._screen = self._after_cutoff(self._with_times(y, None)[0])
-        if len(values):
-            self._state_now = self._latest(self._filter(values))
-            self._set_cutoff(grid[-1:])
+        self._move_on(self._extended(self._with_times(y, None)[0]), 1)
+        self._set_cutoff(self._member.history.index[-1:])
         return self
 
     def _moments(self, values: np.ndarray, at: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        """Return mean and deviation, as (origin, lead), from ``at`` rows after the cutoff."""
+        """Return mean and deviation, as (origin, lead), after ``at`` of these values."""
         filtered = self._filter(np.append(values, np.nan))
         states, covariances = filtered.predicted_state[:, at], filtered.predicted_state_cov[..., at]
         reading, noise, steps = filtered.design[0, :, 0], 0.0, []
@@ -146,25 +173,24 @@ class ARIMABaseline(ProbabilisticForecaster):
         alpha: ArrayLike | None = None,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as `WindowForecaster` does."""
-        side, leads = check_side(side, self._name), np.asarray(leads)
-        grid, values, offsets, _ = self._after_cutoff(y)
-        at, steps = timegrid.locate(origins, grid), steps_for(leads, within)
-        mean, deviation = self._moments(values, at, steps)
-        normal = self._normal(mean + offsets[at, None], deviation, steps, joint=within)
-        result = {"y_pred": np.clip(normal.forecast, *self._bounds)}
-        result |= normal.columns(None, threshold, side, within, alpha)
-        if coverage is not None:
-            reach = ndtri(0.5 + coverage / 2) * deviation
-            limits = np.clip([normal.forecast - reach, normal.forecast + reach], *self._bounds)
-            result = {"y_pred": result["y_pred"], "lower": limits[0], "upper": limits[1]} | result
+        side, leads = check_side(side, self._known_as), np.asarray(leads)
+        history, steps, runs = self._extended(y), steps_for(leads, within), []
+        for known, at in self._member.as_known(history, timegrid.locate(origins, history.index)):
+            found = self._forecast(self._member.screen(known.stretch()), at, steps, joint=within)
+            runs.append({"y_pred": np.clip(found.forecast, *found.bounds)})
+            runs[-1] |= found.columns(coverage, threshold, side, within, alpha)
+        result = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
-    def _normal(
-        self, mean: np.ndarray, deviation: np.ndarray, leads: np.ndarray, joint: bool
+    def _forecast(
+        self, series: Stretch, at: np.ndarray, leads: np.ndarray, joint: bool
     ) -> Distribution:
         """Return the model's own distribution, on the series' lattice and within its bounds."""
-        shapes = np.tile(ndtri(expit(LOG_ODDS)), (1, len(leads), 1))
+        mean, deviation = self._moments(series.values[1:, 0], at, leads)
+        mean += 0.0 if series.offsets is None else series.offsets[at, None]
+        shapes, alarms = np.tile(ndtri(expit(LOG_ODDS)), (1, len(leads), 1)), series.alarms_at(at)
         bounds = np.tile(np.reshape(self._bounds, (2, 1, 1)), (1, len(mean), 1))
+        bounds[0, :, 0] = np.maximum(bounds[0, :, 0], alarms.floor)
         ranks = None
         if joint:
             ar, ma = polynomials(self.order_, self.coefficients_)
@@ -172,28 +198,17 @@ class ARIMABaseline(ProbabilisticForecaster):
             errors = lfilter(ma, np.convolve(ar, np.poly(np.ones(self.order_[1]))), shocks, axis=0)
             ranks = [ranks_of(errors[leads - 1].T)]
         table = np.zeros(len(mean), dtype=np.int64)
-        return Distribution(mean, deviation, shapes, table, bounds, self._lattice, ranks)
+        normal = _Normal(mean, deviation, shapes, table, bounds, self._lattice, ranks)
+        return with_events(normal, leads, alarms.surprise, alarms.jumps + np.zeros(len(leads)))
 
-    def _from_cutoff(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mean, deviation = self._moments(np.empty(0), np.array([0]), leads)
-        return mean + self._screen.offset, deviation
-
-    def _distribution(self, leads: np.ndarray, X: Any) -> Distribution:
-        return self._normal(*self._from_cutoff(leads), leads, joint=True)
+    def _distribution(self, leads: np.ndarray, X: Any, joint: bool = True) -> Distribution:
+        series = self._member.screen(self._member.history.stretch())
+        return self._forecast(series, np.array([len(series.values) - 1]), leads, joint)
 
     def _predict(self, fh: ForecastingHorizon, X: None) -> pd.Series:
         rows = self._rows(fh)
-        leads, times = rows.leads, rows.index
-        return pd.Series(self._from_cutoff(leads)[0][0].clip(*self._bounds), times, name=self._name)
-
-    def _predict_quantiles(
-        self, fh: ForecastingHorizon, X: None, alpha: list[float]
-    ) -> pd.DataFrame:
-        rows = self._rows(fh)
-        leads, times = rows.leads, rows.index
-        mean, deviation = self._from_cutoff(leads)
-        quantiles = np.clip(mean.T + deviation.T * ndtri(alpha), *self._bounds)
-        return pd.DataFrame(quantiles, times, self._get_columns("predict_quantiles", alpha=alpha))
+        found = self._distribution(rows.leads, X, joint=False)
+        return pd.Series(np.clip(found.forecast, *found.bounds)[0], rows.index, name=self.target_)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

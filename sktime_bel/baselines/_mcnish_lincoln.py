@@ -32,9 +32,6 @@ class McNishLincolnBaseline(RuleBaseline):
     2000
     """
 
-    def __init__(self) -> None:
-        super().__init__()
-
     @classmethod
     def applies_to(cls, series: Stretch) -> bool:
         smooth = series.quantity.known_after or (

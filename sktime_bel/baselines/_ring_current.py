@@ -37,9 +37,6 @@ class OBrienMcPherronBaseline(RuleBaseline):
         "X-y-must-have-same-index": False,
     }
 
-    def __init__(self) -> None:
-        super().__init__()
-
     @classmethod
     def applies_to(cls, series: Stretch) -> bool:
         driven = series.find("bz") and series.find("speed")

@@ -10,7 +10,7 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.context import Screen, Stretch
-from sktime_bel.forecasters import History, StreamForecaster, leads_of
+from sktime_bel.forecasters import History, StreamForecaster, check_flag, leads_of
 from sktime_bel.forecasters._member import Member
 from sktime_bel.forecasters._wild import warn_of, wild_values
 
@@ -23,6 +23,10 @@ class RuleBaseline(StreamForecaster):
         "capability:insample": False,
         "capability:missing_values": True,
     }
+
+    def __init__(self, screen: bool = True) -> None:
+        self.screen = screen
+        super().__init__()
 
     @classmethod
     def applies_to(cls, series: Stretch) -> bool:
@@ -41,7 +45,7 @@ class RuleBaseline(StreamForecaster):
         history = History.of(y, X)
         if y.isna().all():
             raise ValueError("The series has no observation.")
-        screen = Screen.fit(history.stretch())
+        screen = Screen.fit(history.stretch(), active=check_flag(self.screen, "screen"))
         self._n_kept = self._prepare(screen(history.stretch()))
         self._member = Member.of(history, screen, []).keeping(history, self._n_kept)
         warn_of(wild_values(screen, history))
@@ -99,7 +103,13 @@ class RuleBaseline(StreamForecaster):
             raise NotImplementedError(f"{type(self).__name__} has no intervals or probabilities.")
         history = self._extended(y, X)
         at = timegrid.locate(origins, history.index)
-        return {"y_pred": self._forecast(history, at, np.asarray(leads))}
+        runs = self._member.as_known(history, at)
+        return {"y_pred": np.vstack([self._forecast(*run, np.asarray(leads)) for run in runs])}
+
+    @classmethod
+    def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
+        """Return settings for sktime's checks."""
+        return [{}, {"screen": False}]
 
 
 def held(values: np.ndarray, most: int) -> np.ndarray:

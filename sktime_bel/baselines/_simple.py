@@ -27,6 +27,8 @@ class RecurrenceBaseline(RuleBaseline):
     sp : int or None
         Steps in a turn. None is 27 days for the Sun's quantities, or 11 years if their steps are
         too long for that. For any other series it is the longest season found, and else 1.
+    screen : bool
+        As in `WindowForecaster`.
 
     Examples
     --------
@@ -36,9 +38,9 @@ class RecurrenceBaseline(RuleBaseline):
     [2.0, 3.0, 4.0, 2.0]
     """
 
-    def __init__(self, sp: int | None = None) -> None:
+    def __init__(self, sp: int | None = None, screen: bool = True) -> None:
         self.sp = sp
-        super().__init__()
+        super().__init__(screen)
 
     @classmethod
     def applies_to(cls, series: Stretch) -> bool:
@@ -78,6 +80,8 @@ class ClimatologyBaseline(RuleBaseline):
     ----------
     n_steps : int or None
         How many steps to average instead. A series without dates gets 81.
+    screen : bool
+        As in `WindowForecaster`.
 
     Examples
     --------
@@ -87,9 +91,9 @@ class ClimatologyBaseline(RuleBaseline):
     [2.5, 2.5]
     """
 
-    def __init__(self, n_steps: int | None = None) -> None:
+    def __init__(self, n_steps: int | None = None, screen: bool = True) -> None:
         self.n_steps = n_steps
-        super().__init__()
+        super().__init__(screen)
 
     @classmethod
     def applies_to(cls, series: Stretch) -> bool:

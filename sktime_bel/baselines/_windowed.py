@@ -28,9 +28,19 @@ class _Learned(_Baseline):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
     ) -> None:
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )
 
 
@@ -45,6 +55,7 @@ class PersistenceBaseline(_Baseline):
     """
 
     _kind = "persistence"
+    _screens_origin = False  # The screen still keeps glitches out of its intervals.
 
 
 class ARBaseline(_Learned):

@@ -12,9 +12,10 @@ from sktime_bel.context._detail import Detail, part_names, without_parts
 from sktime_bel.context._filler import Filler
 from sktime_bel.context._frame import Frame, whole_origins
 from sktime_bel.context._layout import Layout
+from sktime_bel.context._limits import observations
 from sktime_bel.context._memory import Memory
 from sktime_bel.context._panel import PanelFrame
-from sktime_bel.context._piece import Piece, Stretch, Tap
+from sktime_bel.context._piece import Alarms, Piece, Stretch, Tap
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._screen import Screen
@@ -24,6 +25,7 @@ from sktime_bel.context._window import Window, bridge
 
 __all__ = [
     "SHORT",
+    "Alarms",
     "Calendar",
     "Coupling",
     "Cycle",
@@ -44,6 +46,7 @@ __all__ = [
     "Window",
     "bridge",
     "choose",
+    "observations",
     "part_names",
     "pooled",
     "whole_origins",

@@ -28,7 +28,7 @@ def anchors(frame: Frame, periods: tuple[int, ...] | None) -> list[Piece]:
     """Return the `Season` and the `Trend` that a bare frame's series calls for."""
     series, origins = frame.series, frame.complete(1)
     few = len(origins) < _EXAMPLES_PER_COLUMN * (frame.layout.length + 1)
-    if _is_exact(frame, origins):
+    if not periods and _is_exact(frame, origins):
         return []
     solar, pieces, y = series.quantity.solar, list[Piece](), series.values[:, 0]
     if periods is not None or not solar:

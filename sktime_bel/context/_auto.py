@@ -58,14 +58,16 @@ def choose(
     """Return the pieces that help the windows of a bare layout to forecast these leads.
 
     ``periods`` are those of the season, if they are known. Without ``anchoring``, neither it nor
-    a trend is taken out.
+    a trend is looked for.
     """
     whole, series = series, series.cut(max(len(series.values) - _MOST_ROWS, 0))
     series = replace(series, start=0)
     window: list[Piece] = [Window(bare.length)]
     frame = Frame(bare, series)
     # The pieces that change the target itself are settled first, and the others judged on that.
-    first = anchors(frame, periods) if anchoring else []
+    first: list[Piece] = [Season(periods)] if periods else []
+    if anchoring:
+        first = anchors(frame, periods)
     if len(frame.complete(1)) < _FEWEST_EXAMPLES:
         return window + first
     probes = _probes(frame, leads)

@@ -99,13 +99,14 @@ class Frame:
     def empty_windows(self, origins: np.ndarray) -> np.ndarray:
         """Mark, as (origin, column), the windows that hold no observation."""
         rows = origins - np.arange(self.layout.length)[:, None]
-        empty = np.isnan(self.series.values[:, self.layout.columns])[rows].all(axis=0)
-        if self.layout.length == 1 and self.series.wild is not None:
-            # One wild value is no reason to refuse a forecast.
-            empty[:, 0] &= ~self.series.wild[origins, 0] | np.isnan(
-                self.series.values[origins - 1, 0]
-            )
-        return empty
+        return np.isnan(self.series.values[:, self.layout.columns])[rows].all(axis=0)
+
+    def screened(self, origins: np.ndarray, delay: int = 0) -> np.ndarray:
+        """Mark the origins from whose window the screen has taken a value of the target."""
+        if self.series.wild is None:
+            return np.zeros(len(origins), dtype=bool)
+        rows = origins - np.arange(delay, self.layout.length)[:, None]
+        return self.series.wild[rows, 0].any(axis=0)
 
     def activity(self, origins: np.ndarray) -> np.ndarray:
         """Return the running sizes of the target's steps. The bare window has none."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from sktime_bel.context._frame import Frame
-from sktime_bel.context._piece import Stretch
+from sktime_bel.context._piece import Alarms, Stretch
 
 # A series' step numbers are kept apart from the others' by multiples of this.
 _APART = 2**32
@@ -34,16 +34,22 @@ class PanelFrame(Frame):
             np.empty((2, n_rows)),
             (np.zeros(n_rows, bool), np.zeros(n_rows, bool)),
         )
+        wild, alarms = np.zeros(values.shape, dtype=bool), Alarms.none(*values.shape)
         for number, (frame, first, size) in enumerate(
             zip(frames, self.firsts, sizes, strict=False)
         ):
             own, padded = slice(first, first + size), slice(first, first + size + gap)
             values[own] = frame.series.values
             offsets[own] = 0.0 if frame.series.offsets is None else frame.series.offsets
+            wild[own] = False if frame.series.wild is None else frame.series.wild
+            for track, part in zip(alarms, frame.series.alarms or (), strict=False):
+                track[own] = part
             self._steps[padded] = number * _APART + frame.times(np.arange(size + gap))
             self._factors[:, padded] = frame.factors(np.arange(size + gap))
             self._usable[0][own], self._usable[1][own] = frame._usable
-        self.series = Stretch(values, frames[0].series.names, offsets=offsets)
+        self.series = Stretch(
+            values, frames[0].series.names, wild=wild, offsets=offsets, alarms=alarms
+        )
 
     def _tracks(self) -> np.ndarray:
         tracks = np.full((len(self.frames[0]._tracks()), len(self._steps)), np.nan)

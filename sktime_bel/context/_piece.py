@@ -16,6 +16,21 @@ from sktime_bel.quantities import Quantity, quantity
 from sktime_bel.state import Part
 
 
+class Alarms(NamedTuple):
+    """What the screen knew at each row that the forecasts from there must allow for."""
+
+    #: As (row, column): how far off the value that the models see is, if an undecided jump is real.
+    jumps: np.ndarray
+    #: During an event, the size of the target's recent moves, with their sign; else 0.
+    surprise: np.ndarray
+    #: 0 where a disturbed series has never been negative, and else minus infinity.
+    floor: np.ndarray
+
+    @classmethod
+    def none(cls, n_rows: int, n_columns: int) -> Self:
+        return cls(np.zeros((n_rows, n_columns)), np.zeros(n_rows), np.full(n_rows, -np.inf))
+
+
 @dataclass
 class Stretch:
     """Consecutive rows of a series: the target in column 0, then the inputs, NaN in the gaps."""
@@ -26,16 +41,27 @@ class Stretch:
     start: int = 0
     #: Returns each row's time in days since 1970. None where the index is no time.
     clock: Callable[[], np.ndarray] | None = None
+    #: Whether the step and the values agree with the quantity that the target is named as.
+    as_named: bool = True
     #: After screening, if it changed anything: the values that were wild and are now NaN, and the
     #: shift of level that has been taken off each of the target's.
     wild: np.ndarray | None = None
     offsets: np.ndarray | None = None
+    alarms: Alarms | None = None
     #: The target in its own unit, where column 0 holds it as a model sees it.
     unscaled: np.ndarray | None = None
 
     @property
     def quantity(self) -> Quantity:
-        return quantity(self.names[0])
+        return quantity(self.names[0] if self.as_named else None)
+
+    def alarms_at(self, rows: np.ndarray, delay: int = 0) -> Alarms:
+        """Return the alarms at some rows, with the target's last ``delay`` values hidden."""
+        if self.alarms is None:
+            return Alarms.none(len(rows), len(self.names))
+        jumps, surprise, floor = (track[rows - delay] for track in self.alarms)
+        jumps[:, 1:] = self.alarms.jumps[rows, 1:]
+        return Alarms(jumps, surprise, floor)
 
     @property
     def step(self) -> float | None:
@@ -57,7 +83,8 @@ class Stretch:
         """Return the values from one position up to another."""
         clock = self.clock
         later = None if clock is None else lambda: clock()[first:end]
-        return type(self)(self.values[first:end], self.names, self.start + first, later)
+        values = self.values[first:end]
+        return type(self)(values, self.names, self.start + first, later, self.as_named)
 
 
 class Tap(NamedTuple):

@@ -1,5 +1,6 @@
 """A season that repeats exactly, taken out before anything else looks at the target."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -59,7 +60,12 @@ class Season(Piece):
         else:
             given = np.atleast_1d(self.periods).tolist()
             periods = sorted({check_whole(p, "Each seasonal period") for p in given} - {1})
-            periods = [period for period in periods if len(y) > 2 * period]
+            if too_long := [period for period in periods if period > len(y)]:
+                warnings.warn(
+                    f"A series is shorter than its period of {too_long[0]}, which is left out.",
+                    stacklevel=2,
+                )
+            periods = [period for period in periods if period <= len(y)]
         factor = self.multiplicative
         if factor is None:
             errors = [
@@ -119,9 +125,13 @@ def _tested(y: np.ndarray, step: float | None) -> list[int]:
 def _fit(y: np.ndarray, period: int, factor: bool) -> _Fit:
     """Average each phase's departure from the centred mean of one turn."""
     indices, phases = np.zeros(period), np.arange(len(y)) % period
+    few_turns = len(y) <= 2 * period
     # With gaps the mean of a turn holds some of the season, so it is taken again without that.
     for _ in range(3 if np.isnan(y).any() else 1):
-        level = _centred_mean(_without(y, indices, factor), period)
+        if few_turns:
+            level = _line(y, period, factor)
+        else:
+            level = _centred_mean(_without(y, indices, factor), period)
         departures = y / level - 1 if factor else y - level
         indices, ratio, p_value = _by_phase(departures, phases, period)
         indices = np.maximum(indices, _LEAST_FACTOR - 1) if factor else indices
@@ -148,13 +158,24 @@ def _by_phase(
     values, phases = values[seen], phases[seen]
     counts = np.bincount(phases, minlength=period)
     n_phases = np.count_nonzero(counts)
-    if len(values) <= n_phases or n_phases < 2:
+    if n_phases < 2:
         return np.zeros(period), 1.0, 1.0
     means = np.bincount(phases, values, period) / np.maximum(counts, 1)
-    noise = ((values - means[phases]) ** 2).sum() / (len(values) - n_phases)
+    freedom = len(values) - n_phases
+    noise = ((values - means[phases]) ** 2).sum() / max(freedom, 1)
     means = np.where(counts, means - means.sum() / n_phases, 0.0)
     ratio = max(float(counts @ means**2) / (n_phases - 1) / max(float(noise), 1e-300), 1e-300)
-    return means, ratio, float(fdtrc(n_phases - 1, len(values) - n_phases, ratio))
+    return means, ratio, float(fdtrc(n_phases - 1, freedom, ratio)) if freedom else 1.0
+
+
+def _line(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
+    """Return the level of two turns or less: a line that rises as values a turn apart do."""
+    z, seen = np.log(y) if factor else y, np.flatnonzero(~np.isnan(y))
+    rises = z[period:] - z[:-period]
+    slope = np.nansum(rises) / max(np.count_nonzero(~np.isnan(rises)), 1) / period
+    line = slope * np.arange(len(y))
+    line += (z - line)[seen].sum() / max(len(seen), 1)
+    return np.exp(line) if factor else line
 
 
 def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from sktime.split.base import BaseSplitter
 
 from sktime_bel import metrics, timegrid
 from sktime_bel.evaluation._columns import predict_columns
+from sktime_bel.forecasters import known_as
 from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import check_side, parse_event
 
@@ -98,9 +99,9 @@ def backtest(
     if not isinstance(target_delay, int | np.integer) or target_delay < 0:
         raise ValueError(f"target_delay must be a whole number of steps, got {target_delay!r}.")
     y, X = _regular(y, X)
-    level, side = None, check_side(side, y.name)
+    level, side = None, check_side(side, known_as(y))
     if threshold is not None:
-        level, side = parse_event(threshold, side, y.name)
+        level, side = parse_event(threshold, side, known_as(y))
     asked: dict[str, Any] = {"coverage": coverage, "threshold": level, "side": side}
     if within:  # Passed on only if asked for, since a plugin's forecast_origins need not know it.
         asked["within"] = True

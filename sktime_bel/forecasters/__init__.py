@@ -11,7 +11,7 @@ from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
 from sktime_bel.forecasters._errors import LeadErrors as LeadErrors
 from sktime_bel.forecasters._foreign import ForeignForecaster, distribution_of, with_our_rules
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
-from sktime_bel.forecasters._history import GapError, History
+from sktime_bel.forecasters._history import GapError, History, known_as
 from sktime_bel.forecasters._leads import LeadModels as LeadModels
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
 from sktime_bel.forecasters._loading import load
@@ -21,8 +21,9 @@ from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._readable import ReadableForecaster
 from sktime_bel.forecasters._recursion import Envelope as Envelope
 from sktime_bel.forecasters._reduction import Reduction as Reduction
-from sktime_bel.forecasters._settings import check_bounds, leads_of
+from sktime_bel.forecasters._settings import check_bounds, check_flag, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
+from sktime_bel.forecasters._wild import count_set_aside
 from sktime_bel.forecasters._window import WindowForecaster
 from sktime_bel.state import FORMAT_VERSION
 
@@ -46,7 +47,10 @@ __all__ = [
     "StreamForecaster",
     "WindowForecaster",
     "check_bounds",
+    "check_flag",
+    "count_set_aside",
     "distribution_of",
+    "known_as",
     "leads_of",
     "load",
     "with_our_rules",

@@ -45,6 +45,7 @@ class BaseWindowForecaster(ReadableForecaster):
 
     _regressor_class: ClassVar[Any]
     _anchoring: ClassVar[bool] = True
+    _screens_origin: ClassVar[bool] = True
     _tags: ClassVar[dict[str, Any]] = {
         "capability:exogenous": True,
         "capability:categorical_in_X": False,
@@ -66,7 +67,9 @@ class BaseWindowForecaster(ReadableForecaster):
         context: Context = None,
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
     ) -> None:
+        self.screen = screen
         self.context = context
         self.sp = sp
         self.pooling = pooling
@@ -124,8 +127,6 @@ class BaseWindowForecaster(ReadableForecaster):
             raise ValueError(f"pooling must be 'local' or 'global', got {self.pooling!r}.")
         if self.strategy not in _STRATEGIES:
             raise ValueError(f"strategy must be one of {_STRATEGIES}, got {self.strategy!r}.")
-        if not isinstance(self.calibrate, bool | np.bool_):
-            raise ValueError(f"calibrate must be True or False, got {self.calibrate!r}.")
         steps = [_settings.steps_of(fh, history.index) for history in histories if fh is not None]
         told = {lead for own in steps for lead in own[own > 0].tolist()}
         told = told or ({1} if self.strategy == "direct" else set())
@@ -136,6 +137,8 @@ class BaseWindowForecaster(ReadableForecaster):
         if context == "auto" and getattr(regressor, "partition", None) == "grid":
             context = []  # A grid doubles its rules with each column.
         periods = _settings.check_periods(self.sp)
+        if periods and context != "auto" and not any(isinstance(p, Season) for p in context or []):
+            context = [*(context or []), Season()]
         if isinstance(context, list):
             context = [
                 replace(p, periods=periods) if isinstance(p, Season) and p.periods is None else p
@@ -150,8 +153,10 @@ class BaseWindowForecaster(ReadableForecaster):
             sorted(told),
             _settings.known_columns(self.known_ahead, histories[0].inputs),
             None if self.bounds is None else _settings.check_bounds(self.bounds),
-            self.calibrate,
+            _settings.check_flag(self.calibrate, "calibrate"),
             self._anchoring,
+            _settings.check_flag(self.screen, "screen"),
+            not self._screens_origin,
         )
 
     @property
@@ -169,6 +174,10 @@ class BaseWindowForecaster(ReadableForecaster):
     def target_(self) -> Hashable:
         """The name of the fitted series."""
         return self._reduction.history.name
+
+    @property
+    def _known_as(self) -> Hashable:
+        return self._reduction.history.known_as
 
     @property
     def inputs_(self) -> list[Hashable]:
@@ -226,7 +235,7 @@ class BaseWindowForecaster(ReadableForecaster):
         Probabilities ``alpha`` add their ``quantiles``, as (origin, lead, probability).
         """
         self.check_is_fitted()
-        side, reduction = check_side(side, self.target_), self._reduction
+        side, reduction = check_side(side, self._known_as), self._reduction
         if isinstance(reduction, Pool):
             raise TypeError(
                 "forecast_origins takes one series. For a panel, use sktime's evaluate."
@@ -243,13 +252,14 @@ class BaseWindowForecaster(ReadableForecaster):
         if not probable:
             # So that none is kept up to date.
             reduction = replace(reduction, fitted=replace(reduction.fitted, calibrators=[]))
-        forecasts = reduction.from_origins(history, positions, steps, update_params, target_delay)
+        runs = []
+        for found in reduction.from_origins(history, positions, steps, update_params, target_delay):
+            runs.append({"y_pred": found.parts["y_pred"]})
+            if probable:
+                distribution = reduction.fitted.distribution(found)
+                runs[-1] |= distribution.columns(coverage, threshold, side, within, alpha)
         copy(self)._say_if_fixed(update_params)
-        result = {"y_pred": forecasts.parts["y_pred"]}
-        if probable:
-            result |= reduction.fitted.distribution(forecasts).columns(
-                coverage, threshold, side, within, alpha
-            )
+        result = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
     def _rows(self, fh: ForecastingHorizon) -> Rows:

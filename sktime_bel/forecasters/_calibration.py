@@ -111,7 +111,8 @@ class Calibrator(Part):
             parts = (state[broken], last[broken], forecasts[broken])
             spreads[broken] = self._with_gaps(queries.take(broken), filler, by_lead, *parts)
             if queries.frame.layout.trend:  # An anchor that lacks the latest values looks further.
-                age = np.argmin(queries.frame.layout.windows(queries.lost)[:, 0, ::-1], axis=1)
+                lost = queries.frame.layout.windows(queries.lost)[:, 0, ::-1]
+                age = np.cumprod(lost, axis=1).sum(axis=1)
                 spreads *= self.growth[leads - 1 + age[:, None]] / self.growth[leads - 1]
         if self.widening and queries.ages.any():
             spreads *= self.widening.at(queries, leads)

@@ -37,7 +37,7 @@ class CrossFit:
     def __init__(self, training: Training, plan: Plan) -> None:
         # The errors are those of the series as the models see it, without any shift of level.
         self.frame, self.plan = copy(training.frame), plan
-        self.frame.series = replace(self.frame.series, offsets=None)
+        self.frame.series = replace(self.frame.series, offsets=None, alarms=None)
         self.folds: dict[int, Training] = {}
         anchored = self.frame.layout.trend is not None
         if promising(training) if anchored else plan.calibrate:

@@ -135,9 +135,10 @@ class Distribution:
         # Mirrored where needed, so that the event is always "at or below".
         needed = -sign * (edge - self.forecast) / np.maximum(self.spread, 1e-300)
         odds = np.full(needed.shape, np.nan)
-        for table, lead in np.ndindex(self.shapes.shape[:2]):
-            rows, shape = self.table == table, -sign * self.shapes[table, lead, ::-sign]
-            odds[rows, lead] = np.interp(needed[rows, lead], shape, LOG_ODDS, -np.inf, np.inf)
+        for table, shapes in enumerate(-sign * self.shapes[..., ::-sign]):
+            rows = np.flatnonzero(self.table == table)
+            for lead, shape in enumerate(shapes):
+                odds[rows, lead] = np.interp(needed[rows, lead], shape, LOG_ODDS, -np.inf, np.inf)
         nearest, farthest = sign * self.bounds[::sign]
         chances = np.where(sign * threshold > farthest, 0.0, expit(odds))
         chances = np.where(sign * threshold <= nearest, 1.0, chances)

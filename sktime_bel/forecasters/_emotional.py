@@ -40,6 +40,7 @@ class DBELForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -70,7 +71,16 @@ class DBELForecaster(BaseWindowForecaster):
         self.shuffle = shuffle
         self.random_state = random_state
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )
 
     def _regressor(self) -> DBELRegressor:
@@ -111,6 +121,7 @@ class AmygdalaForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -129,5 +140,14 @@ class AmygdalaForecaster(BaseWindowForecaster):
         self.max_step = max_step
         self.max_iter = max_iter
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )

@@ -15,6 +15,7 @@ from sktime_bel import timegrid
 from sktime_bel.context import without_parts
 from sktime_bel.forecasters._base import OptionalBounds
 from sktime_bel.forecasters._distribution import LOG_ODDS, Distribution, Lattice
+from sktime_bel.forecasters._history import known_as
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
@@ -49,6 +50,7 @@ class ForeignForecaster(ProbabilisticForecaster):
         self.clone_tags(self.forecaster, [*shared, "requires-fh-in-fit"])
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
+        timegrid.check_leaps(y.index)
         self._refit(timegrid.regularize(y), None if X is None else X[without_parts(X)])
         self.follows_ = self._follows()
         return self
@@ -68,10 +70,14 @@ class ForeignForecaster(ProbabilisticForecaster):
         return self._series.name
 
     @property
+    def _known_as(self) -> Hashable:
+        return known_as(self._series)
+
+    @property
     def _bounds(self) -> tuple[float, float]:
         if self.bounds is not None:
             return check_bounds(self.bounds)
-        return quantity(self.target_).bounds_for(self._series.min(), self._series.max())
+        return quantity(self._known_as).bounds_for(self._series.min(), self._series.max())
 
     def _follows(self) -> bool:
         """Tell whether two different next values, passed to ``update``, give two forecasts."""
@@ -91,7 +97,7 @@ class ForeignForecaster(ProbabilisticForecaster):
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
         y, X = self._with_times(y, X)
-        n_known, grid = len(self._series), timegrid.extend(self._series.index, y.index[-1])
+        n_known, grid = len(self._series), timegrid.continued(self._series.index, y.index)
         y = y.combine_first(self._series).reindex(grid).rename(self.target_)
         X = None if X is None else X.combine_first(self._inputs)[self.inputs_]
         if update_params or not self.follows_:

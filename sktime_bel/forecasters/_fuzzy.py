@@ -39,6 +39,7 @@ class ANFISForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -65,7 +66,16 @@ class ANFISForecaster(BaseWindowForecaster):
         self.forgetting = forgetting
         self.random_state = random_state
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )
 
 
@@ -94,6 +104,7 @@ class ELFISForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -124,7 +135,16 @@ class ELFISForecaster(BaseWindowForecaster):
         self.forgetting = forgetting
         self.random_state = random_state
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )
 
 
@@ -153,6 +173,7 @@ class LOLIMOTForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -169,5 +190,14 @@ class LOLIMOTForecaster(BaseWindowForecaster):
         self.forgetting = forgetting
         self.random_state = random_state
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )

@@ -8,14 +8,19 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import Stretch
+from sktime_bel.context import Stretch, observations
 from sktime_bel.forecasters._tables import index_from, index_state
-from sktime_bel.quantities import QUANTITIES, quantity
+from sktime_bel.quantities import QUANTITIES, is_known, quantity
 from sktime_bel.state import Part
 
 
 class GapError(ValueError):
     """The latest window holds no observation of the target."""
+
+
+def known_as(y: pd.Series) -> Hashable:
+    """Return a series' name if its step and values agree with that quantity's, and else None."""
+    return History.of(y, None).known_as if is_known(y.name) else y.name
 
 
 @dataclass
@@ -48,6 +53,8 @@ class History(Part):
     inputs: list[Hashable]
     #: Steps from the first row that was ever seen to the first row here.
     start: int = 0
+    #: Whether the fitting rows' step and values agree with the quantity that the name stands for.
+    as_named: bool = True
 
     @classmethod
     def of(cls, y: pd.Series, X: pd.DataFrame | None, step: Any = None) -> Self:
@@ -55,12 +62,16 @@ class History(Part):
         if step is not None and len(y) < 3:
             index = timegrid.span(y.index[0], y.index[-1], step).rename(y.index.name)
         else:
+            timegrid.check_leaps(y.index)
             index = timegrid.regular_index(y.index)
         inputs = [] if X is None else list(X.columns)
         if len(set(inputs)) < len(inputs):
             raise ValueError(f"X has duplicate column names: {inputs}.")
         history = cls(index, np.full((len(index), 1 + len(inputs)), np.nan), y.name, inputs)
         history._enter(y, X)
+        series = history.stretch()
+        if is_known(y.name):
+            history.as_named = series.quantity.agrees(observations(series.column(0)), series.step)
         return history
 
     def to_state(self) -> dict[str, Any]:
@@ -75,7 +86,7 @@ class History(Part):
         timegrid.check_kind(y.index, self.index)
         if len({str(y.name).lower(), str(self.name).lower()} & QUANTITIES.keys()) > 1:
             raise ValueError(f"y is {y.name}, but the forecaster was fitted to {self.name}.")
-        index = timegrid.extend(self.index, y.index[-1])
+        index = timegrid.continued(self.index, y.index, self.start)
         values = np.full((len(index), self.values.shape[1]), np.nan)
         values[: len(self.values)] = self.values
         history = replace(self, index=index, values=values)
@@ -86,14 +97,21 @@ class History(Part):
         """Return the rows as the context takes them."""
         clock = None
         if isinstance(self.index, pd.DatetimeIndex | pd.PeriodIndex):
-            clock = _Clock(self.index, quantity(self.name).solar)
-        return Stretch(self.values, [self.name, *self.inputs], self.start, clock)
+            clock = _Clock(self.index, self.as_named and quantity(self.name).solar)
+        return Stretch(self.values, [self.name, *self.inputs], self.start, clock, self.as_named)
+
+    @property
+    def known_as(self) -> Hashable:
+        """The name under which to look up the target's quantity; None for an ordinary series."""
+        return self.name if self.as_named else None
+
+    def cut(self, first: int, end: int | None = None) -> Self:
+        """Return a copy of the rows from one position up to another."""
+        index, values = self.index[first:end].copy(deep=True), self.values[first:end].copy()
+        return replace(self, index=index, values=values, start=self.start + first)
 
     def tail(self, n: int) -> Self:
-        dropped = max(len(self.index) - n, 0)
-        index = self.index[dropped:].copy(deep=True)
-        values = self.values[dropped:].copy()
-        return replace(self, index=index, values=values, start=self.start + dropped)
+        return self.cut(max(len(self.index) - n, 0))
 
     def ahead(self, X: pd.DataFrame | None, columns: list[int], times: pd.Index) -> np.ndarray:
         """Return the values at ``times`` of the columns that are known in advance."""

@@ -75,6 +75,7 @@ class LeadModels(Part):
             lags = y[queries.latest - np.arange(self.layout.length)[:, None]]
             bounds[0, (lags < bounds[0]).any(axis=0)] = -np.inf
             bounds[1, (lags > bounds[1]).any(axis=0)] = np.inf
+        bounds[0] = np.maximum(bounds[0], queries.frame.series.alarms_at(queries.latest).floor)
         return bounds
 
     def offers(self, ability: type) -> bool:

@@ -38,6 +38,7 @@ class BELFISForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -66,7 +67,16 @@ class BELFISForecaster(BaseWindowForecaster):
         self.forgetting = forgetting
         self.random_state = random_state
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )
 
 
@@ -95,6 +105,7 @@ class BELRFSForecaster(BaseWindowForecaster):
         context: Context = "auto",
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -127,5 +138,14 @@ class BELRFSForecaster(BaseWindowForecaster):
         self.forgetting = forgetting
         self.random_state = random_state
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )

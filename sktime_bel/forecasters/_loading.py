@@ -1,12 +1,16 @@
 """Opening a saved forecaster of any format."""
 
 import os
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from sktime.forecasting.base import BaseForecaster
+
 from sktime_bel import _archive
-from sktime_bel.forecasters._migration import read_format_1
+from sktime_bel.forecasters._unpickling import read_format_1
+from sktime_bel.state import Part
 
 
 def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
@@ -32,16 +36,23 @@ def load(path: str | os.PathLike[str], *, allow_pickle: bool = False) -> Any:
         try:
             if path.stat().st_size > _archive.MAX_BYTES:
                 raise ValueError(f"It is past the limit of {_archive.MAX_BYTES:,} bytes.")
-            if not file.peek(2).startswith(b"PK"):
-                return read_format_1(file.read(), allow_pickle)
-            with ZipFile(file) as archive:
-                _archive.check_size(archive)
-                if _archive.TREE in archive.namelist():
-                    return _archive.read(archive, allow_pickle)
-                if "_obj" not in archive.namelist():
-                    raise ValueError("It is a zip, but not a saved forecaster.")
-                return read_format_1(archive.read("_obj"), allow_pickle)
+            found = _read(file, allow_pickle)
+            if not isinstance(found, Part | BaseForecaster):
+                raise ValueError("It is not a saved forecaster.")
+            return found
         except (BadZipFile, EOFError, NotImplementedError, OSError, RuntimeError) as error:
             raise ValueError(f"Cannot load {path}: It is damaged ({error}).") from error
         except ValueError as error:
             raise ValueError(f"Cannot load {path}: {error}") from error
+
+
+def _read(file: BufferedReader, allow_pickle: bool) -> Any:
+    if not file.peek(2).startswith(b"PK"):
+        return read_format_1(file.read(), allow_pickle)
+    with ZipFile(file) as archive:
+        _archive.check_size(archive)
+        if _archive.TREE in archive.namelist():
+            return _archive.read(archive, allow_pickle)
+        if "_obj" not in archive.namelist():
+            raise ValueError("It is a zip, but not a saved forecaster.")
+        return read_format_1(archive.read("_obj"), allow_pickle)

@@ -1,18 +1,13 @@
 """Opening forecasters that were saved in format 1: pickles of their attributes."""
 
-import io
-import pickle
-import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from types import SimpleNamespace
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from sktime_bel._archive import NeedsPickleError
-from sktime_bel.context import Filler, Layout, Screen, Stretch
-from sktime_bel.context._screen import limits_of
+from sktime_bel.context import Filler, Layout, Screen
+from sktime_bel.context._limits import open_limits
 from sktime_bel.forecasters._calibration import Calibrator
 from sktime_bel.forecasters._distribution import MOST_PATHS, Lattice, ranks_of
 from sktime_bel.forecasters._errors import LeadErrors
@@ -22,24 +17,12 @@ from sktime_bel.forecasters._member import Member
 from sktime_bel.forecasters._reduction import Reduction
 from sktime_bel.forecasters._settings import check_bounds
 from sktime_bel.forecasters._tiers import Tiers
+from sktime_bel.kernels import screen
 from sktime_bel.quantities import quantity
 from sktime_bel.state import FORMAT_VERSION, check_version, rebuild
 
 # A series' range is taken to be so many of its deviations, where nothing better was kept.
 _DEVIATIONS = 10
-# What a pickle of one of our forecasters names.
-_OURS = re.compile(r"sktime_bel\.((forecasters|regressors|benchmark)\.[A-Z]\w+|state\.rebuild)")
-_THEIRS = re.compile(
-    r"builtins\.(range|slice|set|bytearray)|datetime\.(timezone|timedelta|time)|zoneinfo\.ZoneInfo"
-    r"|pytz\.(_UTC|_p|FixedOffset)"
-    r"|numpy\.(dtype|ndarray|_core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer))"
-    r"|numpy\.random\.(_pickle\.__(randomstate|bit_generator)_ctor|_mt19937\.MT19937)"
-    r"|pandas\.([\w.]+\.)?(\w*Index|_new_\w*Index|\w+Array|\w+Dtype|DataFrame|BlockManager)"
-    r"|pandas\._libs\.(arrays\.__pyx_unpickle_NDArrayBacked|internals\._unpickle_block)"
-    r"|pandas\._libs\.tslibs\.offsets\.[A-Z]\w+|pyarrow\.lib\.(_restore_array|type_for_alias|py_buffer)"
-    r"|sktime\.(forecasting\.base\._fh\.ForecastingHorizon|datatypes\.\w+\.(DtypeKind|VectorizedDF))"
-    r"|sklearn\.[\w.]+\.(StandardScaler|DummyRegressor|LinearRegression|MLPRegressor|AdamOptimizer)"
-)
 
 
 class Windows:
@@ -48,40 +31,6 @@ class Windows:
 
 class OutageFiller:
     """Receives format 1's regression for the inputs that are out."""
-
-
-class _Unpickler(pickle.Unpickler):
-    """Makes only the parts of a forecaster and their arrays and times, and calls nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        path = f"{module}.{name}"
-        if path == "builtins.getattr":
-            return _zone_maker
-        if "." in name or not (_OURS.fullmatch(path) or _THEIRS.fullmatch(path)):
-            raise NeedsPickleError(path)
-        found = super().find_class(module, name)
-        if _OURS.fullmatch(path) and not (isinstance(found, type) or found is rebuild):
-            raise NeedsPickleError(path)
-        return found
-
-
-def _zone_maker(owner: Any, name: str) -> Any:
-    """Stand in for ``getattr``, through which a named time zone is pickled."""
-    if (owner, name) != (ZoneInfo, "_unpickle"):
-        raise NeedsPickleError("a reference to a function")
-    return lambda key, cached: ZoneInfo(key)
-
-
-def read_format_1(content: bytes, allow_pickle: bool) -> Any:
-    """Open a pickle, as files of format 1 are."""
-    if not content.startswith(pickle.PROTO):
-        raise ValueError("It is not a saved forecaster.")
-    try:
-        return (pickle.Unpickler if allow_pickle else _Unpickler)(io.BytesIO(content)).load()
-    except ValueError:
-        raise
-    except Exception as error:  # A damaged pickle can raise nearly anything.
-        raise ValueError(f"It is damaged ({type(error).__name__}: {error}).") from error
 
 
 def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
@@ -94,7 +43,7 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         return _arima(state)
     if "calibrate" not in state:  # Another package's forecaster, whose target_ is now worked out.
         return {name: value for name, value in state.items() if name != "target_"}
-    state = state | {"context": None, "sp": "auto", "pooling": "local"}
+    state = state | {"context": None, "sp": "auto", "pooling": "local", "screen": True}
     for sibling, new in (("n_rules", "n_directions"), ("validation_fraction", "shuffle")):
         state |= {new: None} if sibling in state else {}
     if "_reduction" in state:
@@ -115,14 +64,13 @@ def _adopt_least_squares(tiers: list[LeadModels]) -> None:
 
 def _arima(state: dict[str, Any]) -> dict[str, Any]:
     """Format 1 kept only the series' mean and deviation to judge values by."""
-    name, extent = state["_name"], _DEVIATIONS * state["scale_"]
-    mean = np.array([state["mean_"]])
-    limits = np.array([_limits(name, mean - extent / 2, mean + extent / 2)])
-    screen = Screen.starting(Stretch(mean[:, None], [name]), limits, [mean[:0]], [])
-    lattice = Lattice(0.0, 1 / 3) if quantity(name).thirds else None
+    name, extent = state.pop("_name"), _DEVIATIONS * state["scale_"]
+    limits = _limits(name, state["mean_"] - extent / 2, state["mean_"] + extent / 2)
+    history = History(state["_cutoff"], np.full((1, 1), np.nan), name, [])
     return state | {
-        "_screen": screen,
-        "_lattice": lattice,
+        "screen": True,
+        "_member": Member.of(history, _started([limits], history), []),
+        "_lattice": Lattice(0.0, 1 / 3) if quantity(name).thirds else None,
         "_bounds": check_bounds(state["bounds"]),
     }
 
@@ -133,16 +81,26 @@ def _screen(history: History, tiers: list[LeadModels]) -> Screen:
     ranges = np.tile([-np.inf, np.inf], (len(series.names), 1))
     ranges[layout.columns] = np.column_stack([filler.low, filler.high])[:: layout.length]
     ranges[0] = tiers[0].envelope.low, tiers[0].envelope.high
-    limits = np.array([_limits(name, *own) for name, own in zip(series.names, ranges, strict=True)])
-    first = [column[~np.isnan(column)][:5] for column in series.values.T]
-    return Screen.starting(series, limits, first, layout.known)
+    limits = [_limits(name, *own) for name, own in zip(series.names, ranges, strict=True)]
+    return _started(limits, history, layout.known)
 
 
-def _limits(name: Hashable, low: Any, high: Any) -> np.ndarray:
-    known, extent = quantity(name), float(np.squeeze(high - low)) or np.inf
-    if known.jump is None or not known.possible[0] <= (low + high) / 2 <= known.possible[1]:
-        return limits_of(2 * extent, extent, extent, 0.0, quantity(None))
-    return limits_of(known.jump, extent / 10, extent, 0.0, known)
+def _started(limits: list[np.ndarray], history: History, known: Sequence[int] = ()) -> Screen:
+    table, series = np.array(limits), history.stretch()
+    table[0, screen.SHIFTS], table[1:, screen.STICKS] = not series.quantity.solar, True
+    table[:, screen.BURSTS] *= (series.step or 1.0) <= 1
+    physical = [at for at in range(1, len(table)) if np.isfinite(table[at, screen.MOST])]
+    return Screen(table, np.empty(0), list(known), physical=physical).restarted(series)
+
+
+def _limits(name: Hashable, low: float, high: float) -> np.ndarray:
+    known, extent, limits = quantity(name), (high - low) or np.inf, open_limits()
+    limits[[screen.JUMP, screen.USUAL, screen.RANGE]] = 2 * extent, extent, extent
+    limits[[screen.LOW, screen.HIGH]] = low, high
+    if known.jump is not None and known.possible[0] <= (low + high) / 2 <= known.possible[1]:
+        limits[[screen.JUMP, screen.USUAL, screen.BURSTS]] = known.jump, extent / 10, known.bursts
+        limits[[screen.LEAST, screen.MOST]] = known.possible
+    return limits
 
 
 def _ranks(calibrator: Any) -> np.ndarray:

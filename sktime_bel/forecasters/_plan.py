@@ -1,7 +1,7 @@
 """What to fit: the tiers' layouts, their leads and their examples."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,9 @@ class Plan:
     calibrate: bool
     #: Whether ``context="auto"`` may take out a season and a trend.
     anchoring: bool
+    #: Whether glitches are set aside, and whether that holds for fitting alone.
+    screen: bool
+    passive: bool
     #: Whether missing last values of the target may be estimated from newer inputs.
     nowcasting: bool = True
 
@@ -88,6 +91,8 @@ class Plan:
         """Return the tier with inputs, if any are of use, and last that of the target alone."""
         check_size(np.nan_to_num(series.values))
         alone = Layout.of(series, self.window_length, [0])
+        if series.wild is not None and self._count(Frame(alone, series)) < FEWEST_EXAMPLES:
+            series = _bridged(series)
         n_examples = self._count(Frame(alone, series))
         if n_examples < FEWEST_EXAMPLES:
             raise ValueError(self._too_short(series, alone))
@@ -183,3 +188,12 @@ class Plan:
                 f"{n_missing[emptiest]:,} missing values, too few windows are free of gaps.",
                 stacklevel=2,
             )
+
+
+def _bridged(series: Stretch) -> Stretch:
+    """Interpolate the target where it was set aside, for a series too short to spare windows."""
+    assert series.wild is not None
+    values = series.values.copy()
+    wild, seen = np.flatnonzero(series.wild[:, 0]), np.flatnonzero(~np.isnan(values[:, 0]))
+    values[wild, 0] = np.interp(wild, seen, values[seen, 0])
+    return replace(series, values=values)

@@ -38,7 +38,7 @@ def split(data: pd.DataFrame | None) -> dict[Hashable, pd.DataFrame]:
 
 def histories_of(y: pd.DataFrame, X: pd.DataFrame | None) -> dict[Hashable, History]:
     series, inputs, histories = split(y), split(X), {}
-    step = getattr(timegrid.regular_index(max(series.values(), key=len).index), "freq", None)
+    step = timegrid.step_of(timegrid.regular_index(max(series.values(), key=len).index))
     for key, rows in series.items():
         own = inputs.get(key, None if X is None else rows.reindex(columns=X.columns))
         with _naming(key):
@@ -85,6 +85,8 @@ class Pool(Part):
         fitted = fit_tiers(
             lambda: [plan.training(frame) for frame in frames], plan, len(origins), lattice
         )
+        for member in members.values():
+            member.screen.passive = plan.passive
         pool = cls(members, fitted, levels)
         pool._report_wild(histories, {})
         return pool._keeping(histories)
@@ -108,9 +110,9 @@ class Pool(Part):
     def _report_wild(self, now: dict[Hashable, History], before: dict[Hashable, History]) -> None:
         warn_of(
             [
-                f"{text} in {key!r}"
+                value._replace(text=f"{value.text} in {key!r}")
                 for key, history in now.items()
-                for text in wild_values(self.members[key].screen, history, before.get(key))
+                for value in wild_values(self.members[key].screen, history, before.get(key))
             ]
         )
 
@@ -172,7 +174,7 @@ def _members(histories: dict[Hashable, History], plan: Plan) -> Iterator[tuple[H
     ]
     for done, (key, history) in enumerate(histories.items()):
         report("Preparing the series", done, len(histories))
-        screen = Screen.fit(history.stretch(), plan.known)
+        screen = Screen.fit(history.stretch(), plan.known, plan.screen)
         series = screen(history.stretch())
         with _naming(key):
             layouts = [

@@ -28,6 +28,11 @@ class ProbabilisticForecaster(StreamForecaster):
         """The name of the fitted series."""
         raise NotImplementedError
 
+    @property
+    def _known_as(self) -> Hashable:
+        """The name of the series' quantity; None if its step or values are not that quantity's."""
+        raise NotImplementedError
+
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
         """Return the distribution of these leads from the cutoff."""
         raise NotImplementedError
@@ -95,7 +100,7 @@ class ProbabilisticForecaster(StreamForecaster):
         if self._is_vectorized:
             asked = {"threshold": threshold, "side": side, "within": within}
             return self._each("predict_exceedance", fh, X, **asked)
-        level, side = parse_event(threshold, side, self.target_)
+        level, side = parse_event(threshold, side, self._known_as)
         rows = self._future(fh)
         steps = _settings.steps_for(rows.leads, within)
         chances = self._distribution(steps, self._check_X(X)[0]).exceedance(level, side, within)
@@ -116,7 +121,7 @@ class ProbabilisticForecaster(StreamForecaster):
         self.check_is_fitted()
         times, found = self._nowcast()
         level, side = (
-            (None, "") if threshold is None else parse_event(threshold, side, self.target_)
+            (None, "") if threshold is None else parse_event(threshold, side, self._known_as)
         )
         if found is None:
             return pd.DataFrame({"y_pred": []}, times)

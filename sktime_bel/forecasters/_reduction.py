@@ -1,13 +1,13 @@
 """A fitted reduction of one series. Methods return a new one and leave this one as it is."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from sktime_bel.context import Frame, Screen, Stretch
+from sktime_bel.context import Screen, Stretch
 from sktime_bel.forecasters._distribution import Distribution, Lattice
 from sktime_bel.forecasters._fitting import fit_tiers
 from sktime_bel.forecasters._history import GapError, History
@@ -29,11 +29,12 @@ class Reduction(Part):
 
     @classmethod
     def fit(cls, history: History, plan: Plan) -> Self:
-        screen = Screen.fit(history.stretch(), plan.known)
+        screen = Screen.fit(history.stretch(), plan.known, plan.screen)
         series = screen(history.stretch())
         believed = history.values[~np.isnan(series.values[:, 0]), 0]
         lattice = Lattice.find(believed) if plan.calibrate else None
         fitted = fit_tiers(lambda: plan.trainings(series), plan, len(series.values), lattice)
+        screen.passive = plan.passive
         if series.wild is not None:
             warn_of(wild_values(screen, history))
         member = Member.of(history, screen, [tier.layout for tier in fitted.tiers])
@@ -55,24 +56,29 @@ class Reduction(Part):
 
     def updated(self, y: pd.Series, X: pd.DataFrame | None, learn: bool) -> Self:
         history = self.history.extended(y, X)
-        frames = self._frames(history)
+        warn_of(wild_values(self.member.screen, history, self.history))
+        return self._moved_on(history, learn)
+
+    def _moved_on(self, history: History, learn: bool) -> Self:
+        frames = self.member.frames(history)
         fitted = self.fitted.updated(frames, self.fitted.fresh(frames, self.member.frames()), learn)
         return type(self)(self.member.keeping(history, _n_kept(fitted, frames[0].series)), fitted)
 
-    def _frames(self, history: History) -> list[Frame]:
-        """Screen a history that extends the kept one, and report the wild values that are new."""
-        frames = self.member.frames(history)
-        if frames[0].series.wild is not None:
-            warn_of(wild_values(self.member.screen, history, self.history))
-        return frames
-
     def from_origins(
         self, history: History, origins: np.ndarray, leads: np.ndarray, learn: bool, delay: int
-    ) -> Forecasts:
-        """Forecast from increasing positions in a history that extends the kept one."""
-        frames = self._frames(history)
-        fresh = self.fitted.fresh(frames, self.member.frames())
-        return self.fitted.forecast(frames, origins, leads, fresh=fresh, learn=learn, delay=delay)
+    ) -> Iterator[Forecasts]:
+        """Forecast from increasing positions in a history that extends the kept one, run by run."""
+        warn_of(wild_values(self.member.screen, history, self.history))
+        now = self
+        for known, run in self.member.as_known(history, origins, leads.max(), delay):
+            first = now.history.start - history.start
+            frames = now.member.frames(known.cut(first))
+            fresh = now.fitted.fresh(frames, now.member.frames())
+            yield now.fitted.forecast(
+                frames, run - first, leads, fresh=fresh, learn=learn, delay=delay
+            )
+            if run[-1] < origins[-1]:
+                now = now._moved_on(history.cut(first, run[-1] + 1 - delay), learn)
 
     def from_cutoff(
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False

@@ -24,6 +24,12 @@ def check_count(value: Any, name: str, most: float = np.inf) -> int:
     return int(value)
 
 
+def check_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}.")
+    return bool(value)
+
+
 def check_context(context: Any) -> list[Piece] | str | None:
     if context is None or (isinstance(context, str) and context == "auto"):
         return context

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import Frame
+from sktime_bel.context import Alarms, Frame
 from sktime_bel.forecasters._calibration import Calibrator, NotCalibratedError
 from sktime_bel.forecasters._distribution import Distribution, Lattice
+from sktime_bel.forecasters._events import with_events
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._leads import CHUNK, LeadModels
 from sktime_bel.forecasters._nowcast import LONGEST, Nowcaster, ages_at
@@ -36,6 +37,7 @@ class Forecasts:
     queries: dict[int, Queries]
     #: What recalibration multiplies each spread by.
     factors: np.ndarray
+    alarms: Alarms
 
 
 @dataclass
@@ -135,7 +137,8 @@ class Tiers(Part):
                 factors[rows] = factors_for(leads, calibrator.factors if calibrator else {}, 1)
             for name, part in found.items():
                 parts.setdefault(name, np.full_like(parts["y_pred"], np.nan))[rows] = part
-        return Forecasts(leads, parts, tier_of, asked, factors)
+        alarms = frames[0].series.alarms_at(origins, delay)
+        return Forecasts(leads, parts, tier_of, asked, factors, alarms)
 
     def _assign(self, frame: Frame, origins: np.ndarray, delay: int) -> tuple[np.ndarray, ...]:
         """Return the tier that forecasts each origin, or -1, and its number of missing targets."""
@@ -146,6 +149,7 @@ class Tiers(Part):
             none = alone & (ages >= max(frame.layout.length, 2))
             if frame.layout.trend:  # The inputs cannot tell where a wandering level has gone.
                 none |= ages > LONGEST
+        none = none & ~frame.screened(origins, delay)  # The screen never costs a forecast.
         return np.where(none, -1, np.where(alone, len(self.tiers) - 1, 0)), ages
 
     def nowcast(self, frames: Sequence[Frame], origins: np.ndarray) -> Distribution:
@@ -160,7 +164,8 @@ class Tiers(Part):
                 spread[found.tier == at, 0] = spreads
         if not self.calibrators:
             return Distribution(values, spread, np.empty(0), found.tier, np.empty(0), None)
-        return replace(self.distribution(found), forecast=values, spread=spread * found.factors)
+        usual = replace(self._usual(found), forecast=values, spread=spread * found.factors)
+        return with_events(usual, first, found.alarms.surprise, self._jumps(found))
 
     def in_sample(self, frames: Sequence[Frame]) -> np.ndarray:
         """Return each row's forecast by the model of the shortest lead; NaN where there is none."""
@@ -173,6 +178,28 @@ class Tiers(Part):
         return fitted
 
     def distribution(self, forecasts: Forecasts) -> Distribution:
+        """Return the forecasts' distribution, with what the screen's alarms add to it."""
+        usual, surprise = self._usual(forecasts), forecasts.alarms.surprise
+        return with_events(usual, forecasts.leads, surprise, self._jumps(forecasts))
+
+    def _jumps(self, forecasts: Forecasts) -> np.ndarray:
+        """Return how far each forecast would move, as (origin, lead), if the jumps were real."""
+        jumps, leads, tier = forecasts.alarms.jumps, forecasts.leads, self.tiers[0]
+        moves, inputs = jumps[:, :1] + np.zeros(len(leads)), tier.layout.columns[1:]
+        if jumps[:, inputs].any() and 0 in forecasts.queries:
+            rows, queries = forecasts.tier == 0, forecasts.queries[0]
+            newest = tier.layout.newest + tier.layout.length * np.arange(1, 1 + len(inputs))
+            deviation = tier.filler.deviation[newest]
+            z = jumps[rows][:, inputs] / np.where(deviation > 0, deviation, np.inf)
+            slopes = np.array(
+                [e.sensitivity[newest] for e in self.calibrators[0].errors_for(leads)[0]]
+            )
+            moves[rows] += (
+                z @ slopes.T * queries.standard(leads, forecasts.parts["y_pred"][rows])[1]
+            )
+        return moves
+
+    def _usual(self, forecasts: Forecasts) -> Distribution:
         """Give each forecast the errors of the tier that made it."""
         leads, y_pred = forecasts.leads, forecasts.parts["y_pred"]
         self._check_calibrated(leads)
@@ -184,6 +211,7 @@ class Tiers(Part):
         shapes = np.array([[e.shape for e in c.errors_for(leads)[0]] for c in self.calibrators])
         ranks = [calibrator.ranks_for(leads) for calibrator in self.calibrators]
         spread *= forecasts.factors
+        bounds[0, :, 0] = np.maximum(bounds[0, :, 0], forecasts.alarms.floor)
         return Distribution(y_pred, spread, shapes, forecasts.tier, bounds, self.lattice, ranks)
 
     def _check_calibrated(self, leads: np.ndarray) -> None:

@@ -41,10 +41,13 @@ class WindowForecaster(BaseWindowForecaster):
         What the regressor is shown beside the windows: nothing, pieces from `sktime_bel.context`,
         or those that help on the fitting rows. The named forecasters default to ``"auto"``.
     sp : "auto", int, list of int or None
-        The periods of the season that the context takes out. ``"auto"`` tests those that the
+        The periods of the season to take out. With ``"auto"`` the context tests those that the
         index suggests, and None takes out none.
     pooling : {"local", "global"}
         On a panel or hierarchy: a forecaster for each series, or one set of models for them all.
+    screen : bool
+        Set glitches aside, and follow events that the fitting rows never showed. False takes each
+        value as it stands.
     known_ahead : list of column names or None
         Columns of ``X`` that really are known in advance, such as a calendar. ``predict`` needs
         their values at the times it forecasts.
@@ -76,6 +79,7 @@ class WindowForecaster(BaseWindowForecaster):
         context: Context = None,
         sp: Periods = "auto",
         pooling: str = "local",
+        screen: bool = True,
         known_ahead: KnownAhead = None,
         bounds: OptionalBounds = None,
         calibrate: bool = True,
@@ -83,7 +87,16 @@ class WindowForecaster(BaseWindowForecaster):
     ) -> None:
         self.regressor = regressor
         super().__init__(
-            window_length, strategy, known_ahead, bounds, calibrate, max_lead, context, sp, pooling
+            window_length,
+            strategy,
+            known_ahead,
+            bounds,
+            calibrate,
+            max_lead,
+            context,
+            sp,
+            pooling,
+            screen,
         )
 
     def _regressor(self) -> Any:

@@ -25,9 +25,9 @@ def cycles(heights):
 
 
 def test_the_suns_rotation_sets_the_defaults():
-    flux = pd.Series(np.arange(200.0), pd.date_range("2020", periods=200), name="f107")
+    flux = pd.Series(100 + np.arange(200.0), pd.date_range("2020", periods=200), name="f107")
     flux.iloc[-26] = np.nan
-    assert RecurrenceBaseline().fit(flux).predict([1, 2, 27, 28]).tolist() == [173, 147, 199, 173]
+    assert RecurrenceBaseline().fit(flux).predict([1, 2, 27, 28]).tolist() == [273, 247, 299, 273]
     assert ClimatologyBaseline().fit(flux).predict([9]).iloc[0] == flux[-81:].mean()
 
 

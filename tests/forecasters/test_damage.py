@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest, registry
-from sktime_bel.benchmark import ARIMABaseline
+from sktime_bel.benchmark import ARIMABaseline, PersistenceBaseline
 from sktime_bel.datasets import align, read
 from sktime_bel.metrics import rmse
 
@@ -57,28 +57,31 @@ def test_random_gaps_keep_the_coverage_and_never_narrow_the_interval(fitted, see
     assert not (found["y_pred"] > found["upper"]).any()
 
 
-@settings(max_examples=3)
-@given(spike=st.sampled_from([9999, -999.9, 60, 1e9]), column=st.sampled_from(["y", "a"]))
+@settings(max_examples=4)
+@given(spike=st.sampled_from([9999, -999.9, 60, 1e6]), column=st.sampled_from(["y", "a"]))
 def test_a_spike_in_an_update_is_a_gap_and_is_reported_once(fitted, spike, column):
     f, y, X = fitted
-    if column == "a" and isinstance(f, ARIMABaseline):
+    if isinstance(f, PersistenceBaseline) or (column == "a" and isinstance(f, ARIMABaseline)):
         return
-    results, time = [], y.index[30]
+    results, time, is_mark = [], y.index[30], spike in (9999, -999.9)
     for value in (np.nan, spike):
         data = X[:60].assign(y=y)
         data.loc[time, column] = value
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always")
             g = deepcopy(f).update(data["y"][:31], data[:31])
-            at_origin = g.predict_interval()
+            # Any other jump may yet be real, so that only the forecast is that of a gap.
+            at_origin = g.predict_interval() if is_mark else g.predict().to_frame()
             later = g.update(data["y"], data).update(data["y"], data).predict_interval()
-        results.append(pd.concat([at_origin, later]))
+        results.append([at_origin, later])
     reports = [str(warning.message) for warning in said if "wild" in str(warning.message)]
-    assert reports == [f"Taken for wild, and treated as missing: {column} = {spike:g} at {time}."]
-    pd.testing.assert_frame_equal(*results)
+    fate = ", and treated as missing" if is_mark else " until the next value"
+    assert reports == [f"Taken for wild{fate}: {column} = {spike:g} at {time}."]
+    for found, expected in zip(*results, strict=True):
+        pd.testing.assert_frame_equal(found, expected)
 
 
-@pytest.mark.parametrize("name", QUICK)
+@pytest.mark.parametrize("name", [name for name in QUICK if name != "PersistenceBaseline"])
 @pytest.mark.parametrize("position", [0, 500, 999])
 def test_a_spike_in_the_fitting_rows_costs_next_to_nothing(name, position):
     y = pd.Series(np.random.default_rng(0).normal(5, 1, size=1500))

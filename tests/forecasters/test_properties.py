@@ -62,7 +62,7 @@ def test_unit_and_offset_carry_through(driven, quick, seed, strategy, power, off
 
 
 def test_unit_carries_through_on_counted_data(forecaster_class):
-    y = load_kp()[:1500]
+    y = load_kp()[:1500].rename("count")  # Ten times Kp is not Kp.
     first, second = (outputs(forecaster_class().fit(v, fh=[1, 2])) for v in (y, 10 * y))
     np.testing.assert_allclose(second / 10, first, atol=1e-6)
 

@@ -65,7 +65,7 @@ def test_no_window_crosses_a_gap(absent):
     ],
 )
 def test_gap_in_the_latest_window_is_bridged(latest, bridged):
-    f = WindowForecaster(Spy()).fit(pd.Series([*range(10, 20), *latest]))
+    f = WindowForecaster(Spy(), screen=False).fit(pd.Series([*range(10, 20), *latest]))
     f.predict(1)
     assert f.regressors_[1].asked_ == [bridged]
 

@@ -14,9 +14,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sktime.base import load as sktime_load
+from sktime.datatypes._dtypekind import DtypeKind
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, _archive, load, registry
-from sktime_bel.forecasters import FORMAT_VERSION
+from sktime_bel.state import rebuild
 
 STORED = Path(__file__).parent / "stored"
 pytestmark = pytest.mark.filterwarnings(
@@ -163,6 +164,31 @@ def test_a_pickle_that_would_run_code_is_not_run(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
+@pytest.mark.parametrize("allow_pickle", [False, True])
+def test_only_saved_objects_are_returned(saved, allow_pickle):
+    (plain := saved.with_name("list")).write_bytes(pickle.dumps([1, 2, 3]))
+    for path in (plain, rewritten(saved, state=[1, 2, 3])):
+        with pytest.raises(ValueError, match="not a saved forecaster"):
+            load(path, allow_pickle=allow_pickle)
+
+
+@pytest.mark.parametrize(
+    ("target", "shared"),
+    [
+        (b"csktime_bel.forecasters\nDBELForecaster\n", DBELForecaster),
+        (b"csktime_bel.state\nrebuild\n", rebuild),
+        (b"csktime.datatypes._dtypekind\nDtypeKind\nK\x02\x85R", DtypeKind(2)),
+    ],
+    ids=["class", "function", "enum"],
+)
+def test_a_pickle_changes_only_what_it_makes(tmp_path, target, shared):
+    set_marked = b"N}Vmarked\nK\x01s\x86b."
+    (tmp_path / "model").write_bytes(pickle.PROTO + b"\x02" + target + set_marked)
+    with pytest.raises(ValueError, match="not its own"):
+        load(tmp_path / "model")
+    assert not hasattr(shared, "marked")
+
+
 def test_a_damaged_file_is_named_as_such(saved):
     whole, rng = saved.read_bytes(), np.random.default_rng(0)
     expected = load(saved).predict()
@@ -213,9 +239,8 @@ def test_a_zip_of_format_1_opens(opener):
     np.testing.assert_allclose(forecast, [9.649212202866341, 9.940340460912442])
 
 
-@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
-def test_stored_files_of_later_formats_forecast_and_update_as_they_did(version):
-    folder = STORED / f"format_{version}"
+@pytest.mark.parametrize("folder", sorted(STORED.glob("format_*/")), ids=lambda path: path.name)
+def test_stored_files_of_later_formats_forecast_and_update_as_they_did(folder):
     rows = pd.read_csv(folder / "rows.csv", index_col=0, parse_dates=True)
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         f, y, X = load(folder / name), rows["dst"], rows[["bz"]]

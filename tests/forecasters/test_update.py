@@ -41,7 +41,7 @@ def test_each_row_is_learned_once_when_its_target_arrives():
 
 
 def test_revised_value_replaces_without_being_learned_again():
-    f = WindowForecaster(Pupil(), 2).fit(COUNT[:20]).update(COUNT[20:21])
+    f = WindowForecaster(Pupil(), 2, screen=False).fit(COUNT[:20]).update(COUNT[20:21])
     f.update(pd.Series([500.0], [20])).update(pd.Series([np.nan], [20])).update(COUNT[21:22])
     assert taught(f) == [[118, 119, 120], [119, 500, 121]]
 
@@ -78,7 +78,7 @@ def test_rows_in_another_time_zone_are_the_same_instants(driven):
 def test_failure_in_one_series_leaves_the_whole_panel():
     panel = pd.concat({"a": COUNT, "b": COUNT.replace(125, 13)}).to_frame()
     early = panel.index.get_level_values(1) < 20
-    f = WindowForecaster(Pupil(), 2).fit(panel[early], fh=1)
+    f = WindowForecaster(Pupil(), 2, screen=False).fit(panel[early], fh=1)
     expected = f.predict()
     with pytest.raises(RuntimeError, match="unlucky"):
         f.update(panel[~early])
