@@ -115,7 +115,7 @@ class ARIMABaseline(ProbabilisticForecaster):
         return self._member.history.name
 
     @property
-    def _known_as(self) -> Hashable:
+    def known_as_(self) -> Hashable:
         return self._member.history.known_as
 
     def _filter(self, values: np.ndarray) -> Any:
@@ -173,7 +173,7 @@ class ARIMABaseline(ProbabilisticForecaster):
         alpha: ArrayLike | None = None,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as `WindowForecaster` does."""
-        side, leads = check_side(side, self._known_as), np.asarray(leads)
+        side, leads = check_side(side, self.known_as_), np.asarray(leads)
         history, steps, runs = self._extended(y), steps_for(leads, within), []
         for known, at in self._member.as_known(history, timegrid.locate(origins, history.index)):
             found = self._forecast(self._member.screen(known.stretch()), at, steps, joint=within)

@@ -72,6 +72,11 @@ class RuleBaseline(StreamForecaster):
         return self._history.name
 
     @property
+    def known_as_(self) -> Hashable:
+        """The name of the series' quantity; None if its step or values are not that quantity's."""
+        return self._history.known_as
+
+    @property
     def inputs_(self) -> list[Hashable]:
         """The columns of X that ``update`` must be given."""
         return list(self._history.inputs)

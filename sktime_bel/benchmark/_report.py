@@ -11,6 +11,7 @@ from sktime_bel.benchmark._figures import task_figures
 from sktime_bel.benchmark._scores import COVERAGE, SIGNIFICANCE
 from sktime_bel.benchmark._tasks import Task
 from sktime_bel.benchmark._verification import Verification
+from sktime_bel.forecasters import count_set_aside
 from sktime_bel.quantities import quantity
 
 _BEL_MODELS = ("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala")
@@ -87,12 +88,23 @@ def report(
     method = Section("Method", [*_METHOD, f"Strategy: {settings['strategy']}. {versions}."])
     if sources := settings["call"].get("sources"):
         method.text.append(f"Sources: {', '.join(Path(s).name for s in sources)}.")
+    method.text += map(_set_aside, tasks)
     verdict.text[:0] = findings
     return Document("sktime-bel benchmark", [verdict, *boards, *pictures, *details, method])
 
 
 def _title(task: Task) -> str:
     return quantity(task.name).label
+
+
+def _set_aside(task: Task) -> str:
+    counts = count_set_aside(task.y, task.X, task.n_fit)
+    inputs = f", and {counts.iloc[1:].sum():,} of the inputs' values" if task.inputs else ""
+    return (
+        f"{_title(task)}: the screen set aside {counts.iloc[0]:,} of the {task.y.count():,} values"
+        f"{inputs}. They are still scored, and persistence or a model with screen=False takes them "
+        "as they stand."
+    )
 
 
 def _verdict(task: Task, lead: int, rows: pd.DataFrame) -> str:

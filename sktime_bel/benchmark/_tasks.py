@@ -14,6 +14,7 @@ from sktime_bel.benchmark._issued import Issued
 from sktime_bel.context import whole_origins, without_parts
 from sktime_bel.datasets import load
 from sktime_bel.datasets._read import step_name
+from sktime_bel.forecasters import known_as
 from sktime_bel.outlook import choose_target, storm_event, target_and_inputs
 from sktime_bel.quantities import check_side
 
@@ -43,7 +44,7 @@ class Task:
     issued: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.side = check_side(self.side, self.y.name)
+        self.side = check_side(self.side, known_as(self.y))
         if not timegrid.regular_index(self.y.index).equals(self.y.index):
             raise ValueError(f"{self.name} lacks rows: pass it through timegrid.regularize.")
         if self.n_fit <= self.window_length + 1:
@@ -143,7 +144,7 @@ def make_tasks(
             last = min(_rows_before(y, test_end or end, "right", observed), observed)
             y, X = y.iloc[:last], None if X is None else X.iloc[:last]
             n_fit = _rows_before(y, start, "left", len(y) - int(_TEST_SHARE * len(y)))
-            event = storm_event(y.name, threshold, side)
+            event = storm_event(known_as(y), threshold, side)
             if against is None:
                 leads = range(1, horizon + 1)
                 tasks.append(Task(str(y.name), y, n_fit, X, leads, window_length, *event))

@@ -118,7 +118,7 @@ def forecast(
         horizon = horizon or (_CYCLE_HORIZON if quantity(target).known_after else _HORIZON)
         with progress(quiet_for=QUICK_FIT) as show, listening(show):
             outlook = Outlook.fit(data, target, _options.names(inputs), horizon, model or "BELFIS")
-    events = _events(outlook.y.name, threshold, side)
+    events = _events(outlook.known_as, threshold, side)
     table = _with_events(partial(outlook.table, horizon, coverage), events)
     nowcasts = _with_events(partial(outlook.nowcasts, coverage), events)
     parts = outlook.explanation(horizon) if explain else None

@@ -176,7 +176,7 @@ class BaseWindowForecaster(ReadableForecaster):
         return self._reduction.history.name
 
     @property
-    def _known_as(self) -> Hashable:
+    def known_as_(self) -> Hashable:
         return self._reduction.history.known_as
 
     @property
@@ -235,7 +235,7 @@ class BaseWindowForecaster(ReadableForecaster):
         Probabilities ``alpha`` add their ``quantiles``, as (origin, lead, probability).
         """
         self.check_is_fitted()
-        side, reduction = check_side(side, self._known_as), self._reduction
+        side, reduction = check_side(side, self.known_as_), self._reduction
         if isinstance(reduction, Pool):
             raise TypeError(
                 "forecast_origins takes one series. For a panel, use sktime's evaluate."

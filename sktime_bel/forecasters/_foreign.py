@@ -70,14 +70,14 @@ class ForeignForecaster(ProbabilisticForecaster):
         return self._series.name
 
     @property
-    def _known_as(self) -> Hashable:
+    def known_as_(self) -> Hashable:
         return known_as(self._series)
 
     @property
     def _bounds(self) -> tuple[float, float]:
         if self.bounds is not None:
             return check_bounds(self.bounds)
-        return quantity(self._known_as).bounds_for(self._series.min(), self._series.max())
+        return quantity(self.known_as_).bounds_for(self._series.min(), self._series.max())
 
     def _follows(self) -> bool:
         """Tell whether two different next values, passed to ``update``, give two forecasts."""

@@ -29,7 +29,7 @@ class ProbabilisticForecaster(StreamForecaster):
         raise NotImplementedError
 
     @property
-    def _known_as(self) -> Hashable:
+    def known_as_(self) -> Hashable:
         """The name of the series' quantity; None if its step or values are not that quantity's."""
         raise NotImplementedError
 
@@ -100,7 +100,7 @@ class ProbabilisticForecaster(StreamForecaster):
         if self._is_vectorized:
             asked = {"threshold": threshold, "side": side, "within": within}
             return self._each("predict_exceedance", fh, X, **asked)
-        level, side = parse_event(threshold, side, self._known_as)
+        level, side = parse_event(threshold, side, self.known_as_)
         rows = self._future(fh)
         steps = _settings.steps_for(rows.leads, within)
         chances = self._distribution(steps, self._check_X(X)[0]).exceedance(level, side, within)
@@ -121,7 +121,7 @@ class ProbabilisticForecaster(StreamForecaster):
         self.check_is_fitted()
         times, found = self._nowcast()
         level, side = (
-            (None, "") if threshold is None else parse_event(threshold, side, self._known_as)
+            (None, "") if threshold is None else parse_event(threshold, side, self.known_as_)
         )
         if found is None:
             return pd.DataFrame({"y_pred": []}, times)

@@ -172,6 +172,11 @@ class Outlook:
             )
         return cls(forecaster.update(y, X), y, X)
 
+    @property
+    def known_as(self) -> Hashable:
+        """The name of the series' quantity; None if its step or values are not that quantity's."""
+        return getattr(self.forecaster, "known_as_", self.y.name)
+
     def steps_behind(self, time: pd.Timestamp) -> int:
         """Return how many whole steps after the origin had passed by a time; 0 without dates."""
         cutoff = self.forecaster.cutoff
@@ -224,9 +229,9 @@ class Outlook:
 
         A 13-month mean is dated at its centre, as SILSO does.
         """
-        side = check_side(side, self.y.name)
+        side = check_side(side, self.known_as)
         if threshold is not None:
-            threshold, side = parse_event(threshold, side, self.y.name)
+            threshold, side = parse_event(threshold, side, self.known_as)
         fh, cutoff = self.forecaster.fh, self.forecaster.cutoff
         leads = leads_of(fh, cutoff)
         if horizon is not None and horizon > leads[-1]:

@@ -22,6 +22,14 @@ def task(driven):
     return Task("y", y, 350, X, (1, 2), threshold=11.0)
 
 
+@pytest.mark.filterwarnings("ignore:Taken for wild")
+def test_the_report_counts_the_values_that_were_set_aside(task, tmp_path):
+    task.y.iloc[[100, 400]], task.X.iloc[420, 1] = 9999, 500
+    run([task], ["Persistence"], output=tmp_path)
+    said = f"set aside 2 of the {task.y.count()} values, and 1 of the inputs"
+    assert said in (tmp_path / "report.html").read_text()
+
+
 def test_bundled_tasks():
     spans = {t.name: (t.describe()["test_start"], len(t.y) - t.n_fit) for t in make_tasks()}
     assert spans == {
