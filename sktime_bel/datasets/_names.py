@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable
 
-from sktime_bel.datasets._base import DataError
+from sktime_bel.datasets._base import DataError, option
 from sktime_bel.quantities import QUANTITIES
 
 #: Kp coded as 27 for 2.667. Only a file's column has this name: it is read as ``kp``.
@@ -63,4 +63,8 @@ def find(name: Hashable, columns: Iterable[Hashable]) -> Hashable:
         for column in columns:
             if str(column).strip().lower() == wanted:
                 return column
-    raise DataError(f"There is no {name!r}; the data has {', '.join(map(str, columns))}.")
+    message = f"There is no {name!r}; the data has {', '.join(map(str, columns))}."
+    if unnamed := [str(c) for c in columns if re.fullmatch(r"value\d*", str(c))]:
+        names = ",".join([str(name), *unnamed[1:]])
+        message += f" If the file has no header, name them in order: {option('columns', names)}."
+    raise DataError(message)

@@ -69,9 +69,9 @@ def read(  # type: ignore[misc]
     quantity : str, optional
         Return this column alone, on its own steps and up to its last observation.
     format : str, optional
-        One of ``"omni2"``, ``"omniweb"``, ``"cdaweb"``, ``"hapi"``, ``"wdc"``, ``"iaga2002"``,
-        ``"gfz"``, ``"celestrak"``, ``"penticton"``, ``"silso"``, ``"swpc"`` and ``"table"``. By
-        default the content decides.
+        One of ``"omni2"``, ``"omni_min"``, ``"omniweb"``, ``"cdaweb"``, ``"hapi"``, ``"wdc"``,
+        ``"iaga2002"``, ``"gfz"``, ``"celestrak"``, ``"penticton"``, ``"silso"``, ``"swpc"`` and
+        ``"table"``. By default the content decides.
     columns : list of str, optional
         Names for the value columns of an OMNIWeb listing or a table without a header.
     dayfirst : bool, optional

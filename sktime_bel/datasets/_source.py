@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import pyarrow as pa
 
 from sktime_bel.datasets import _workbook
 from sktime_bel.datasets._base import DataError
@@ -22,6 +23,7 @@ from sktime_bel.datasets._base import DataError
 MAX_BYTES = 2**30
 _HEAD_CHARACTERS = 2**17
 TRUNCATED = "The file looks truncated: download or save it again."
+BAD_PARQUET = f"It is not valid Parquet. {TRUNCATED}"
 # What publishers and spreadsheets write. A table has too few words to tell more apart.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 
@@ -41,13 +43,24 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        """The first whole lines, by which the format is recognised."""
+        """The first whole lines, or Parquet's labels, by which the format is recognised."""
+        if self.is_parquet:
+            return "Parquet: " + " ".join(self.parquet.schema_arrow.names)
         head = self.text[:_HEAD_CHARACTERS]
         return head if head == self.text else head.rpartition("\n")[0] or head
 
     @property
     def is_parquet(self) -> bool:
         return self.data.startswith(b"PAR1")
+
+    @cached_property
+    def parquet(self) -> "pa.parquet.ParquetFile":
+        import pyarrow.parquet as pq
+
+        try:
+            return pq.ParquetFile(io.BytesIO(self.data))
+        except (pa.ArrowException, OSError, ValueError):
+            raise DataError(BAD_PARQUET) from None
 
     @property
     def is_json(self) -> bool:
@@ -56,12 +69,18 @@ class Source:
         return re.match(start, self.head[:2000]) is not None
 
     def json(self) -> Any:
+        """Return the document. SWPC may send padding, or the end of an older one, after it."""
+        text = self.text.lstrip()
         try:
-            return json.loads(self.text)
+            document, end = json.JSONDecoder(parse_constant=lambda _: None).raw_decode(text)
         except (ValueError, RecursionError) as error:
-            starts = self.head.lstrip()[0] in "[{"
+            starts = text[0] in "[{"
             cure = TRUNCATED if starts else "JSON has no comments: delete what stands around it."
             raise DataError(f"It is not valid JSON ({error}). {cure}") from None
+        first, following = ("".join(text[at : at + 100].split())[:2] for at in (0, end))
+        if first == following:
+            raise DataError("It holds several JSON documents. Save each in a file of its own.")
+        return document
 
 
 def _open_zip(path: Path) -> Any:

@@ -28,6 +28,7 @@ class Format(NamedTuple):
 #: Tried in this order.
 FORMATS = {
     "omni2": Format("OMNI2", omni.is_omni2, omni.parse_omni2),
+    "omni_min": Format("OMNI by the minute", omni.is_fine, omni.parse_fine),
     "hapi": Format("HAPI", hapi.recognise, hapi.parse),
     "swpc": Format("SWPC", swpc.recognise, swpc.parse),
     "gfz": Format("GFZ", gfz.recognise, gfz.parse),
@@ -41,7 +42,7 @@ FORMATS = {
     "table": Format("table", lambda source: True, table.parse),
 }
 # The formats that keep their marks when they are saved as Parquet.
-_TABLES = ("swpc", "celestrak", "table")
+_TABLES = ("swpc", "celestrak", "penticton", "table")
 
 
 def recognise(source: Source, given: str | None) -> str:
@@ -53,7 +54,7 @@ def recognise(source: Source, given: str | None) -> str:
     head = source.head.strip()
     if not head:
         raise DataError("The file is empty.")
-    if "\0" in head:
+    if "\0" in head and not source.is_json:
         raise DataError("This is not text, a workbook or Parquet. Save it as one of those.")
     if re.match(r"<[!?a-z]", head, re.I) and "</" in head and not omni.is_listing(source):
         title = re.search(r"<title>([^<]*)", head, re.I)

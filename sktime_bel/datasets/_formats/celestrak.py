@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, option
-from sktime_bel.datasets._formats import table
-from sktime_bel.datasets._formats.lines import data_lines, through_day, to_numbers, to_times
+from sktime_bel.datasets._formats import layouts, table
+from sktime_bel.datasets._formats.layouts import Layout
 from sktime_bel.datasets._names import KP_CODES, words
 from sktime_bel.datasets._source import TRUNCATED, Source
 
@@ -15,20 +15,25 @@ _TEXT = re.compile(r"(?i)DATATYPE +CssiSpaceWeather|BEGIN +OBSERVED")
 _MARKS = re.compile(r"(?i)\bBSRN\W+ND\W+KP1\b|\bF10\W7_(OBS|ADJ)_(CENTER|LAST)81\b")
 _TYPE = "f10_7_data_type"
 _WANTED = re.compile(rf"date|[ka]p[1-8]|isn|f10_7_(obs|adj)|{_TYPE}")
+_TEXT_LAYOUTS = [
+    Layout((33,), "year month day", "3h", {KP_CODES: range(6, 14), "ap": range(15, 23)}),
+    Layout((33,), "year month day", "1D", {"sunspots": 26, "f107_observed": 31, "f107": 27}),
+]
 
 
 def recognise(source: Source) -> bool:
-    head = " ".join(table.parquet_labels(source)) if source.is_parquet else source.head
-    return bool(_MARKS.search(head) or _TEXT.search(head))
+    return bool(_MARKS.search(source.head) or _TEXT.search(source.head))
 
 
 def is_text(source: Source) -> bool:
-    return not source.is_parquet and _TEXT.search(source.head) is not None
+    return _TEXT.search(source.head) is not None
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
     if is_text(source):
-        return _text(source)
+        if not (end := re.search(r"(?i)END\W+OBSERVED", source.text)):
+            raise DataError(f"The line END OBSERVED is missing. {TRUNCATED}")
+        return layouts.parse(source.text[: end.start()], _TEXT_LAYOUTS)
     cells = table.cells_of(source).rename(columns=words)
     if list(cells).count(_TYPE) == 1:
         unknown = ~cells[_TYPE].astype(str).str.upper().isin(["OBS", "INT", "PRD", "PRM"])
@@ -51,18 +56,3 @@ def parse(source: Source, options: Options) -> list[Rows]:
         rows.values = {KP_CODES if name == "kp" else name: v for name, v in rows.values.items()}
         rows.step = rows.step or "1D"
     return found
-
-
-def _text(source: Source) -> list[Rows]:
-    end = re.search(r"(?i)END +OBSERVED", source.text)
-    if not end:
-        raise DataError(f"The line END OBSERVED is missing. {TRUNCATED}")
-    lines, numbers = data_lines(source.text[: end.start()])
-    fields = to_numbers(lines, numbers, [33])
-    days = to_times(numbers, *fields[:3])
-    indices = {KP_CODES: fields[5:13].T.ravel(), "ap": fields[14:22].T.ravel()}
-    solar = {"sunspots": fields[25], "f107_observed": fields[30], "f107": fields[26]}
-    return [
-        Rows(through_day(days, 8), indices, numbers.repeat(8), "3h"),
-        Rows(days, solar, numbers, "1D"),
-    ]

@@ -9,7 +9,7 @@ from sktime_bel.datasets._base import DataError, quote
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
 #: How a date starts, and a time of day. Both serve Python's ``re`` and Arrow.
 DATE = (
-    r"(?:\d{4}[-/]\d\d?|\d{1,5}[-/.] ?\d\d?[-/.] ?\d\d?|\d\d?/\d{4}|\d{8}[Tt _]\d\d"
+    r"(?:\d{4}[-/]\d\d?|\d{1,5}[-/.] ?\d\d?[-/.] ?\d\d?|\d\d?/\d{4}|\d{8}[Tt _/]\d\d"
     r"|\d{4}[- ]?[QqM]\d|\d{4} \d\d \d\d"
     rf"|(?:[A-Za-z]{{3,9}},? )?(?:\d{{1,4}}(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*\d"
     rf"|{_MONTH}[-/., ]+\d)|\d{{4}}[- ]{_MONTH})"
@@ -17,10 +17,12 @@ DATE = (
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AaPp][Mm])? ?(?:Z|UTC?|GMT)?(?:[-+]\d\d:?\d\d)?"
 # Cuts off the zone, which must be an offset: pandas would read UTC+2 as two hours behind.
 _ZONE = r"(?:(?:Z|UTC?|GMT)|(?:UTC?|GMT)? ?([-+])(\d\d?):?(\d\d)?)"
-_STAMP = rf"^(.*?)(?:(?:,? (?:AT )?|T|_)(\d\d?:[\d:.,]+(?: ?[AP]M)?))? ?(?(2){_ZONE}|(?:Z|UTC?))?$"
+# Before a time without seconds, a bare hyphen may as well begin a date's zone.
+_JOINT = r"(?:,? (?:AT |- )?| ?[/@] ?|[T_,]|-(?=\d\d:\d\d:))"
+_STAMP = rf"^(.*?)(?:{_JOINT}(\d\d?:[\d:.,]+(?: ?[AP]M)?))? ?(?(2){_ZONE}|(?:Z|UTC?))?$"
 _REWRITES = (
-    (r"^(\d{4})(\d\d)(\d\d)([T _]\d\d):?(\d\d)?:?(\d\d)?", r"\1-\2-\3\4:\5:\6"),
-    (r"(\d[-/.]\d+[-/.]\d+[T ]\d\d?)(?:H|::)?( ?[AP]M|Z)?$", r"\1:00\2"),
+    (r"^(\d{4})(\d\d)(\d\d)([T _/]\d\d):?(\d\d)?:?(\d\d)?", r"\1-\2-\3\4:\5:\6"),
+    (r"(\d[-/.]\d+[-/.]\d+[T /]\d\d?)(?:H|::)?( ?[AP]M|Z)?$", r"\1:00\2"),
     (r":(\D|$)", r"\1"),
     (r"^(\d{4})(?:M| (Q))(\d\d?)$", r"\1-\2\3"),
     (r"^(\d\d?)[-/. ](\d{4})$", r"\2-\1"),

@@ -11,8 +11,8 @@ from sktime_bel.datasets._base import DataError, option, quote
 from sktime_bel.datasets._names import standard_name
 from sktime_bel.quantities import quantity
 
-_SPACE = "[ '\xa0\u202f\u2019]"
-NUMERIC = f"[-+\u2212]?[.,]?[0-9]([0-9.,]|{_SPACE}[0-9]{{3}})*([eE][-+]?[0-9]+)?"
+SPACE = "[ '\xa0\u202f\u2019]"
+NUMERIC = f"[-+\u2212]?[.,]?[0-9]([0-9.,]|{SPACE}[0-9]{{3}})*([eE][-+]?[0-9]+)?"
 # The thousands mark that goes with each decimal mark.
 _OTHER = {".": ",", ",": "."}
 
@@ -53,7 +53,7 @@ def to_floats(cells: pd.Series, name: str, decimal: str | None) -> np.ndarray:
     if decimal == ".":
         with suppress(ValueError):  # Most columns need none of the rewriting below.
             return cells.astype("Float64").to_numpy(float, na_value=np.nan, copy=True)
-    text = cells.str.replace("\u2212", "-").str.replace(rf"{_SPACE}(\d{{3}})", r"\1", regex=True)
+    text = cells.str.replace("\u2212", "-").str.replace(rf"{SPACE}(\d{{3}})", r"\1", regex=True)
     decimal = decimal or find_decimal([text]) or _settle(text, name)
     plain = text.str.replace(_OTHER[decimal], "").str.replace(",", ".")
     misplaced = text.str.contains(_OTHER[decimal], regex=False)

@@ -2,27 +2,33 @@
 
 import io
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
+from sktime_bel.datasets._formats import layouts
 from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.decimals import to_floats
-from sktime_bel.datasets._formats.lines import (
-    data_lines,
-    first_row,
-    through_day,
-    to_numbers,
-    to_times,
-)
+from sktime_bel.datasets._formats.layouts import Layout
+from sktime_bel.datasets._formats.lines import through_day, to_times
 from sktime_bel.datasets._names import KP_CODES
 from sktime_bel.datasets._source import TRUNCATED, Source
 from sktime_bel.quantities import FIRST_ROTATION, SOLAR_ROTATION_DAYS
 
-# After the date: the hour and mid-hour, or the days and mid-day since 1932.
-_ROW = re.compile(r"\d{4} \d\d? \d\d? (\d\d?\.\d+ \d\d?\.\d+ \d+\.\d+ \d+\.|(\d+) \2\.5 \d{4} )")
+# After the date come the interval's start and middle: in hours, or in days since 1932.
+_interval = partial(Layout, (10,), "year month day hour", fill=-1)
+_day = partial(Layout, (28,), "year month day", fits=lambda row: row[5] - row[4] == 0.5, fill=-1)
+_LAYOUTS = [
+    _interval("3h", {"kp": 8, "ap": 9}, lambda row: _is_middle(row, 1.5), flag=(10, 1)),
+    _interval("1h", {"hp60": 8, "ap60": 9}, lambda row: _is_middle(row, 0.5)),
+    _interval("30min", {"hp30": 8, "ap30": 9}, lambda row: _is_middle(row, 0.25)),
+    # The last word counts what is definitive: first Kp, then the sunspot number too.
+    _day("3h", {"kp": range(8, 16), "ap": range(16, 24)}, flag=(28, 1)),
+    _day("1D", {"sunspots": 25, "f107_observed": 26, "f107": 27}, flag=(28, 2)),
+]
 # Letter case matters: Ap is the daily mean of ap.
 _JSON_NAMES = {"Ap": "ap_daily", "SN": "sunspots", "Fadj": "f107", "Fobs": "f107_observed"}
 # Year, month and day; the Sun's rotation and its day; eight Kp, their sum, eight ap, Ap and Cp.
@@ -32,12 +38,15 @@ _WDC = re.compile(
 _WDC_WIDTHS = [2, 2, 2, 4, 2, *[2] * 8, 3, *[3] * 8]
 
 
+def _is_middle(row: layouts.Row, hours: float) -> bool:
+    return row[5] - row[4] == hours and 0 <= row[7] - row[6] < 1
+
+
 def recognise(source: Source) -> bool:
     if source.is_json:
         return re.search(r'(?i)"datetime"\s*:\s*\[', source.text) is not None
-    row = " ".join(first_row(source.head)[0])
     return bool(
-        _ROW.match(row)
+        layouts.recognise(source.head, _LAYOUTS)
         or _WDC.search(source.head)
         or re.match(r"\s*# PURPOSE: This file distrib", source.head)
     )
@@ -48,27 +57,7 @@ def parse(source: Source, options: Options) -> list[Rows]:
         return _parse_json(source.json(), options)
     if _WDC.search(source.head):
         return _parse_wdc(source)
-    lines, numbers = data_lines(source.text)
-    daily = len(lines[0].split()) > 10
-    fields = to_numbers(lines, numbers, [28 if daily else 10])
-    fields[fields == -1] = np.nan
-    if daily:
-        days = to_times(numbers, *fields[:3])
-        indices = {"kp": fields[7:15].T.ravel(), "ap": fields[15:23].T.ravel()}
-        solar = {"sunspots": fields[24], "f107_observed": fields[25], "f107": fields[26]}
-        # The last field counts what is definitive: first Kp, then the sunspot number too.
-        kp_standing = _standing(fields[27].repeat(8) > 0)
-        return [
-            Rows(through_day(days, 8), indices, numbers.repeat(8), "3h", kp_standing),
-            Rows(days, solar, numbers, "1D", _standing(fields[27] > 1)),
-        ]
-    # The hourly and half-hourly Hp indices share the layout. The mid-time tells them from Kp.
-    minutes = {0.25: 30, 0.5: 60}.get(fields[4, 0] - fields[3, 0], "")
-    names = (f"hp{minutes}", f"ap{minutes}") if minutes else ("kp", "ap")
-    values = dict(zip(names, fields[7:9], strict=True))
-    step = {30: "30min", 60: "1h", "": "3h"}[minutes]
-    standing = _standing((fields[9] > 0) | bool(minutes))  # Hp has no definitive version.
-    return [Rows(to_times(numbers, *fields[:4]), values, numbers, step, standing)]
+    return layouts.parse(source.text, _LAYOUTS)
 
 
 def _standing(definitive: np.ndarray) -> np.ndarray:

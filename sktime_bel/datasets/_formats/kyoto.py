@@ -76,7 +76,8 @@ def parse_iaga(source: Source, options: Options) -> list[Rows]:
     if not body:
         return []
     lines, numbers = list(body.values()), np.array(list(body))
-    values = to_numbers(lines, numbers, [3 + len(names)], range(3, 3 + len(names)))
+    fields = to_numbers(lines, numbers, 3 + len(names), range(4, 4 + len(names)))
+    values = np.array(list(fields.values()))
     if "." in lines[0][-3:] and "." not in lines[-1][-3:]:
         raise DataError(f"Row {numbers[-1]} is cut short. {TRUNCATED}")
     values[values >= 88888] = np.nan  # 88888 marks what is not recorded, 99999 what is missing.

@@ -1,26 +1,69 @@
-"""Rows of numbers with no header, as most publishers write them."""
+"""Rows of numbers with no header: as publishers write them, or as spreadsheets save them again."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sktime_bel.datasets._base import DataError, quote
+from sktime_bel.datasets._formats.decimals import SPACE, find_decimal
 from sktime_bel.datasets._source import TRUNCATED
 
-_STARTS_ROW = re.compile(r"\s*\d{4}(\.\d+)?\s+[-\d]")
+# A year, and numbers after it.
+_STARTS_ROW = re.compile(r"\s*(\d{4}(\.\d*)?|\d\.\d+[eE]\+0?3)\s+-?\d[-+\d.eE]*(\s+[-\dn]|\s*$)")
+# The header over the row numbers that pandas and R write.
+_NUMBERED = re.compile(r'(?m)^(?:"")?([,;\t])"?(?:0|V1)"?\1')
+#: So many characters hold the first row, and show how a file was saved.
+SAMPLE = 30_000
 
 
-def first_row(head: str) -> tuple[list[str], list[str]]:
-    """Return the words of the first row of numbers, and of the line above it."""
-    above: list[str] = []
-    for line in head.split("\n", 500)[:500]:
-        if _STARTS_ROW.match(line):
-            return line.split(), above
-        if line.strip() and not line.lstrip().startswith("#"):
-            above = line.split()
-    return [], above
+def _sample_rows(text: str) -> list[str]:
+    return re.findall(r'(?m)^[ \t",;|]*\d.*', text[:SAMPLE]) or [""]
+
+
+def separator(text: str) -> str:
+    """Return what stands between the numbers of a typical row."""
+    rows = _sample_rows(text)
+    row = rows[len(rows) // 2]
+    marks = ";|" if re.search(r"[\d.] +[-\d]", row) and '",' not in row else ";|\t,"
+    return next((mark for mark in marks if mark in row), " ")
+
+
+def spaced(text: str) -> str:
+    """Rewrite rows as their publishers do: blanks between the numbers, and decimal points."""
+    if numbered := _NUMBERED.search(text[:SAMPLE]):
+        text = re.sub(rf'(?m)^"?\d*"?{numbered[1]}', "", text)
+    mark = separator(text)
+    if mark == "," and '"' in text:  # A quoted comma is part of a number.
+        text = re.sub(r'("-?[\d.,]+")|,', lambda match: match[1] or ";", text)
+    elif mark != " ":
+        text = text.replace(mark, ";")
+    text = text.replace('"', " ").replace("\N{MINUS SIGN}", "-")
+    if mark != " ":
+        text = re.sub(rf"{SPACE}(?<=\d.)(?=\d{{3}})", "", text)  # As in 28 521.
+        text = re.sub(r"(?m)^[ ;]+", "", text)
+        text = re.sub(r"; *(?:#?N/?A)?(?=;[ ;#N/A]*[-\d])", ";nan", text).replace(";", " ")
+    if "," not in text:
+        return text
+    numbers = " ".join(_sample_rows(text)).split()[-1000:]
+    if find_decimal([pd.Series(numbers, dtype="string[pyarrow]")]) == ",":
+        text = text.translate(str.maketrans(",.", ".,"))
+    return re.sub(r",(?<!\d{4},)(?=\d{3}\b)", "", text)
+
+
+def first_row(head: str) -> tuple[list[str], int]:
+    """Return the words of the first row of numbers, and how many lines stand before it."""
+    rows = enumerate(head.split("\n"))
+    return next(((line.split(), k) for k, line in rows if _STARTS_ROW.match(line)), ([], 0))
+
+
+def line_above(head: str, position: int) -> str:
+    """Return the last line before a position that is neither empty nor a comment."""
+    lines = head.split("\n")[:position]
+    return next((line for line in reversed(lines) if re.match(r"[^\w#]*\w", line)), "")
 
 
 def data_lines(text: str) -> tuple[list[str], np.ndarray]:
@@ -36,53 +79,55 @@ def data_lines(text: str) -> tuple[list[str], np.ndarray]:
 
 
 def to_numbers(
-    lines: list[str], numbers: np.ndarray, widths: Collection[int], use: Sequence[int] | None = None
-) -> np.ndarray:
-    """Parse lines that have one of ``widths`` words; the result has a row for each column."""
-    for at, line in enumerate(lines):
-        # Lines of one length have one layout, which spares splitting most of them.
-        if (at == 0 or len(line) != len(lines[at - 1])) and len(line.split()) not in widths:
-            cure = TRUNCATED if at == len(lines) - 1 else "Is the file damaged?"
-            raise DataError(
-                f"Row {numbers[at]} has {len(line.split())} fields, not {min(widths)}. {cure}"
-            )
-    use = range(min(widths)) if use is None else use
+    lines: list[str], numbers: np.ndarray, width: int, use: Collection[int]
+) -> dict[int, np.ndarray]:
+    """Parse some words, counted from 1, of lines that must all have ``width`` of them."""
+    kinds = [(str(word), "f8" if word in use else "U1") for word in range(1, width + 1)]
     try:
-        return np.loadtxt(lines, usecols=use, ndmin=2, comments=None).T
-    except ValueError as error:
-        where = re.search(r"at row (\d+)", str(error))
-        at = min(int(where[1]), len(lines) - 1) if where else 0
-        word = re.search(r"string '(.*)' to", str(error))
-        what = f"{quote(word[1])} is not a number" if word else "a field is missing"
-        raise DataError(f"Row {numbers[at - (not word)]}: {what}. Is the file damaged?") from None
+        table = np.loadtxt(lines, kinds, comments=None, ndmin=1)
+    except ValueError:
+        for number, row in zip(numbers, map(str.split, lines), strict=True):
+            cure = TRUNCATED if number == numbers[-1] else "Is the file damaged?"
+            if len(row) != width:
+                raise DataError(
+                    f"Row {number} has {len(row)} fields, not {width}. {cure}"
+                ) from None
+            if wrong := [row[word - 1] for word in use if np.isinf(to_number(row[word - 1]))]:
+                raise DataError(
+                    f"Row {number}: {quote(wrong[0])} is not a number. {cure}"
+                ) from None
+        raise
+    return {word: table[str(word)].copy() for word in use}
 
 
-def fixed_width(data: bytes, widths: Collection[int], use: Sequence[int]) -> np.ndarray | None:
-    """Do as ``to_numbers``, but far faster, if every row has its words in the same columns."""
-    length = data.find(b"\n") + 1
-    if length < 2 or len(data) % length:
+def fixed_width(text: str, width: int, use: Collection[int]) -> dict[int, np.ndarray] | None:
+    """Do as `to_numbers` three times as fast, if all lines have their words in the same columns."""
+    length = text.find("\n") + 1
+    if length < 2 or len(text) % length or not text.isascii():
         return None
-    chars = np.frombuffer(data, np.uint8).reshape(-1, length)
+    chars = np.frombuffer(text.encode(), np.uint8).reshape(-1, length)
     filled = chars > ord(" ")
     last = filled[:, :-1] > filled[:, 1:]
     edges = np.append(0, np.flatnonzero(last[0]) + 1)
-    if len(edges) - 1 not in widths or (last != last[0]).any() or (chars[:, -1] != 10).any():
+    if len(edges) - 1 != width or (last != last[0]).any() or (chars[:, -1] != ord("\n")).any():
         return None
-    fields = np.empty((len(use), len(chars)))
-    for field, k in zip(fields, use, strict=True):
-        word = chars[:, edges[k] : edges[k + 1]].T.copy()
-        point = (word == ord(".")).all(axis=1)
-        decimals = len(word) - 1 - int(point.argmax()) if point.any() else 0
-        word = word[~point]
-        digits, blank, minus = word - np.uint8(ord("0")), word == ord(" "), word == ord("-")
-        plain = (digits < 10) | blank | minus
-        if point.sum() > 1 or not len(word) or not plain.all() or (digits[-1] > 9).any():
+    fields = {}
+    for word in use:
+        cut = chars[:, edges[word - 1] : edges[word]].copy()
+        cells = pa.array(cut.view(f"S{cut.shape[1]}").ravel(), pa.binary(cut.shape[1]))
+        try:
+            fields[word] = pc.ascii_ltrim_whitespace(cells.cast("str")).cast("f8").to_numpy()
+        except pa.ArrowInvalid:
             return None
-        if (minus[1:] > blank[:-1]).any():
-            return None
-        size = ((digits * (digits < 10)).T * 10.0 ** np.arange(len(word))[::-1]).sum(axis=1)
-        field[:] = np.where(minus.any(axis=0), -size, size) / 10**decimals
     return fields
+
+
+def to_number(word: str) -> float:
+    """Return infinity for a word that is no number."""
+    try:
+        return float(word)
+    except ValueError:
+        return np.inf
 
 
 def to_times(
@@ -91,11 +136,12 @@ def to_times(
     month: np.ndarray | None = None,
     day: np.ndarray | int = 1,
     hour: np.ndarray | float = 0,
+    minute: np.ndarray | float = 0,
 ) -> pd.DatetimeIndex:
     """Build times from their parts; without a month, ``day`` is the day of the year."""
     unit = "Y" if month is None else "M"
     y, m, d, h = np.broadcast_arrays(year, 1 if month is None else month, day, hour)
-    valid = (h >= 0) & (h <= 24)
+    valid = (h >= 0) & (h <= 24) & (minute >= 0) & (minute < 60)
     for part, top in ((y, 9999), (m, 12), (d, 366)):
         valid &= (part >= 1) & (part <= top) & (part == np.floor(part))
     if valid.all():
@@ -105,7 +151,7 @@ def to_times(
     if not valid.all():
         row = numbers[np.argmin(valid)]
         raise DataError(f"Row {row}: this date or hour does not exist. Is it mistyped?")
-    clock = np.round(h * 3600).astype(np.int64).astype("m8[s]")
+    clock = np.round(h * 3600 + minute * 60).astype(np.int64).astype("m8[s]")
     return pd.DatetimeIndex((days + clock).astype("M8[us]"))
 
 

@@ -1,77 +1,69 @@
-"""NASA's OMNI data: OMNI2 files, OMNIWeb listings and CDAWeb exports."""
+"""NASA's OMNI data: hourly and finer files, OMNIWeb listings and CDAWeb exports."""
 
 import re
 
 import numpy as np
 
 from sktime_bel.datasets._base import DataError, Options, Rows, option
-from sktime_bel.datasets._formats import table
+from sktime_bel.datasets._formats import layouts, lines, table
 from sktime_bel.datasets._formats.cells import split
-from sktime_bel.datasets._formats.lines import (
-    data_lines,
-    first_row,
-    fixed_width,
-    to_numbers,
-    to_times,
-)
+from sktime_bel.datasets._formats.layouts import Layout, Row
 from sktime_bel.datasets._formats.times import is_time_name
 from sktime_bel.datasets._names import KP_CODES, names_quantity, standard_names
 from sktime_bel.datasets._source import TRUNCATED, Source, open_source
 from sktime_bel.datasets._values import is_nines
 
-# Each quantity's word in an OMNI2 row, counted from 1 as NASA does.
-_WORDS = {
-    KP_CODES: 39,
-    "ap": 50,
-    "dst": 41,
-    "ae": 42,
-    "al": 53,
-    "au": 54,
-    "sunspots": 40,
-    "f107": 51,
-    "b": 9,
-    "by": 16,
-    "bz": 17,
-    "density": 24,
-    "speed": 25,
-    "pressure": 29,
-}
-_WIDTHS = (55, 56, 57)
 #: How the .fmt file starts that names a listing's columns.
 FORMAT_TITLE = "FORMAT OF THE SUBSETTED FILE"
 
 
-def _starts_with_time(row: list[str]) -> bool:
-    match = re.match(r"(19|20)\d\d (\d{1,3}) (\d\d?) [-\d]", " ".join(row))
-    return match is not None and 1 <= int(match[2]) <= 366 and int(match[3]) < 24
+def _is_omni(row: Row) -> bool:
+    """The time is followed by whole numbers: the spacecraft, and how many points they gave."""
+    dated = 1900 <= row[1] < 2100 and 1 <= row[2] <= 366 and row[3] < 24
+    return dated and all(row[word] % 1 == 0 for word in range(1, 9))
+
+
+_INDICES = {KP_CODES: 39, "ap": 50, "dst": 41, "ae": 42, "al": 53, "au": 54}
+_SUN = {"sunspots": 40, "f107": 51}
+_WIND = {"b": 9, "by": 16, "bz": 17, "density": 24, "speed": 25, "pressure": 29}
+_HOURLY = [Layout((55, 56, 57), "year day hour", "1h", _INDICES | _SUN | _WIND, _is_omni)]
+
+_FINE_INDICES = {"sym-h": 42, "ae": 38, "al": 39, "au": 40}
+_FINE_WIND = {"b": 14, "by": 18, "bz": 19, "density": 26, "speed": 22, "pressure": 28}
+_FINE = [
+    Layout((46,), "year day hour minute", "1min", _FINE_INDICES | _FINE_WIND, _is_omni),
+    Layout((49,), "year day hour minute", "5min", _FINE_INDICES | _FINE_WIND, _is_omni),
+]
 
 
 def is_omni2(source: Source) -> bool:
-    row, _ = first_row(source.head)
-    return len(row) in _WIDTHS and _starts_with_time(row) and row[3].isdigit()
+    return layouts.recognise(source.head, _HOURLY)
 
 
 def parse_omni2(source: Source, options: Options) -> list[Rows]:
-    use = [0, 1, 2, *(word - 1 for word in _WORDS.values())]
-    fields = fixed_width(source.data, _WIDTHS, use)
-    if fields is None:
-        lines, numbers = data_lines(source.text)
-        fields = to_numbers(lines, numbers, _WIDTHS, use)
-    else:
-        numbers = np.arange(1, fields.shape[1] + 1)
-    year, day, hour, *values = fields
-    times = to_times(numbers, year, None, day, hour)
-    return [Rows(times, dict(zip(_WORDS, values, strict=True)), numbers, _step(hour))]
+    return [_hourly_or_longer(rows) for rows in layouts.parse(source.text, _HOURLY)]
 
 
-def _step(hour: np.ndarray) -> str | None:
+def _hourly_or_longer(rows: Rows) -> Rows:
     """Daily and 27-day averages share the hourly layout, with every hour 0."""
-    return "1h" if hour.any() or len(hour) == 1 else None
+    rows.step = None if len(rows.times) > 1 and rows.times.is_normalized else "1h"
+    return rows
+
+
+def is_fine(source: Source) -> bool:
+    # A listing may happen to be as wide, but it has names.
+    return layouts.recognise(source.head, _FINE) and not _listing_labels(source)
+
+
+def parse_fine(source: Source, options: Options) -> list[Rows]:
+    return layouts.parse(source.text, _FINE)
 
 
 def is_listing(source: Source) -> bool:
-    row, above = first_row(source.head)
-    if not _starts_with_time(row):
+    row, position = lines.first_row(source.head)
+    above = lines.line_above(source.head, position).split()
+    start = re.match(r"(19|20)\d\d (\d{1,3}) (\d\d?) [-\d]", " ".join(row))
+    if not start or not 1 <= int(start[2]) <= 366 or int(start[3]) >= 24:
         return False
     if re.fullmatch(r"(YEAR DOY HR|YYYY DOY HR MN)[ \d]+", " ".join(above).upper()):
         return True
@@ -86,14 +78,14 @@ def is_listing(source: Source) -> bool:
 
 def parse_listing(source: Source, options: Options) -> list[Rows]:
     labels = options.columns or _listing_labels(source)
-    lines, numbers = data_lines(re.split(r"(?i)</pre>", source.text)[0])
-    year, day, hour, *values = to_numbers(lines, numbers, [max(4, len(lines[0].split()))])
-    aligned = len(lines) > 2 and len(set(map(len, lines[:-1]))) == 1
-    if aligned and len(lines[-1]) < len(lines[0]) and source.text.endswith(lines[-1]):
+    body, numbers = lines.data_lines(re.split(r"(?i)</pre>", source.text)[0])
+    words = range(1, max(4, len(body[0].split())) + 1)
+    year, day, hour, *values = lines.to_numbers(body, numbers, len(words), words).values()
+    aligned = len(body) > 2 and len(set(map(len, body[:-1]))) == 1
+    if aligned and len(body[-1]) < len(body[0]) and source.text.endswith(body[-1]):
         raise DataError(f"Row {numbers[-1]} is cut short. {TRUNCATED}")
-    step = _step(hour)
-    if len(values) > 1 and len(labels) != len(values) and _are_minutes(values[0], hour):
-        hour, step = hour + values.pop(0) / 60, None
+    by_minute = len(values) > 1 and len(labels) != len(values) and _are_minutes(values[0], hour)
+    times = lines.to_times(numbers, year, None, day, hour, values.pop(0) if by_minute else 0)
     if not labels or len(labels) != len(values):
         raise DataError(
             "An OMNIWeb listing does not name its columns. Keep its .fmt file beside it, under "
@@ -101,8 +93,8 @@ def parse_listing(source: Source, options: Options) -> list[Rows]:
             f"{option('columns', 'kp,dst')}" + (f"; got {len(labels)}." if labels else ".")
         )
     names = [KP_CODES if name == "kp" else name for name in standard_names(labels)]
-    times = to_times(numbers, year, None, day, hour)
-    return [_drop_other_fills(Rows(times, dict(zip(names, values, strict=True)), numbers, step))]
+    rows = _drop_other_fills(Rows(times, dict(zip(names, values, strict=True)), numbers))
+    return [rows if by_minute else _hourly_or_longer(rows)]
 
 
 def _listing_labels(source: Source) -> list[str]:

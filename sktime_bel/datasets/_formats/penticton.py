@@ -1,4 +1,4 @@
-"""The observatory at Penticton, which measures F10.7 three times a day."""
+"""The observatory at Penticton, which measures F10.7 three times a day, and LISIRD's copy."""
 
 import re
 from dataclasses import replace
@@ -12,28 +12,41 @@ from sktime_bel.datasets._names import words
 from sktime_bel.datasets._source import Source
 
 _HEADER = re.compile(r"(?i)fluxdate\W+fluxtime\W.*flux(obs|adj)flux")
+_LISIRD = re.compile(r"(?i)\b(observed|adjusted)_flux(\W+(solar flux|sfu)|\W+adjusted_flux)")
+_NAMES = {"fluxtime": "hhmmss", "observed_flux": "fluxobsflux", "adjusted_flux": "fluxadjflux"}
 #: Local noon, in hours of UT. The other readings are two or three hours off.
 _NOON = 20
 
 
 def recognise(source: Source) -> bool:
-    return _HEADER.search(source.head) is not None
+    return bool(_HEADER.search(source.head) or _LISIRD.search(source.head))
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
-    cells = table.cells_of(source).rename(columns=words).rename(columns={"fluxtime": "hhmmss"})
-    cells = cells.loc[:, cells.columns.isin(["fluxdate", "hhmmss", "fluxobsflux", "fluxadjflux"])]
+    cells = table.cells_of(source).rename(columns=_name)
+    own_table = "fluxdate" in cells
+    if own_table:
+        cells = cells.loc[:, cells.columns.isin(["fluxdate", *_NAMES.values()])]
     rows, *_ = table.to_rows(cells, options, table.usual_decimal(source))
     if not isinstance(rows.times, pd.DatetimeIndex):
-        raise DataError("Penticton's table needs its columns fluxdate and fluxtime.")
-    return [noon_readings(rows)]
+        raise DataError("Penticton's table needs the date and the time of each reading.")
+    # LISIRD's reaches back to the years in Ottawa, whose one reading was at 17 UT.
+    return [noon_readings(rows, within=1 if own_table else 24)]
 
 
-def noon_readings(rows: Rows) -> Rows:
-    """Keep the reading at local noon, which is the day's F10.7; the last, if it was repeated."""
+def _name(label: object) -> str:
+    key = re.sub(r"(?<=_flux)_(solar_flux_unit|sfu).*", "", words(label))
+    return _NAMES.get(key, key)
+
+
+def noon_readings(rows: Rows, within: float = 1) -> Rows:
+    """Keep each day's reading nearest to noon, ``within`` hours; the last, if it was repeated."""
     days = rows.times.normalize()
-    off = np.abs((rows.times - days) / pd.Timedelta(hours=1) - _NOON).to_numpy()
-    near = np.flatnonzero(off < 1)
+    late = ((rows.times - days) / pd.Timedelta(hours=1)).to_numpy() - _NOON
+    off = np.abs(late)
+    # In a file of noon readings, the last day's may be still to come.
+    early = (days == days.max()) & (late <= -1) & (off < 1).any()
+    near = np.flatnonzero((off < within) & ~early)
     near = near[np.argsort(-off[near], kind="stable")]
     keep = np.sort(near[~days[near].duplicated(keep="last")])
     values = {name: values[keep] for name, values in rows.values.items()}

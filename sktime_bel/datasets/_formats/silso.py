@@ -1,67 +1,64 @@
-"""WDC-SILSO: the daily, monthly, smoothed and yearly sunspot number."""
-
-import re
+"""WDC-SILSO: the daily, monthly, smoothed and yearly sunspot number, in all and by hemisphere."""
 
 import numpy as np
 import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options, Rows, Standing
-from sktime_bel.datasets._formats.lines import data_lines, first_row, to_numbers, to_times
+from sktime_bel.datasets._base import Options, Rows, Standing
+from sktime_bel.datasets._formats import layouts
+from sktime_bel.datasets._formats.layouts import Layout, Row
 from sktime_bel.datasets._source import Source
 from sktime_bel.quantities import quantity
 
-# The date, the decimal year, then value, deviation, count and, in CSV, a flag.
-_TAIL = r"( -?[\d.]+){2} -?\d+( [01])?"
-_EXPONENT = r"\b\d(\.\d+)?[eE][-+]\d\d\b"
-_LAYOUTS = {
-    "1D": re.compile(rf"(\d{{4}}) \d\d? \d\d? \1\.\d+{_TAIL}"),
-    "MS": re.compile(rf"(\d{{4}}) \d\d? \1\.\d+{_TAIL}"),
-    "YS": re.compile(rf"\d{{4}}\.50*{_TAIL}|1700\.50* [\d.]+"),
-}
+_TOTAL = ["sunspots"]
+_HEMISPHERES = ["sunspots", "sunspots_north", "sunspots_south"]
 
 
-def _spaced(text: str) -> str:
-    """Bring the CSV and text layouts to one; a star only marks a value as provisional."""
-    if re.search(r"[;\t] *[12],\d{3}\.", text[:5000]):  # A spreadsheet's 1,749.042.
-        text = text.replace(",", "")
-    decimal_comma = re.search(r"\d,\d+[;\t]", text[:5000])
-    text = text.translate(str.maketrans(',;*"', ".   " if decimal_comma else "    "))
-    if re.search(_EXPONENT, text[:5000]):
-        text = re.sub(_EXPONENT, lambda number: f"{float(number[0]):.10g}", text)
-    return re.sub(r"\.0\b", "", text) if re.search(r"(?m)^\d{4}\.0 ", text[:5000]) else text
+def _layout(time: str, step: str, names: list[str]) -> Layout:
+    """After the date and the decimal year come values, deviations, counts and, in CSV, a flag."""
+    decimal_year = 1 if step == "YS" else len(time.split()) + 1
+    count = decimal_year + 3 * len(names)
+
+    def fits(row: Row) -> bool:
+        dated = row[1] % 1 == 0.5 if step == "YS" else 0 < row[decimal_year] - row[1] < 1
+        return (
+            1700 < row[1] < 2100
+            and dated
+            and row[count] % 1 == 0
+            and row.get(count + 1, 0) in (0, 1)
+        )
+
+    words = {name: word for word, name in enumerate(names, decimal_year + 1)}
+    return Layout((count, count + 1), time, step, words, fits, fill=-1, flag=(count + 1, 1))
 
 
-def _layout(source: Source) -> str | None:
-    row, _ = first_row(_spaced(source.head))
-    return next((step for step, form in _LAYOUTS.items() if form.fullmatch(" ".join(row))), None)
+def _is_estimate(row: Row) -> bool:
+    """The running month's rows end with the numbers of stations used and heard from."""
+    return 0 < row[4] - row[1] < 1 and row[7] % 1 == row[8] % 1 == 0 and row[8] > max(1, row[7] - 1)
+
+
+_LAYOUTS = [
+    *(_layout("year month day", "1D", names) for names in (_TOTAL, _HEMISPHERES)),
+    *(_layout("year month", "MS", names) for names in (_TOTAL, _HEMISPHERES)),
+    _layout("year", "YS", _TOTAL),
+    Layout((2,), "year", "YS", {"sunspots": 2}, lambda row: row[1] == 1700.5, -1),
+    Layout((8,), "year month day", "1D", {"sunspots": 5}, _is_estimate, -1, Standing.ESTIMATE),
+]
 
 
 def recognise(source: Source) -> bool:
-    # With a header of the user's own, it is the user's table.
-    above = first_row(_spaced(source.head))[1]
-    named = bool(above) and above[0].lower() in ("year", "date", "time", "yr")
-    return not named and _layout(source) is not None
+    return layouts.recognise(source.head.replace("*", " "), _LAYOUTS)
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
-    step = _layout(source)
-    if step is None:
-        raise DataError("The first row is not one of SILSO's daily, monthly or yearly rows.")
-    lines, numbers = data_lines(_spaced(source.text))
-    fields = to_numbers(lines, numbers, [len(lines[0].split())])
-    n_parts = {"1D": 3, "MS": 2, "YS": 0}[step]
-    times = to_times(numbers, *(fields[:n_parts] if n_parts else np.floor(fields[:1])))
-    values = np.where(fields[n_parts + 1] == -1, np.nan, fields[n_parts + 1])
-    # The CSV marks a provisional value with a last field of 0, and the text with a star.
-    raw = source.text.split("\n")
-    provisional = np.array(["*" in raw[number - 1] for number in numbers])
-    provisional |= len(fields) == n_parts + 5 and fields[-1] == 0
-    name, standing = "sunspots", np.where(provisional, Standing.PRELIMINARY, Standing.RECORD)
-    if step == "MS" and _is_smoothed(source.path.name, values):
+    rows, *_ = layouts.parse(source.text.replace("*", " "), _LAYOUTS)
+    # In the text layout a star marks a provisional value.
+    starred = [number for number, line in enumerate(source.text.split("\n"), 1) if "*" in line]
+    rows.standing = np.where(np.isin(rows.numbers, starred), Standing.PRELIMINARY, rows.standing)
+    if rows.step == "MS" and _is_smoothed(source.path.name, rows.values["sunspots"]):
         # A centred 13-month mean: it is known, and so stamped, six months after its label.
-        name = "sunspots_smoothed"
-        times += pd.DateOffset(months=quantity(name).known_after)
-    return [Rows(times, {name: values}, numbers, step, standing)]
+        rows.values = {f"{name}_smoothed": values for name, values in rows.values.items()}
+        rows.times += pd.DateOffset(months=quantity("sunspots_smoothed").known_after)
+    return [rows]
 
 
 def _is_smoothed(name: str, values: np.ndarray) -> bool:

@@ -76,6 +76,7 @@ def to_times(column: pd.Series, name: str) -> pd.DatetimeIndex | None:
                     f"Row {numbers[times.isna()][0]} has no valid date. Is it mistyped?"
                 )
             return times.as_unit("us")
+    name = "jd" if "julian" in name and usual > _UNIX_DAY["jd"] / 2 else name
     serial = 1e4 < usual < 8e4 and (dated or (name.startswith("time") and not whole))
     per_second = next((n for n in (1, 1e3, 1e6, 1e9) if 1e8 < abs(usual) / n < 5e9), None)
     if name in _UNIX_DAY or serial:

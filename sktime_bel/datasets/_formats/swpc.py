@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
-from sktime_bel.datasets._formats import table
+from sktime_bel.datasets._formats import layouts, table
 from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.decimals import to_floats
-from sktime_bel.datasets._formats.lines import data_lines, through_day, to_numbers, to_times
+from sktime_bel.datasets._formats.layouts import Layout
 from sktime_bel.datasets._formats.penticton import noon_readings
 from sktime_bel.datasets._names import words
 from sktime_bel.datasets._source import Source
@@ -35,21 +36,23 @@ _MARKS = re.compile(
     r"(?i)time_tag\W.*\b(propagated_time_tag|active\W+source|reporting_schedule|a_running"
     r"|noaa_scale)\b"
 )
+_daily = partial(Layout, time="year month day", fill=-1, standing=Standing.ESTIMATE)
+_GEOMAGNETIC = _daily((30,), step="3h", words={"kp": range(23, 31)})
+# SWPC counts sunspots in its own way, so they must not merge with SILSO's.
+_SOLAR = _daily((16,), step="1D", words={"f107_observed": 4, "sunspots_swpc": 5})
 #: The wind's fill, and anything as far below zero.
 _WIND_FILL = -999
 _OUTLOOK = "is a forecast, and forecasts are not read as observations."
 
 
 def recognise(source: Source) -> bool:
-    if source.is_parquet:
-        return _MARKS.search(" ".join(table.parquet_labels(source))) is not None
     if source.is_json:
         return re.search(r'(?i)"time[-_ ]?tag"', source.head) is not None
     return bool(_PRODUCT.search(source.head) or _MARKS.search(source.head))
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
-    if not source.is_parquet and (product := _PRODUCT.search(source.head)):
+    if product := _PRODUCT.search(source.head):
         return _parse_text(source, product[1].strip(' ,;"\t'))
     cells = _feed_cells(source)
     # The propagated wind is known from when it is measured, and counts from when it arrives.
@@ -73,8 +76,8 @@ def parse(source: Source, options: Options) -> list[Rows]:
 
 def _feed_cells(source: Source) -> pd.DataFrame:
     """Return a feed's records that count: the observed ones, of the spacecraft in use."""
-    as_json = not source.is_parquet and source.is_json
-    cells = _json_cells(source.json()) if as_json else table.cells_of(source).rename(columns=words)
+    cells = _json_cells(source.json()) if source.is_json else table.cells_of(source)
+    cells = cells.rename(columns=words)
     if not cells.empty and ("time_tag" not in cells or not cells.columns.is_unique):
         raise DataError("SWPC's feed needs one time_tag, and no key twice.")
     if any(key.startswith("predicted") for key in cells):
@@ -96,6 +99,7 @@ def _feed_values(cells: pd.DataFrame, decimal: str | None = ".") -> dict[str, np
     if "energy" in cells or not keys:  # The satellites' particle and X-ray feeds have a flux too.
         raise DataError("This SWPC product holds no Kp, Dst, sunspots, F10.7 or solar wind.")
     values = {name: to_floats(cells[key], name, decimal) for name, key in keys.items()}
+    values = {name: np.where(np.isinf(v), np.nan, v) for name, v in values.items()}
     for name in values.keys() & {"b", "by", "bz", "density", "speed", "f107_observed"}:
         least = _WIND_FILL if name in ("by", "bz") else 0
         values[name][values[name] < least] = np.nan
@@ -124,7 +128,7 @@ def _json_cells(content: object) -> pd.DataFrame:
         keys, *rows = content
     else:
         raise DataError("SWPC's JSON is a list of objects, or of arrays as long as its header.")
-    return from_records(rows, [words(key) for key in keys])
+    return from_records(rows, list(map(str, keys)))
 
 
 def _parse_text(source: Source, product: str) -> list[Rows]:
@@ -132,17 +136,9 @@ def _parse_text(source: Source, product: str) -> list[Rows]:
         raise DataError(f"SWPC's product {product[:70]!r} {_OUTLOOK}")
     if re.search(r"(?i)Daily Geomagnetic|DGD", product):
         # A fill of -1 runs into the value before it.
-        lines, numbers = data_lines(source.text.replace("-1", " -1"))
-        fields = to_numbers(lines, numbers, [30])
-        times = through_day(to_times(numbers, *fields[:3]), 8)
-        kp = {"kp": fields[22:].T.ravel()}
-        return [Rows(times, kp, numbers.repeat(8), "3h", Standing.ESTIMATE)]
+        return layouts.parse(re.sub(r"(?<=\d)-1", " -1", source.text), [_GEOMAGNETIC])
     if re.search(r"(?i)Daily Solar|DSD", product):
-        lines, numbers = data_lines(source.text)
-        *date, flux, spots = to_numbers(lines, numbers, [16], range(5))
-        # SWPC counts sunspots in its own way, so they must not merge with SILSO's.
-        values = {"f107_observed": flux, "sunspots_swpc": np.where(spots < 0, np.nan, spots)}
-        return [Rows(to_times(numbers, *date), values, numbers, "1D", Standing.ESTIMATE)]
+        return layouts.parse(source.text.replace("-999", "-1"), [_SOLAR])
     raise DataError(
         f"SWPC's product {quote(product)} is not read. Of its text products, the daily geomagnetic "
         "and the daily solar indices are."

@@ -1,6 +1,5 @@
 """A user's own table: text, a workbook's sheet or Parquet."""
 
-import io
 import re
 
 import numpy as np
@@ -15,7 +14,7 @@ from sktime_bel.datasets._formats.times import find_times
 from sktime_bel.datasets._formats.wide import find_days
 from sktime_bel.datasets._names import names_quantity, standard_name, standard_names, words
 from sktime_bel.datasets._series import check_cells
-from sktime_bel.datasets._source import TRUNCATED, Source
+from sktime_bel.datasets._source import BAD_PARQUET, Source
 from sktime_bel.quantities import quantity
 
 # What CelesTrak's and SWPC's tables, and people's own, call their rows in a column of words.
@@ -126,27 +125,13 @@ def _labels(columns: list[pd.Series], options: Options, daily: bool) -> list[str
     return list(options.columns)
 
 
-def parquet_labels(source: Source) -> list[str]:
-    return _open_parquet(source).schema_arrow.names
-
-
-def _open_parquet(source: Source) -> "pa.parquet.ParquetFile":
-    import pyarrow.parquet as pq
-
-    try:
-        return pq.ParquetFile(io.BytesIO(source.data))
-    except (pa.ArrowException, OSError, ValueError):
-        raise DataError(f"It is not valid Parquet. {TRUNCATED}") from None
-
-
 def _parquet(source: Source) -> pd.DataFrame:
-    file = _open_parquet(source)
-    check_cells(file.metadata.num_rows, file.metadata.num_columns)
+    check_cells(source.parquet.metadata.num_rows, source.parquet.metadata.num_columns)
     try:
-        frame = file.read(use_threads=False).to_pandas(date_as_object=False)
+        frame = source.parquet.read(use_threads=False).to_pandas(date_as_object=False)
     # pandas trusts the description of the index that it finds in the file.
     except (pa.ArrowException, OSError, LookupError, TypeError, ValueError):
-        raise DataError(f"It is not valid Parquet. {TRUNCATED}") from None
+        raise DataError(BAD_PARQUET) from None
     return frame_cells(frame)
 
 

@@ -15,7 +15,8 @@ from sktime_bel.datasets._names import find, words
 # Patterns for a label's words. The strongest claim to be the time comes first.
 _ROLES = {
     "time": r"(\w*_)?(date_?)?time(_?(stamp|tag))?|\w*date|dates|datum|fecha|zeit|epoch|utc?|unix"
-    r"|ds|m?jd|(decimal|frac|fractional)_?year|(time|epoch)\w*_yyyy\w*|yyyy_?mm\w*|year_?month",
+    r"|ds|m?jd|(decimal|frac|fractional)_?year|(time|epoch)\w*_yyyy\w*|yyyy_?mm\w*|year_?month"
+    r"|time_\w*seconds_since_1970\w*",
     "year": r"(\w+_)?year(_(ad|ce))?|years|yr|yyyy|jahr|ann[ée]e|a[nñ]n?o|jaar|år|rok",
     "quarter": r"quarter|qtr",
     "month": r"month|mon?|mm|monat|mois|mes",
