@@ -3,18 +3,25 @@
 import os
 import time
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
+from filelock import FileLock
 
 from sktime_bel._files import replacing
+from sktime_bel.datasets import _notes
 from sktime_bel.datasets._base import DataError, Options
-from sktime_bel.datasets._download import download
 from sktime_bel.datasets._read import Content, File, read_file
+from sktime_bel.datasets._steps import ends
+from sktime_bel.datasets.errors import DamagedError, DownloadError, PausedError, RefusedError
 
 #: Seconds for which a copy of a growing file is used without asking again.
 _MAX_AGE = 3600
+T = TypeVar("T")
 
 
 class Cache:
@@ -44,31 +51,72 @@ class Cache:
         ``year`` is the one that it must hold. A ``rolling`` file drops its oldest rows.
         """
         path, url = self.folder / name, self.url(publisher, name)
-        try:
-            copy = _read_checked(path, format, year)
-        except DataError:
-            copy = None
-        if copy and not self._is_stale(path, year):
-            return copy
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as fresh:
-                whole = download(url, fresh, self.timeout)
-                content = _read_checked(fresh, format, year)
-                if copy and _is_shorter(content, copy, rolling):
-                    raise DataError("it is shorter than the copy, so it looks truncated")
-                if not whole:
-                    _check_end(fresh, content, year)
+
+        def accept(fresh: Path, whole: bool) -> Content:
+            content = _read_checked(fresh, format, year)
+            if copy and _is_shorter(content, copy, rolling):
+                raise DataError("it is shorter than the copy, so it looks truncated")
+            if not whole:
+                _check_end(fresh, content, year)
             return content._replace(name=str(path))
+
+        with _turn(path, self.timeout):
+            copy = None
+            with suppress(DataError):
+                copy = _read_checked(path, format, year)
+            if copy and not self._is_stale(path, year):
+                return copy
+            try:
+                return self.renew(url, path, accept) or copy or _read_checked(path, format, year)
+            except DownloadError as error:
+                if copy is None:
+                    cure = f"Fetch it another way and place it at {path}."
+                    error.args = (f"Cannot download {url}: {error}.\n{cure}",)
+                    raise
+                used = f"Using the copy of {_notes.show_time(path.stat().st_mtime)}."
+                warnings.warn(f"Cannot refresh {url}: {error}. {used}", stacklevel=3)
+                return copy
+
+    def renew(
+        self, url: str, path: Path, accept: Callable[[Path, bool], T], feed: bool = False
+    ) -> T | None:
+        """Ask for a file, unless its server has asked for a pause. Return None if it is unchanged.
+
+        ``accept`` gets the reply, and whether the server showed where it ends. It reads it, or
+        raises `DataError` to keep it from replacing ``path``. A ``feed`` shows no progress bar.
+        """
+        from sktime_bel.datasets import _download  # Slow to import, and most runs download nothing.
+
+        server = "/".join(url.split("/")[:3])
+        busy = _notes.pause_note(self.folder, server, PausedError)
+        # Some servers refuse a file that they lack. One such feed must not silence the others.
+        refused = _notes.pause_note(self.folder, url if feed else server, RefusedError)
+        _notes.check_pause(busy, PausedError)
+        if not self.refresh:
+            _notes.check_pause(refused, RefusedError)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as fresh:
+                conditions = _notes.conditions(url, path)
+                whole, conditions = _download.download(url, fresh, self.timeout, feed, conditions)
+                content = accept(fresh, whole)
+                if whole and conditions:
+                    _notes.keep_conditions(url, path, fresh, conditions)
+        except _download.Unchanged:
+            content = None
+            with suppress(OSError):  # The copy may be another user's.
+                os.utime(path)
+        except PausedError as error:
+            _notes.start_pause(refused if isinstance(error, RefusedError) else busy, error)
+            raise
+        except DownloadError:
+            raise
         except (OSError, ValueError) as error:
-            reason = str(error).rpartition(f"{name}: ")[2].rstrip(".")
-        if copy is None:
-            raise DataError(
-                f"Cannot download {url}: {reason}.\nFetch it another way and place it at {path}."
-            )
-        saved = f"{datetime.fromtimestamp(path.stat().st_mtime, UTC):%Y-%m-%d %H:%M} UTC"
-        warnings.warn(f"Cannot refresh {url}: {reason}. Using the copy of {saved}.", stacklevel=3)
-        return copy
+            kind = DamagedError if isinstance(error, DataError) else DownloadError
+            raise kind(str(error).rpartition(f"{path.name}: ")[2].rstrip(".")) from error
+        with suppress(OSError):
+            refused.unlink()
+        return content
 
     def _is_stale(self, path: Path, year: int | None) -> bool:
         if self.refresh is not None:
@@ -76,7 +124,21 @@ class Cache:
         saved = path.stat().st_mtime
         # Provisional values are replaced for a year or two.
         settled = year is not None and datetime.fromtimestamp(saved, UTC).year > year + 2
-        return not settled and time.time() - saved >= _MAX_AGE
+        return not settled and abs(time.time() - saved) >= _MAX_AGE
+
+
+@contextmanager
+def _turn(path: Path, timeout: float) -> Iterator[None]:
+    """Let another process finish with a file first, so that one request serves both."""
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    with suppress(OSError, NotImplementedError):  # Files are replaced whole, so it is safe without.
+        lock.acquire(timeout)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.unlink(lock.lock_file)
+        lock.release()
 
 
 def _read_checked(path: Path, format: str, year: int | None) -> Content:
@@ -89,8 +151,7 @@ def _read_checked(path: Path, format: str, year: int | None) -> Content:
 def _check_end(path: Path, content: Content, year: int | None) -> None:
     """Judge a reply that had no stated length, and so may have broken off anywhere."""
     if year is not None and year < datetime.now(UTC).year:
-        last = max(piece.series.index[-1] for piece in content.pieces)
-        if (last.month, last.day, last.hour) != (12, 31, 23):
+        if max(ends(piece.series.index)[-1] for piece in content.pieces).year == year:
             raise DataError("it ends before its year does, so it looks truncated")
     elif not path.read_bytes().endswith(b"\n"):
         raise DataError("it ends within a line, so it looks truncated")

@@ -1,56 +1,131 @@
-"""Fetch one file over HTTP, with retries and a progress bar."""
+"""Fetch one file over HTTP or FTP, and give each failure its type."""
 
+import ftplib
+import socket
+import ssl
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
-from sktime_bel.datasets._base import DataError
+import requests
+import urllib3
+from rich.console import Console
+from rich.progress import DownloadColumn, Progress
+
+import sktime_bel
+from sktime_bel.datasets import errors
+from sktime_bel.datasets._notes import LONGEST_PAUSE
 from sktime_bel.datasets._source import check_size
 
-# A busy server is asked again after 0, 0.5 and 1 seconds. One that is silent has had its time.
-_BUSY = (429, 500, 502, 503, 504)
-_RETRIES, _BACKOFF = 3, 0.25
+# A failing server is asked again after these seconds, or after its own wait if that is as short.
+_FAILING, _DELAYS = (429, 500, 502, 503, 504), (0, 0.5, 1)
+#: Pauses in seconds: for a busy server that names none, and after a refusal.
+_BUSY_PAUSE, _REFUSED_PAUSE = 600, 6 * 3600
+_CHUNK = 2**16
+_UNREACHABLE = (urllib3.exceptions.NewConnectionError, socket.gaierror, ConnectionRefusedError)
+_CAUSES = (
+    (ssl.SSLError, errors.TLSError, "the secure connection failed ({})"),
+    (TimeoutError, errors.TimedOutError, "the server timed out"),
+    (_UNREACHABLE, errors.OfflineError, "there is no connection (offline?)"),
+    (requests.exceptions.ChunkedEncodingError, errors.DamagedError, "the download was truncated"),
+)
+# FTP's replies that mean the same as these of HTTP.
+_FTP_STATUS = {"421": 429, "530": 403, "550": 404}
 
 
-def download(url: str, path: Path, timeout: float, quiet: bool = False) -> bool:
-    """Write the reply to ``path``, and tell whether the server showed where it ends."""
-    # These are slow to import, and most runs download nothing.
-    import requests
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
-    from urllib3 import Retry
+class Unchanged(Exception):
+    """The server says that the copy is still the file."""
 
-    retry = Retry(
-        _RETRIES,
-        connect=0,
-        read=False,
-        status_forcelist=_BUSY,
-        backoff_factor=_BACKOFF,
-        raise_on_status=False,
-        respect_retry_after_header=False,
-    )
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    bar = Progress(
-        *columns, console=console, transient=True, disable=quiet or not console.is_terminal
-    )
+
+def download(
+    url: str, path: Path, timeout: float, quiet: bool, conditions: dict[str, str] | None = None
+) -> tuple[bool, dict[str, str]]:
+    """Write the reply to ``path``, unless by the headers in ``conditions`` it is `Unchanged`.
+
+    Return whether the server showed where it ends, and the conditions for the next time.
+    """
     try:
-        with requests.Session() as session:
-            for scheme in ("http://", "https://"):
-                session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-            with session.get(url, stream=True, timeout=timeout) as reply, path.open("wb") as file:
-                if not reply.ok:
-                    raise DataError(f"the server answered {reply.status_code} {reply.reason}")
-                length = reply.raw.length_remaining
-                check_size(length or 0)
-                with bar:
-                    task = bar.add_task(path.name, total=length)
-                    for chunk in reply.iter_content(2**16):
-                        file.write(chunk)
-                        check_size(file.tell())
-                        bar.update(task, completed=reply.raw.tell())
-                return length is not None or reply.raw.chunked
-    except requests.exceptions.ChunkedEncodingError:
-        raise DataError("the download was truncated") from None
-    except (requests.ConnectionError, requests.Timeout) as error:
-        silent = isinstance(error, requests.Timeout) or "timed out" in str(error)
-        reason = "the server timed out" if silent else "there is no connection (offline?)"
-        raise DataError(reason) from None
+        if not url.lower().startswith("ftp://"):
+            return _over_http(url, path, timeout, conditions or {}, quiet)
+        with urlopen(url, timeout=timeout) as reply:
+            size = int(reply.headers.get("Content-Length", 0))
+            _write(iter(lambda: reply.read(_CHUNK), b""), path, size, quiet)
+    except (OSError, EOFError, ftplib.Error, HTTPException) as error:
+        raise _typed(error) from error
+    if path.stat().st_size < size:
+        raise errors.DamagedError("the download was truncated")
+    return size > 0, {}
+
+
+def _over_http(
+    url: str, path: Path, timeout: float, conditions: dict[str, str], quiet: bool
+) -> tuple[bool, dict[str, str]]:
+    headers = {"User-Agent": f"sktime-bel/{sktime_bel.__version__}", **conditions}
+    for delay in (*_DELAYS, None):
+        with requests.get(url, headers=headers, stream=True, timeout=timeout) as reply:
+            status, wait = reply.status_code, _retry_after(reply)
+            if status == 304 and conditions:
+                raise Unchanged
+            if status == 200:
+                size = reply.raw.length_remaining
+                _write(reply.iter_content(_CHUNK), path, size or 0, quiet)
+                return size is not None or reply.raw.chunked, _conditions(reply.headers)
+        brief = status != 429 if wait is None else wait <= _DELAYS[-1]
+        if delay is None or status not in _FAILING or not brief:
+            break
+        time.sleep(max(delay, wait or 0))
+    raise _for_status(status, f"{status} {reply.reason}", wait)
+
+
+def _retry_after(reply: requests.Response) -> float | None:
+    with suppress(KeyError, ValueError, urllib3.exceptions.InvalidHeader):
+        retry = urllib3.Retry(retry_after_max=LONGEST_PAUSE)
+        return retry.parse_retry_after(reply.headers["Retry-After"])
+    return None
+
+
+def _conditions(headers: Mapping[str, str]) -> dict[str, str]:
+    tag, modified = headers.get("ETag"), headers.get("Last-Modified")
+    if not tag and modified == headers.get("Date"):  # It may change again within that second.
+        return {}
+    found = {"If-None-Match": tag, "If-Modified-Since": modified}
+    return {name: value for name, value in found.items() if value}
+
+
+def _write(chunks: Iterable[bytes], path: Path, size: int, quiet: bool) -> None:
+    check_size(size)
+    console, columns = Console(stderr=True), (*Progress.get_default_columns(), DownloadColumn())
+    hidden = quiet or not console.is_terminal
+    bar = Progress(*columns, console=console, transient=True, disable=hidden)
+    with bar, path.open("wb") as file:
+        task = bar.add_task(path.name, total=size or None)
+        for chunk in chunks:
+            bar.advance(task, file.write(chunk))
+            check_size(file.tell())
+
+
+def _for_status(status: int, answer: str, wait: float | None = None) -> errors.DownloadError:
+    message = f"the server answered {answer}"
+    if status in (404, 410):
+        return errors.NotFoundError(message)
+    if status == 403:
+        return errors.RefusedError(message, time.time() + max(wait or 0, _REFUSED_PAUSE))
+    if status == 429 or wait:
+        return errors.PausedError(message, time.time() + (wait or _BUSY_PAUSE))
+    return errors.DownloadError(message)
+
+
+def _typed(error: BaseException) -> errors.DownloadError:
+    """The libraries wrap the socket's error in several of their own."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ftplib.Error):
+            return _for_status(_FTP_STATUS.get(str(cause)[:3], 500), str(cause))
+        for kind, ours, reason in _CAUSES:
+            if isinstance(cause, kind):
+                return ours(reason.format(cause))
+        cause = cause.__cause__ or cause.__context__
+    return errors.DownloadError(str(error) or "the server hung up")

@@ -24,8 +24,8 @@ def load(sources: File | Iterable[File], **options: Any) -> pd.DataFrame:
     Parameters
     ----------
     sources : list of str or path
-        Files, wildcards, ``omni:2003``, ``omni:1998-2017``, ``kp``, ``sunspots`` or ``lorenz``.
-        An existing file goes before a bundled series of the same name.
+        Files, wildcards, ``omni:2003``, ``omni:1998-2017``, ``omni_5min:2015``, ``omni_min:2015``,
+        ``kp``, ``sunspots`` or ``lorenz``. A file goes before a bundled series of the same name.
     **options
         The keywords of `read`.
 
@@ -52,11 +52,11 @@ def _resolve(source: str, options: Options) -> list[Content]:
         return [read_file(source, options)]
     if word in _BUNDLED:
         contents = [_bundled(word)]
-    elif word.startswith(("omni:", "omni2:")):
-        years = re.fullmatch(r"omni2?: *(\d{4})(?: *[-:] *(\d{4}))?", word)
+    elif omni := re.fullmatch(r"omni(?:2|_?([15]?min))?:(.*)", word):
+        years = re.fullmatch(r" *(\d{4})(?: *[-:] *(\d{4}))?", omni[2])
         if not years:
             raise DataError(f"{source}: Give the years as omni:2003 or omni:1998-2017.")
-        contents = omni_years(years[1], years[2], Cache())
+        contents = omni_years(years[1], years[2], Cache(), omni[1] or "1h")
     elif re.search(r"[*?[]", source):
         if not (paths := sorted(glob.glob(path))):
             raise DataError(f"{source}: No file matches.")

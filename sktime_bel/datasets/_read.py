@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, overload
@@ -117,39 +118,26 @@ def read(  # type: ignore[misc]
     return combine([read_file(file, options) for file in paths], quantity, options.as_of)
 
 
-def check_options(
-    format: str | None = None,
-    columns: str | Sequence[str] | None = None,
-    dayfirst: bool | None = None,
-    duplicates: Duplicates | None = None,
-    step: str | None = None,
-    time_column: str | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    as_of: str | datetime | None = None,
-    usual_step: pd.DateOffset | None = None,
-) -> Options:
-    """Check the keywords of `read`."""
-    format = None if format is None else str(format).lower()
+def check_options(*values: Any, **keywords: Any) -> Options:
+    """Check the keywords of `read`, and parse those that are given as text."""
+    given = Options(*values, **keywords)
+    format = None if given.format is None else str(given.format).lower()
     for name, value, allowed in (
         ("format", format, tuple(FORMATS)),
-        ("dayfirst", dayfirst, (True, False)),
-        ("duplicates", duplicates, ("first", "last", "mean")),
-        ("decimal", decimal, (".", ",")),
+        ("dayfirst", given.dayfirst, (True, False)),
+        ("duplicates", given.duplicates, ("first", "last", "mean")),
+        ("decimal", given.decimal, (".", ",")),
     ):
         if value is not None and value not in allowed:
             choices = ", ".join(map(repr, allowed))
             raise DataError(f"{name} must be one of {choices}, got {value!r}.")
-    if isinstance(columns, str):
-        columns = columns.split(",")
+    columns = given.columns.split(",") if isinstance(given.columns, str) else given.columns
     names = None if columns is None else tuple(map(str, columns)) or None
-    offset, until = _parse_step(step), None if as_of is None else to_utc(as_of)
-    return Options(
-        format, names, dayfirst, duplicates, offset, time_column, decimal, sheet, until, usual_step
-    )
+    as_of = None if given.as_of is None else to_utc(given.as_of)
+    return replace(given, format=format, columns=names, step=parse_step(given.step), as_of=as_of)
 
 
-def _parse_step(step: str | None) -> pd.DateOffset | None:
+def parse_step(step: str | None) -> pd.DateOffset | None:
     if step is None:
         return None
     text = str(step if isinstance(step, str) else to_offset(step).freqstr).strip()
