@@ -1,5 +1,6 @@
 """Bundled series, readers for the publishers' files, and downloads."""
 
+from sktime_bel.datasets import errors
 from sktime_bel.datasets._align import align
 from sktime_bel.datasets._base import DataError
 from sktime_bel.datasets._bundled import load_kp, load_sunspots, make_lorenz
@@ -10,6 +11,7 @@ from sktime_bel.datasets._read import read
 __all__ = [
     "DataError",
     "align",
+    "errors",
     "fetch_kp",
     "fetch_omni",
     "fetch_sunspots",

@@ -1,7 +1,10 @@
-"""Small files in the publishers' layouts, with invented values."""
+"""Small files in the publishers' layouts, with invented values, and a server for them."""
 
+import contextlib
 import io
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 import pytest
@@ -41,6 +44,12 @@ def omni(year=2003, days=2):
     return "".join(rows + [omni_row(year, days + 1, hour) for hour in range(24)])
 
 
+def omni_minute(year, day, hour, minute, words=(), width=46):
+    """One row of OMNI's fine files, in which each word is its own number unless it is given."""
+    given = {1: year, 2: day, 3: hour, 4: minute, **dict(words)}
+    return "".join(f"{given.get(k, k)!s:>8}" for k in range(1, width + 1))[4:] + "\n"
+
+
 def wdc(name, date, century, base, values):
     hours = "".join(f"{value:4d}" for value in values)
     return f"{name:<3}{date[:4]}*{date[4:]}RRX0{century}{base:4d}{hours}   0\n"
@@ -77,6 +86,7 @@ def _samples():
     wind = {"proton_speed": 500, "proton_density": 4}
     return {
         "omni2": omni(),
+        "omni_min": "".join(omni_minute(2020, 32, 0, minute) for minute in range(5)),
         "gfz_wdc": "20 2 1254327"
         + "".join(f"{code:2d}" for code in CODES)
         + "290"
@@ -209,7 +219,7 @@ def samples():
 @pytest.fixture(scope="session")
 def layouts():
     """Functions that write publishers' rows."""
-    return {"omni": omni, "omni_row": omni_row, "gfz": gfz}
+    return {"omni": omni, "omni_row": omni_row, "omni_minute": omni_minute, "gfz": gfz}
 
 
 @pytest.fixture
@@ -222,3 +232,52 @@ def save(tmp_path):
         return path
 
     return save
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Gives the ``answers`` in turn, as (status, headers), and then ``files`` with ``headers``."""
+
+    def do_GET(self):
+        server = self.server
+        server.asked.append(self.path[1:])
+        server.heard.append(self.headers)
+        server.done.wait(server.delay)
+        body = server.files.get(self.path[1:])
+        if server.answers:
+            return self.answer(*server.answers.pop(0))
+        if body is None:
+            return self.send_error(404)
+        if body == "silence":
+            return server.done.wait(5)
+        if self.headers.get("If-None-Match", "none") == server.headers.get("ETag"):
+            return self.answer(304, {})
+        length = {} if server.withheld is None else {"Content-Length": len(body) + server.withheld}
+        self.answer(200, server.headers | length)
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body.encode())
+
+    def answer(self, status, headers):
+        self.server.statuses.append(status)
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.headers, server.answers = {}, {}, []
+        server.asked, server.heard, server.statuses = [], [], []
+        server.withheld, server.delay, server.done = 0, 0, threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("SKTIME_BEL_BASE_URL", server.url)
+        monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.done.set()
+        server.shutdown()

@@ -1,9 +1,6 @@
-import contextlib
 import os
-import threading
 import time
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -11,43 +8,6 @@ from sktime_bel.datasets import DataError, fetch_kp, fetch_omni, fetch_sunspots,
 
 KP_FILE, NOWCAST = "Kp_ap_since_1932.txt", "Kp_ap_nowcast.txt"
 pytestmark = pytest.mark.filterwarnings("ignore:Kp may lack its last days")
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.asked.append(self.path[1:])
-        body = self.server.files.get(self.path[1:])
-        if body is None:
-            return self.send_error(404)
-        if body == "silence":
-            return self.server.done.wait(5)
-        if self.server.busy_for:
-            self.server.busy_for -= 1
-            return self.send_error(503)
-        self.send_response(200)
-        if self.server.withheld is not None:
-            self.send_header("Content-Length", str(len(body) + self.server.withheld))
-        self.end_headers()
-        with contextlib.suppress(ConnectionError):
-            self.wfile.write(body.encode())
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked, server.withheld, server.done = {}, [], 0, threading.Event()
-        server.busy_for = 0
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv("SKTIME_BEL_BASE_URL", server.url)
-        monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.done.set()
-        server.shutdown()
 
 
 def age(folder):
@@ -146,10 +106,21 @@ def test_progress_goes_to_a_terminals_stderr(server, layouts, monkeypatch, capsy
     assert output.out == ""
 
 
-def test_a_busy_server_is_asked_again(server, layouts):
-    server.files, server.busy_for = {"omni2_2003.dat": layouts["omni"](2003)}, 1
-    assert len(fetch_omni(2003)) == 48
-    assert len(server.asked) == 2
+@pytest.mark.parametrize(
+    ("step", "file", "width", "source"),
+    [("5min", "omni_5min2015.asc", 49, "omni_5min"), ("1min", "omni_min2015.asc", 46, "omni_min")],
+)
+def test_omni_by_the_minute(step, file, width, source, server, layouts):
+    minutes = range(60 - 2 * int(step[0]), 60, int(step[0]))
+    rows = [layouts["omni_minute"](2015, 365, 23, minute, width=width) for minute in minutes]
+    server.files, server.withheld = {file: "".join(rows)}, None
+    data = fetch_omni(2015, step=step)
+    assert (data["sym-h"].tolist(), data.attrs["steps"]["sym-h"]) == ([42, 42], step)
+    assert load([f"{source}:2015"]).equals(data)
+    with pytest.raises(DataError, match="years 1981 to"):
+        fetch_omni(1980, step=step)
+    with pytest.raises(DataError, match="steps 1h, 5min, 1min"):
+        fetch_omni(2015, step="10min")
 
 
 def test_a_reply_of_unstated_length_is_not_taken_for_whole(server, layouts, tmp_path):

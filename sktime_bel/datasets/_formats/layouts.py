@@ -1,6 +1,5 @@
 """A publisher's rows of numbers, described as data, and the one reader of them all."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +8,13 @@ import numpy as np
 from sktime_bel.datasets._base import DataError, Rows, Standing
 from sktime_bel.datasets._formats import lines
 from sktime_bel.datasets._formats.times import is_time_name
+from sktime_bel.datasets._names import names_quantity, words
 
 #: The numbers of a row, by their word. Words are counted from 1, as publishers count them.
 Row = Mapping[int, float]
 #: Over wider rows that blanks set apart, a line of names is the publisher's and not the user's.
 _MOST_NAMED = 8
+_FIRST_LABELS = ("year", "yr", "date", "time")
 
 
 @dataclass(frozen=True)
@@ -36,38 +37,41 @@ class Layout:
     flag: tuple[int, int] = (0, 0)
 
 
-def _fitting(words: list[str], layouts: Sequence[Layout]) -> list[Layout]:
-    row = dict(enumerate(map(lines.to_number, words), 1))
-    return [layout for layout in layouts if len(row) in layout.widths and layout.fits(row)]
+def _fitting(rows: list[list[str]], layouts: Sequence[Layout]) -> tuple[list[Layout], int]:
+    """Return the layouts that the first sound row fits, and its width."""
+    for cells in rows:
+        row = dict(enumerate(map(lines.to_number, cells), 1))
+        if found := [one for one in layouts if len(row) in one.widths and one.fits(row)]:
+            return found, len(row)
+    return [], 0
 
 
 def recognise(head: str, layouts: Sequence[Layout]) -> bool:
-    """Tell whether a file starts with such a row, under no header of the user's own."""
+    """Tell whether a file starts with such rows, under no header of the user's own."""
     head = head[: lines.SAMPLE]
-    words, position = lines.first_row(lines.spaced(head))
-    if not _fitting(words, layouts) or np.isinf(list(map(lines.to_number, words))).any():
-        return False
+    rows, position = lines.first_rows(lines.spaced(head))
+    numeric = [cells for cells in rows if np.inf not in map(lines.to_number, cells)]
+    fitting, width = _fitting(numeric, layouts)
     mark, above = lines.separator(head), lines.line_above(head, position)
-    labels = [label for label in above.split(mark) if re.search(r"\w", label)]
-    if mark == " " and len(words) > _MOST_NAMED:
-        return True
-    return len(labels) < len(words) or not is_time_name(labels[0])
+    labels = [label for label in above.split(mark) if words(label)]
+    if len(labels) < width or not fitting or (mark == " " and width > _MOST_NAMED):
+        return bool(fitting)
+    named = words(labels[0]) in _FIRST_LABELS or any(map(names_quantity, labels))
+    return not (named and is_time_name(labels[0]))
 
 
 def parse(text: str, layouts: Sequence[Layout]) -> list[Rows]:
-    """Read a file's rows by each of the layouts that the first of them fits."""
+    """Read a file's rows by each of the layouts that they fit."""
     text = lines.spaced(text)
-    first, position = lines.first_row(text[: lines.SAMPLE])
-    if not first:
+    layouts, width = _fitting(lines.first_rows(text[: lines.SAMPLE])[0], layouts)
+    if not layouts:
         raise DataError("There are no rows of data in this format.")
-    if not (layouts := _fitting(first, layouts)):
-        raise DataError(f"Row {position + 1}, with its {len(first)} fields, is not in this format.")
-    use = sorted({word for one in layouts for word in _words_of(one) if 0 < word <= len(first)})
-    if fields := lines.fixed_width(text, len(first), use):
+    use = sorted({word for one in layouts for word in _words_of(one) if 0 < word <= width})
+    if fields := lines.fixed_width(text, width, use):
         numbers = np.arange(1, len(fields[1]) + 1)
     else:
         body, numbers = lines.data_lines(text)
-        fields = lines.to_numbers(body, numbers, len(first), use)
+        fields = lines.to_numbers(body, numbers, width, use)
     return [_to_rows(fields, numbers, layout) for layout in layouts]
 
 
@@ -81,8 +85,8 @@ def _to_rows(fields: dict[int, np.ndarray], numbers: np.ndarray, layout: Layout)
     if layout.step == "YS":  # Dated at its middle.
         parts["year"] = np.floor(parts["year"])
     times, values = lines.to_times(numbers, **parts), {}
-    for name, words in layout.words.items():
-        column = np.column_stack([fields[word] for word in np.atleast_1d(words)])
+    for name, own in layout.words.items():
+        column = np.column_stack([fields[word] for word in np.atleast_1d(own)])
         values[name] = np.where(column == layout.fill, np.nan, column).ravel()
     standing = np.full(len(numbers), layout.standing)
     word, least = layout.flag

@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sktime_bel.datasets._base import DataError, quote
-from sktime_bel.datasets._formats.decimals import SPACE, find_decimal
+from sktime_bel.datasets._formats.decimals import SPACE
 from sktime_bel.datasets._source import TRUNCATED
 
-# A year, and numbers after it.
-_STARTS_ROW = re.compile(r"\s*(\d{4}(\.\d*)?|\d\.\d+[eE]\+0?3)\s+-?\d[-+\d.eE]*(\s+[-\dn]|\s*$)")
+_YEAR, _NUMBER = r"(\d{4}(\.\d*)?|\d\.\d+[eE]\+0?3)", r"-?\d[\d.]*([eE][-+]\d+)?"
+# A year and a number, and then the end or, past any damaged cell, another number.
+_STARTS_ROW = re.compile(rf"\s*{_YEAR}\s+{_NUMBER}(\s*$|(\s+\S+){{0,2}}\s+{_NUMBER}(\s|$))")
+_DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?[\d.]+,\d+([eE][-+]\d+)?")
 # The header over the row numbers that pandas and R write.
 _NUMBERED = re.compile(r'(?m)^(?:"")?([,;\t])"?(?:0|V1)"?\1')
 #: So many characters hold the first row, and show how a file was saved.
@@ -38,26 +40,26 @@ def spaced(text: str) -> str:
         text = re.sub(rf'(?m)^"?\d*"?{numbered[1]}', "", text)
     mark = separator(text)
     if mark == "," and '"' in text:  # A quoted comma is part of a number.
-        text = re.sub(r'("-?[\d.,]+")|,', lambda match: match[1] or ";", text)
+        text = re.sub(r'("[^"\n]*")|,', lambda match: match[1] or ";", text)
     elif mark != " ":
         text = text.replace(mark, ";")
     text = text.replace('"', " ").replace("\N{MINUS SIGN}", "-")
     if mark != " ":
         text = re.sub(rf"{SPACE}(?<=\d.)(?=\d{{3}})", "", text)  # As in 28 521.
         text = re.sub(r"(?m)^[ ;]+", "", text)
-        text = re.sub(r"; *(?:#?N/?A)?(?=;[ ;#N/A]*[-\d])", ";nan", text).replace(";", " ")
+        text = re.sub(r"(?i); *(?:#?N/?A)?(?=;[ ;#N/A]*[-\d])", ";nan", text).replace(";", " ")
     if "," not in text:
         return text
-    numbers = " ".join(_sample_rows(text)).split()[-1000:]
-    if find_decimal([pd.Series(numbers, dtype="string[pyarrow]")]) == ",":
-        text = text.translate(str.maketrans(",.", ".,"))
+    if any(map(_DECIMAL_COMMA.fullmatch, " ".join(_sample_rows(text)).split()[-1000:])):
+        return re.sub(r"\.(?<!\d{4}\.)(?=\d{3}\b)", "", text).replace(",", ".")
     return re.sub(r",(?<!\d{4},)(?=\d{3}\b)", "", text)
 
 
-def first_row(head: str) -> tuple[list[str], int]:
-    """Return the words of the first row of numbers, and how many lines stand before it."""
-    rows = enumerate(head.split("\n"))
-    return next(((line.split(), k) for k, line in rows if _STARTS_ROW.match(line)), ([], 0))
+def first_rows(head: str) -> tuple[list[list[str]], int]:
+    """Return the words of the first three rows of numbers, and how many lines stand before them."""
+    lines = head.split("\n")
+    start = next((k for k, line in enumerate(lines) if _STARTS_ROW.match(line)), len(lines))
+    return [line.split() for line in lines[start : start + 3]], start
 
 
 def line_above(head: str, position: int) -> str:
@@ -125,7 +127,7 @@ def fixed_width(text: str, width: int, use: Collection[int]) -> dict[int, np.nda
 def to_number(word: str) -> float:
     """Return infinity for a word that is no number."""
     try:
-        return float(word)
+        return float(word.encode())
     except ValueError:
         return np.inf
 

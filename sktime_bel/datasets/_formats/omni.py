@@ -60,7 +60,8 @@ def parse_fine(source: Source, options: Options) -> list[Rows]:
 
 
 def is_listing(source: Source) -> bool:
-    row, position = lines.first_row(source.head)
+    rows, position = lines.first_rows(source.head)
+    row = rows[0] if rows else []
     above = lines.line_above(source.head, position).split()
     start = re.match(r"(19|20)\d\d (\d{1,3}) (\d\d?) [-\d]", " ".join(row))
     if not start or not 1 <= int(start[2]) <= 366 or int(start[3]) >= 24:

@@ -12,7 +12,7 @@ from sktime_bel.datasets._names import words
 from sktime_bel.datasets._source import Source
 
 _HEADER = re.compile(r"(?i)fluxdate\W+fluxtime\W.*flux(obs|adj)flux")
-_LISIRD = re.compile(r"(?i)\b(observed|adjusted)_flux(\W+(solar flux|sfu)|\W+adjusted_flux)")
+_LISIRD = re.compile(r"(?i)\b(observed|adjusted)[_ ]?flux\W+(solar.flux|sfu|adjusted[_ ]?flux)")
 _NAMES = {"fluxtime": "hhmmss", "observed_flux": "fluxobsflux", "adjusted_flux": "fluxadjflux"}
 #: Local noon, in hours of UT. The other readings are two or three hours off.
 _NOON = 20
@@ -35,7 +35,7 @@ def parse(source: Source, options: Options) -> list[Rows]:
 
 
 def _name(label: object) -> str:
-    key = re.sub(r"(?<=_flux)_(solar_flux_unit|sfu).*", "", words(label))
+    key = re.sub(r"(?<=ed)_?flux(_solar_flux_unit.*|_sfu)?$", "_flux", words(label))
     return _NAMES.get(key, key)
 
 
