@@ -10,14 +10,25 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.datasets import DataError, _steps
-from sktime_bel.datasets._formats import table
-from sktime_bel.datasets._formats.dates import DATE, parse_dates
-from sktime_bel.datasets._formats.decimals import find_decimal, is_numeric, share, to_floats
-from sktime_bel.datasets._names import find, standard_name, words
-from sktime_bel.datasets._read import blame
-from sktime_bel.datasets._source import open_source
-from sktime_bel.datasets._values import clean
+from sktime_bel.datasets import DataError
+from sktime_bel.datasets.toolkit import (
+    DATE,
+    DAY,
+    blame,
+    clean,
+    ends,
+    find,
+    find_decimal,
+    is_numeric,
+    open_source,
+    parse_dates,
+    seconds,
+    share,
+    standard_name,
+    table,
+    to_floats,
+    words,
+)
 from sktime_bel.quantities import quantity
 
 _ISSUE = r".*(issue|init|origin|made|created|publish|run|base).*"
@@ -57,11 +68,11 @@ class Issued:
         if len(times) < 2 or not isinstance(y.index, pd.DatetimeIndex):
             return None
         step = timegrid.infer_step(times)
-        whole = _steps.seconds(step) >= _steps.DAY and (times == times.normalize()).all()
+        whole = seconds(step) >= DAY and (times == times.normalize()).all()
         # A weekly issue of one value for one day is no weekly mean.
         several = self.rows["issued"].duplicated().any()
-        longer = _steps.seconds(step) > 1.5 * _steps.seconds(y.index.freq)
-        daily = _steps.seconds(step) == _steps.DAY
+        longer = seconds(step) > 1.5 * seconds(y.index.freq)
+        daily = seconds(step) == DAY
         return step if whole and longer and (several or daily) else None
 
     def on(self, y: pd.Series) -> pd.DataFrame:
@@ -72,8 +83,8 @@ class Issued:
         rows = self.rows.dropna().sort_values("issued", kind="stable")
         times = pd.DatetimeIndex(rows["time"]) + pd.DateOffset(months=quantity(y.name).known_after)
         at = index.searchsorted(times, "right") - 1
-        origin = _steps.ends(index).searchsorted(pd.DatetimeIndex(rows["issued"]), "right") - 1
-        due = (origin >= 0) & (at > origin) & (times < _steps.ends(index)[-1])
+        origin = ends(index).searchsorted(pd.DatetimeIndex(rows["issued"]), "right") - 1
+        due = (origin >= 0) & (at > origin) & (times < ends(index)[-1])
         if not due.any():
             raise DataError(f"No forecast of {self.name} is for a later time that the data cover.")
         found = pd.DataFrame(

@@ -96,7 +96,7 @@ def forecast(
     check_targets([*files, ("--save", save, ())], sources)
     _check_saved_model(save, load, [output, plot])
     from sktime_bel import datasets
-    from sktime_bel.datasets._base import to_utc
+    from sktime_bel.datasets.toolkit import to_utc
     from sktime_bel.outlook import Outlook, choose_target
     from sktime_bel.outlook._outlook import open_forecaster
 

@@ -1,6 +1,6 @@
 """Bundled series, readers for the publishers' files, and downloads."""
 
-from sktime_bel.datasets import errors
+from sktime_bel.datasets import errors, toolkit
 from sktime_bel.datasets._align import align
 from sktime_bel.datasets._base import DataError
 from sktime_bel.datasets._bundled import load_kp, load_sunspots, make_lorenz
@@ -20,4 +20,5 @@ __all__ = [
     "load_sunspots",
     "make_lorenz",
     "read",
+    "toolkit",
 ]

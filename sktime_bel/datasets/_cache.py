@@ -98,7 +98,7 @@ class Cache:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as fresh:
                 conditions = _notes.conditions(url, path)
-                whole, conditions = _download.download(url, fresh, self.timeout, feed, conditions)
+                whole, conditions = _download.download(url, fresh, self.timeout, conditions, feed)
                 content = accept(fresh, whole)
                 if whole and conditions:
                     _notes.keep_conditions(url, path, fresh, conditions)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from http.client import HTTPException
+from importlib.metadata import version
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -15,7 +16,6 @@ import urllib3
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
-import sktime_bel
 from sktime_bel.datasets import errors
 from sktime_bel.datasets._notes import LONGEST_PAUSE
 from sktime_bel.datasets._source import check_size
@@ -30,6 +30,7 @@ _CAUSES = (
     (ssl.SSLError, errors.TLSError, "the secure connection failed ({})"),
     (TimeoutError, errors.TimedOutError, "the server timed out"),
     (_UNREACHABLE, errors.OfflineError, "there is no connection (offline?)"),
+    (ConnectionResetError, errors.OfflineError, "the server hung up"),
     (requests.exceptions.ChunkedEncodingError, errors.DamagedError, "the download was truncated"),
 )
 # FTP's replies that mean the same as these of HTTP.
@@ -41,7 +42,7 @@ class Unchanged(Exception):
 
 
 def download(
-    url: str, path: Path, timeout: float, quiet: bool, conditions: dict[str, str] | None = None
+    url: str, path: Path, timeout: float, conditions: dict[str, str], quiet: bool
 ) -> tuple[bool, dict[str, str]]:
     """Write the reply to ``path``, unless by the headers in ``conditions`` it is `Unchanged`.
 
@@ -49,7 +50,7 @@ def download(
     """
     try:
         if not url.lower().startswith("ftp://"):
-            return _over_http(url, path, timeout, conditions or {}, quiet)
+            return _over_http(url, path, timeout, conditions, quiet)
         with urlopen(url, timeout=timeout) as reply:
             size = int(reply.headers.get("Content-Length", 0))
             _write(iter(lambda: reply.read(_CHUNK), b""), path, size, quiet)
@@ -63,15 +64,16 @@ def download(
 def _over_http(
     url: str, path: Path, timeout: float, conditions: dict[str, str], quiet: bool
 ) -> tuple[bool, dict[str, str]]:
-    headers = {"User-Agent": f"sktime-bel/{sktime_bel.__version__}", **conditions}
+    headers = {"User-Agent": f"sktime-bel/{version('sktime-bel')}", **conditions}
     for delay in (*_DELAYS, None):
         with requests.get(url, headers=headers, stream=True, timeout=timeout) as reply:
             status, wait = reply.status_code, _retry_after(reply)
             if status == 304 and conditions:
                 raise Unchanged
-            if status == 200:
+            if status in (200, 203):
                 size = reply.raw.length_remaining
-                _write(reply.iter_content(_CHUNK), path, size or 0, quiet)
+                packed = "Content-Encoding" in reply.headers  # Then the size is not the file's.
+                _write(reply.iter_content(_CHUNK), path, 0 if packed else size or 0, quiet)
                 return size is not None or reply.raw.chunked, _conditions(reply.headers)
         brief = status != 429 if wait is None else wait <= _DELAYS[-1]
         if delay is None or status not in _FAILING or not brief:
@@ -128,4 +130,4 @@ def _typed(error: BaseException) -> errors.DownloadError:
             if isinstance(cause, kind):
                 return ours(reason.format(cause))
         cause = cause.__cause__ or cause.__context__
-    return errors.DownloadError(str(error) or "the server hung up")
+    return errors.DownloadError(str(error))

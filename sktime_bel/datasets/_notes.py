@@ -23,8 +23,8 @@ def start_pause(note: Path, error: PausedError) -> None:
     """Note the pause, and add it to the error's message."""
     reason = f"{error}, so requests are paused until {show_time(error.until)}"
     if isinstance(error, RefusedError):
-        hours = (error.until - time.time()) / 3600
-        reason += f", for {hours:.0f} hours; refresh=True or deleting {note} ends the pause"
+        reason += f", for {(error.until - time.time()) / 3600:.0f} hours"
+        reason += f"; refresh=True or deleting the cache's {note.name} ends that"
     error.args = (reason,)
     _write(note, {"until": error.until, "reason": reason})
 

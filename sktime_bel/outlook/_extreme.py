@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from sktime_bel import timegrid
-from sktime_bel.datasets._smoothing import thirteen_month_means
+from sktime_bel.datasets.toolkit import thirteen_month_means
 from sktime_bel.quantities import quantity
 
 # In months. An extreme outdoes so many before it, and a path may have its own so far from the

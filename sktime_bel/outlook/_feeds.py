@@ -3,17 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pandas as pd
 
 from sktime_bel.datasets import DataError
-from sktime_bel.datasets._base import Options
-from sktime_bel.datasets._cache import Cache
-from sktime_bel.datasets._download import download
-from sktime_bel.datasets._fetch import GFZ_URL
-from sktime_bel.datasets._read import read_file
+from sktime_bel.datasets.errors import DamagedError, DownloadError, PausedError
+from sktime_bel.datasets.toolkit import GFZ_URL, Cache, Options, read_file
 from sktime_bel.outlook import _quality
 from sktime_bel.quantities import quantity
 
@@ -107,17 +103,25 @@ def fetch(cache: Cache, clock: pd.Timestamp, replay: bool) -> tuple[pd.Timestamp
 
 def _ask(feed: Feed, cache: Cache, time: pd.Timestamp, replay: bool) -> Reply:
     """Return a feed's possible values. It is "ok" if it can be read, until `_judged` says more."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, feed.file)
-        try:
-            download(cache.url(feed.folder, feed.file), path, cache.timeout, quiet=True)
-        except (OSError, ValueError) as error:
-            return Reply(feed, "damaged" if "truncated" in str(error) else "absent", str(error))
-        try:
-            return Reply(feed, "ok", rows=_read(feed, path, time, replay))
-        except DataError as error:
-            reason = str(error).removeprefix(f"{path}: ").split(". ")[0]
-            return Reply(feed, "damaged", reason[:1].lower() + reason[1:])
+    url, copy = cache.url(feed.folder, feed.file), cache.folder / "feeds" / feed.file
+    try:
+        rows = cache.renew(url, copy, lambda path, _: _read(feed, path, time, replay), feed=True)
+        return _from_copy(feed, copy, time, replay) if rows is None else Reply(feed, "ok", "", rows)
+    except PausedError as error:
+        return _from_copy(feed, copy, time, replay, str(error))
+    except DamagedError as error:
+        reason = str(error).split(". ")[0]
+        return Reply(feed, "damaged", reason[:1].lower() + reason[1:])
+    except DownloadError as error:
+        return Reply(feed, "absent", str(error))
+
+
+def _from_copy(feed: Feed, copy: Path, time: pd.Timestamp, replay: bool, pause: str = "") -> Reply:
+    """Read the last good reply, because it is unchanged or the server is to be left alone."""
+    try:
+        return Reply(feed, "ok", pause, _read(feed, copy, time, replay))
+    except DataError:
+        return Reply(feed, "absent", pause or "it has no observation up to this time")
 
 
 def _read(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> pd.DataFrame:
@@ -177,11 +181,11 @@ def _judged(reply: Reply, time: pd.Timestamp, replay: bool) -> Reply:
     last = None if None in lasts else min(lasts)
     until = None if last is None else last + feed.step
 
-    state, reason = "ok", ""
+    state, reason = "ok", reply.reason
     if still := [f.first for f in frozen if f.last == known[f.values.index].dropna().index[-1]]:
         state, reason = "damaged", f"it has been frozen since {min(still):%Y-%m-%d %H:%M} UTC"
     elif until is None:
-        state, reason = "absent", "it has no observation up to this time"
+        state, reason = "absent", reason or "it has no observation up to this time"
     elif time - until > feed.patience:
         state = "stale"
     return Reply(feed, state, reason, rows, last, until, frozen)

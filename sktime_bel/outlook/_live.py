@@ -10,8 +10,7 @@ from filelock import FileLock
 from sktime_bel import _archive
 from sktime_bel._files import check_folder
 from sktime_bel._progress import report
-from sktime_bel.datasets._base import to_utc
-from sktime_bel.datasets._cache import Cache
+from sktime_bel.datasets.toolkit import Cache, to_utc
 from sktime_bel.forecasters import load
 from sktime_bel.outlook import _feeds, _log
 from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook

@@ -9,10 +9,14 @@ import pandas as pd
 
 from sktime_bel._progress import concerning, report
 from sktime_bel.datasets import DataError
-from sktime_bel.datasets._align import on_steps
-from sktime_bel.datasets._cache import Cache
-from sktime_bel.datasets._fetch import omni_years
-from sktime_bel.datasets._read import Content, combine
+from sktime_bel.datasets.errors import (
+    NotFoundError,
+    OfflineError,
+    PausedError,
+    TimedOutError,
+    TLSError,
+)
+from sktime_bel.datasets.toolkit import Cache, Content, combine, omni_years, on_steps
 from sktime_bel.forecasters import BELFISForecaster
 from sktime_bel.forecasters._tables import table_from, table_state
 from sktime_bel.outlook._feeds import DAY, HOUR, STEPS, WIND
@@ -146,13 +150,13 @@ def _omni(cache: Cache, time: pd.Timestamp) -> tuple[list[Content], bool]:
         try:
             contents += omni_years(year, year, cache)
         except DataError as error:
-            failures[year] = str(error)
-            if "timed out" in str(error) or "no connection" in str(error):
+            failures[year] = error
+            if isinstance(error, OfflineError | TimedOutError | TLSError | PausedError):
                 cache, offline = Cache(cache.base_url, cache.folder, refresh=False), True
     if not contents:
-        raise DataError(next(iter(failures.values())))
+        raise next(iter(failures.values()))
     # A new year has no file for some weeks.
     if lost := [year for year in failures if year < time.year or offline]:
-        reason = failures[lost[0]].splitlines()[0]
+        reason = str(failures[lost[0]]).splitlines()[0]
         warnings.warn(f"The models are fitted without some years of OMNI2. {reason}", stacklevel=2)
-    return contents, any("404" not in failures[year] for year in lost)
+    return contents, any(not isinstance(failures[year], NotFoundError) for year in lost)

@@ -12,9 +12,7 @@ from sktime.forecasting.base import BaseForecaster
 from sktime_bel import _archive, registry, timegrid
 from sktime_bel.context import Trend, without_parts
 from sktime_bel.datasets import align
-from sktime_bel.datasets._align import align_after
-from sktime_bel.datasets._names import standard_name
-from sktime_bel.datasets._smoothing import with_smoothed
+from sktime_bel.datasets.toolkit import align_after, standard_name, with_smoothed
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import (
     BaseWindowForecaster,

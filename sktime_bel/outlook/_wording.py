@@ -113,4 +113,6 @@ def failed_feeds(bulletin: "Bulletin") -> list[str]:
         if reply.state != "ok":
             reason = reply.reason or f"it ended {duration(time - reply.until)} ago"
             found.append(f"{reply.feed.file} is {reply.state}: {reason}.")
+        elif reply.reason:
+            found.append(f"{reply.feed.file} is the last copy: {reply.reason}.")
     return found

@@ -34,13 +34,13 @@ def invented_hours(first, last, storm):
 class Mirror(ThreadingHTTPServer):
     """Serves ``hours`` as they stood at ``clock``. ``faults`` maps a file to what ails it.
 
-    That is a word, a delay, or a function that changes the feed's records.
+    That is a word, a status, a delay, or a function that changes the feed's records.
     """
 
     def __init__(self, hours, omni_until):
         super().__init__(("127.0.0.1", 0), Handler)
         self.hours, self.omni_until = hours, omni_until
-        self.clock, self.faults, self.asked = None, {}, []
+        self.clock, self.faults, self.asked, self.unchanged = None, {}, [], []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -70,9 +70,15 @@ class Mirror(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path[1:])
+        if isinstance(status := self.server.faults.get(self.path[1:]), int):
+            return self.send_error(status)
         if (body := self.server.body(self.path[1:])) is None:
             return self.send_error(404)
+        if self.headers["If-None-Match"] == (tag := f'"{hash(body)}"'):
+            self.server.unchanged.append(self.path[1:])
+            return self.send_error(304)
         self.send_response(200)
+        self.send_header("ETag", tag)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body.encode())

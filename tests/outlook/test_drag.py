@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 from sktime_bel.cli import main
-from sktime_bel.datasets._source import open_source
+from sktime_bel.datasets.toolkit import open_source
 from sktime_bel.outlook import DragFile
 from sktime_bel.outlook._drag import layout
 from sktime_bel.outlook._drag.layout import AP, KIND, KP

@@ -317,6 +317,22 @@ def test_models_that_learned_the_future_are_fitted_anew(live, mirror):
     assert (bulletin.state, bulletin.warnings) == ("storm", [])
 
 
+def test_the_feeds_are_asked_politely(mirror):
+    first, mirror.unchanged = issue(mirror, DURING), []
+    refused = issue(mirror, DURING, {DST: 403})
+    assert sorted(mirror.unchanged) == sorted([WIND, KP, GFZ])
+    pd.testing.assert_frame_equal(refused.table(), first.table())
+    assert f"{DST} is the last copy: the server answered 403" in " ".join(refused.warnings)
+
+    # The refused feed is not asked again, and one 429 pauses the server's other feeds too.
+    issue(mirror, DURING, {KP: 429})
+    assert mirror.asked.count(DST) == 2
+    mirror.asked.clear()
+    later = issue(mirror, DURING + 4 * HOUR)
+    assert mirror.asked == []
+    assert [states(later)[name] for name in (GFZ, DST, ALL[4])] == ["ok", "stale", "absent"]
+
+
 def test_a_kill_or_a_second_run_loses_nothing(mirror, tmp_path, monkeypatch):
     clean = shutil.copytree(tmp_path / "cache", tmp_path / "clean")
     expected = issue(mirror, DURING, cache_dir=clean).table()

@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets import DataError
-from sktime_bel.datasets._formats import celestrak, table
-from sktime_bel.datasets._formats.dates import parse_dates
-from sktime_bel.datasets._formats.decimals import find_decimal, to_floats
-from sktime_bel.datasets._source import Source
+from sktime_bel.datasets.toolkit import (
+    Source,
+    celestrak,
+    find_decimal,
+    parse_dates,
+    table,
+    to_floats,
+)
 
 KP, AP = ([f"{name}{k}" for k in range(1, 9)] for name in ("KP", "AP"))
 KIND = "F10.7_DATA_TYPE"

@@ -12,10 +12,7 @@ from sktime_bel import registry
 from sktime_bel._files import replacing
 from sktime_bel._progress import concerning
 from sktime_bel.datasets import read
-from sktime_bel.datasets._cache import Cache
-from sktime_bel.datasets._formats import celestrak
-from sktime_bel.datasets._read import blame
-from sktime_bel.datasets._source import open_source
+from sktime_bel.datasets.toolkit import Cache, blame, celestrak, open_source
 from sktime_bel.forecasters import ProbabilisticForecaster
 from sktime_bel.outlook._drag import layout
 from sktime_bel.outlook._drag.layout import KIND
