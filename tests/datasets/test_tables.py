@@ -202,8 +202,9 @@ def test_time_column_chooses_among_several(save):
         (table(TIMES[:3], [1, 2, 3], "time,kp"), "each 3h of UTC, but changes"),
         (",".join(["1"] * 5000), "5,000 columns are past the limit"),
         ("2004,1.5\n,2.5\n2002,3.5\n2001,4.5\n2000,5\n", "Row 2 has no time"),
+        ('"019 1" "019.9  1.5  1.0  7\n"0"0 01 "0"0.04"  "".5  1.0  8 *\n', "quotation mark"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_errors_name_the_row_and_the_cause(text, message, save):
     with pytest.raises(DataError, match=message):

@@ -95,7 +95,7 @@ def _cut(lines: list[str], separator: str) -> pd.DataFrame:
     check_cells(len(lines), width if len(lines) > _MARGIN else 1)
     check_cells(1, width)
     try:
-        return pd.read_csv(
+        cells = pd.read_csv(
             io.StringIO("\n".join([*lines, ""])),
             sep=separator,
             names=range(width),
@@ -106,6 +106,9 @@ def _cut(lines: list[str], separator: str) -> pd.DataFrame:
         )
     except pd.errors.ParserError:
         raise DataError(f"A quotation mark is never closed. {TRUNCATED}") from None
+    if not isinstance(cells.index, pd.RangeIndex):  # pandas has found more fields than there are.
+        raise DataError("A quotation mark stands inside a field. Delete it.")
+    return cells
 
 
 def _rows(cells: pd.DataFrame) -> dict[int, list[str]]:

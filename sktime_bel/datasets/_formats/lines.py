@@ -13,8 +13,8 @@ from sktime_bel.datasets._formats.decimals import SPACE
 from sktime_bel.datasets._source import TRUNCATED
 
 _YEAR, _NUMBER = r"(\d{4}(\.\d*)?|\d\.\d+[eE]\+0?3)", r"-?\d[\d.]*([eE][-+]\d+)?"
-# A year and a number, and then the end or, past any damaged cell, another number.
-_STARTS_ROW = re.compile(rf"\s*{_YEAR}\s+{_NUMBER}(\s*$|(\s+\S+){{0,2}}\s+{_NUMBER}(\s|$))")
+# A year and a figure, and then the end or, past any damaged cell, a number.
+_STARTS_ROW = re.compile(rf"\s*{_YEAR}\s+[-\d]\S*(\s*$|(\s+\S+){{0,2}}\s+{_NUMBER}(\s|$))")
 _DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?[\d.]+,\d+([eE][-+]\d+)?")
 # The header over the row numbers that pandas and R write.
 _NUMBERED = re.compile(r'(?m)^(?:"")?([,;\t])"?(?:0|V1)"?\1')
@@ -46,8 +46,8 @@ def spaced(text: str) -> str:
     text = text.replace('"', " ").replace("\N{MINUS SIGN}", "-")
     if mark != " ":
         text = re.sub(rf"{SPACE}(?<=\d.)(?=\d{{3}})", "", text)  # As in 28 521.
-        text = re.sub(r"(?m)^[ ;]+", "", text)
-        text = re.sub(r"(?i); *(?:#?N/?A)?(?=;[ ;#N/A]*[-\d])", ";nan", text).replace(";", " ")
+        text = "\n".join(line.strip(" ;") for line in text.split("\n"))
+        text = re.sub(r"(?im); *(?:#?N/?A)?(?=;|$)", ";nan", text).replace(";", " ")
     if "," not in text:
         return text
     if any(map(_DECIMAL_COMMA.fullmatch, " ".join(_sample_rows(text)).split()[-1000:])):

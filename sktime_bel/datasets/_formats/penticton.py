@@ -24,7 +24,7 @@ def recognise(source: Source) -> bool:
 
 def parse(source: Source, options: Options) -> list[Rows]:
     cells = table.cells_of(source).rename(columns=_name)
-    own_table = "fluxdate" in cells
+    own_table = not _LISIRD.search(source.head)
     if own_table:
         cells = cells.loc[:, cells.columns.isin(["fluxdate", *_NAMES.values()])]
     rows, *_ = table.to_rows(cells, options, table.usual_decimal(source))
