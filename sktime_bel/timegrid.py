@@ -90,7 +90,7 @@ def span(first: Any, last: Any, step: Any) -> pd.Index:
         return pd.period_range(first, last, freq=step)
     if isinstance(first, pd.Timestamp):
         return pd.date_range(first, last, freq=step)
-    return pd.RangeIndex(first, last + 1, step)
+    return pd.RangeIndex(first, last + 1, step or 1)
 
 
 def _count_steps(first: Any, last: Any, step: Any) -> int:
@@ -100,7 +100,7 @@ def _count_steps(first: Any, last: Any, step: Any) -> int:
         return int(
             (last.timestamp() - first.timestamp()) / ((first + step) - first).total_seconds()
         )
-    return int(last - first) // step
+    return int(last - first) // (step or 1)
 
 
 def extend(grid: pd.Index, last: Any) -> pd.Index:
