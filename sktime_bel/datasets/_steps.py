@@ -3,6 +3,8 @@
 A time marks the start of an interval, and its row is known when that interval ends.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from pandas.tseries import offsets
@@ -42,9 +44,9 @@ def _floor(times: pd.DatetimeIndex, step: pd.DateOffset) -> np.ndarray:
     return ((wall.view(np.int64) - monday) // length * length + monday).view("M8[us]")
 
 
-def grid(first: pd.Timestamp | int, last: pd.Timestamp | int, step: pd.DateOffset) -> pd.Index:
+def grid(first: Any, last: Any, step: pd.DateOffset | None) -> pd.Index:
     """Return ``span`` in microseconds, in which differences of centuries do not overflow."""
-    index = span(first, last, step)
+    index = span(first, last, step or 1)
     return index.as_unit("us") if isinstance(index, pd.DatetimeIndex) else index
 
 
