@@ -1,5 +1,10 @@
-"""A folder of downloads, in which a file is only ever replaced by a good one."""
+"""A folder of downloads, in which a file is only ever replaced by a good one.
 
+Hidden notes in it tell later processes about pauses and validators. A lost one costs a request.
+"""
+
+import hashlib
+import json
 import os
 import time
 import warnings
@@ -13,7 +18,6 @@ import platformdirs
 from filelock import FileLock
 
 from sktime_bel._files import replacing
-from sktime_bel.datasets import _notes
 from sktime_bel.datasets._base import DataError, Options
 from sktime_bel.datasets._read import Content, File, read_file
 from sktime_bel.datasets._steps import ends
@@ -73,7 +77,7 @@ class Cache:
                     cure = f"Fetch it another way and place it at {path}."
                     error.args = (f"Cannot download {url}: {error}.\n{cure}",)
                     raise
-                used = f"Using the copy of {_notes.show_time(path.stat().st_mtime)}."
+                used = f"Using the copy of {_show(path.stat().st_mtime)}."
                 warnings.warn(f"Cannot refresh {url}: {error}. {used}", stacklevel=3)
                 return copy
 
@@ -88,26 +92,30 @@ class Cache:
         from sktime_bel.datasets import _download  # Slow to import, and most runs download nothing.
 
         server = "/".join(url.split("/")[:3])
-        busy = _notes.pause_note(self.folder, server, PausedError)
+        busy = self.folder / f".busy-{_digest(server)}"
         # Some servers refuse a file that they lack. One such feed must not silence the others.
-        refused = _notes.pause_note(self.folder, url if feed else server, RefusedError)
-        _notes.check_pause(busy, PausedError)
+        refused = self.folder / f".refused-{_digest(url if feed else server)}"
+        _check_pause(busy, PausedError)
         if not self.refresh:
-            _notes.check_pause(refused, RefusedError)
+            _check_pause(refused, RefusedError)
+        validators = path.with_name(f".{path.name}.json")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            noted = _read_note(validators)
+            # The server is asked whether the file has changed only if the copy is as it came.
+            intact = path.is_file() and noted.pop("file", None) == _digest(url, path)
+            conditions = {name: str(value) for name, value in noted.items() if intact}
             with replacing(path) as fresh:
-                conditions = _notes.conditions(url, path)
                 whole, conditions = _download.download(url, fresh, self.timeout, conditions, feed)
                 content = accept(fresh, whole)
                 if whole and conditions:
-                    _notes.keep_conditions(url, path, fresh, conditions)
+                    _write_note(validators, {"file": _digest(url, fresh), **conditions})
         except _download.Unchanged:
             content = None
             with suppress(OSError):  # The copy may be another user's.
                 os.utime(path)
         except PausedError as error:
-            _notes.start_pause(refused if isinstance(error, RefusedError) else busy, error)
+            _start_pause(refused if isinstance(error, RefusedError) else busy, error)
             raise
         except DownloadError:
             raise
@@ -167,3 +175,39 @@ def _is_shorter(new: Content, old: Content, rolling: bool) -> bool:
 
     (new_first, new_last), (old_first, old_last) = extent(new), extent(old)
     return (new_first > old_first and not rolling) or new_last < old_last
+
+
+def _start_pause(note: Path, error: PausedError) -> None:
+    """Note the pause, and add it to the error's message."""
+    reason = f"{error}, so requests are paused until {_show(error.until)}"
+    if isinstance(error, RefusedError):
+        reason += f", for {(error.until - time.time()) / 3600:.0f} hours"
+        reason += f"; refresh=True or deleting the cache's {note.name} ends that"
+    error.args = (reason,)
+    _write_note(note, {"until": error.until, "reason": reason})
+
+
+def _check_pause(note: Path, kind: type[PausedError]) -> None:
+    """Raise if a pause still lasts."""
+    pause = _read_note(note)
+    if isinstance(until := pause.get("until"), float) and 0 < until - time.time() <= kind.LONGEST:
+        raise kind(str(pause.get("reason")), until)
+
+
+def _read_note(note: Path) -> dict:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(note.read_bytes()))
+    return {}
+
+
+def _write_note(note: Path, content: dict) -> None:
+    with suppress(OSError), replacing(note) as draft:
+        draft.write_text(json.dumps(content))
+
+
+def _digest(address: str, copy: Path | None = None) -> str:
+    return hashlib.sha256(address.encode() + (copy.read_bytes() if copy else b"")).hexdigest()[:16]
+
+
+def _show(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"

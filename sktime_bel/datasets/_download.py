@@ -17,7 +17,6 @@ from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from sktime_bel.datasets import errors
-from sktime_bel.datasets._notes import LONGEST_PAUSE
 from sktime_bel.datasets._source import check_size
 
 # A failing server is asked again after these seconds, or after its own wait if that is as short.
@@ -84,7 +83,7 @@ def _over_http(
 
 def _retry_after(reply: requests.Response) -> float | None:
     with suppress(KeyError, ValueError, urllib3.exceptions.InvalidHeader):
-        retry = urllib3.Retry(retry_after_max=LONGEST_PAUSE)
+        retry = urllib3.Retry(retry_after_max=errors.PausedError.LONGEST)
         return retry.parse_retry_after(reply.headers["Retry-After"])
     return None
 

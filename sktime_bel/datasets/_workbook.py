@@ -10,13 +10,6 @@ import pandas as pd
 from sktime_bel.datasets._base import DataError, option
 from sktime_bel.datasets._series import check_cells
 
-#: How .xlsx and .ods files start, and the older .xls.
-SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-def is_zipped_workbook(members: list[str]) -> bool:
-    return "[Content_Types].xml" in members or "mimetype" in members
-
 
 def check_extent(archive: zipfile.ZipFile) -> None:
     """Refuse a sheet with a stray cell far out, since all the cells up to it would be built."""

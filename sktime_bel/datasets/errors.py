@@ -30,6 +30,9 @@ class DamagedError(DownloadError):
 class PausedError(DownloadError):
     """The server has asked for a pause, now or at an earlier call."""
 
+    #: Seconds. A server may ask for more, but a wrong header or clock must not silence it for good.
+    LONGEST = 24 * 3600
+
     def __init__(self, message: str, until: float = 0) -> None:
         super().__init__(message)
         #: The pause's end, as a Unix time.

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from sktime_bel.datasets._base import DataError, Options, Rows, option, quote
 from sktime_bel.datasets._formats.cells import TEXT, split, tidy
@@ -13,8 +12,7 @@ from sktime_bel.datasets._formats.lines import through_day
 from sktime_bel.datasets._formats.times import find_times
 from sktime_bel.datasets._formats.wide import find_days
 from sktime_bel.datasets._names import names_quantity, standard_name, standard_names, words
-from sktime_bel.datasets._series import check_cells
-from sktime_bel.datasets._source import BAD_PARQUET, Source
+from sktime_bel.datasets._source import Source
 from sktime_bel.quantities import quantity
 
 # What CelesTrak's and SWPC's tables, and people's own, call their rows in a column of words.
@@ -27,7 +25,7 @@ def parse(source: Source, options: Options) -> list[Rows]:
 
 
 def cells_of(source: Source) -> pd.DataFrame:
-    return _parquet(source) if source.is_parquet else split(source.text)
+    return frame_cells(source.parquet) if source.is_parquet else split(source.text)
 
 
 def usual_decimal(source: Source) -> str | None:
@@ -123,16 +121,6 @@ def _labels(columns: list[pd.Series], options: Options, daily: bool) -> list[str
             f"were given with {option('columns', ','.join(options.columns))}."
         )
     return list(options.columns)
-
-
-def _parquet(source: Source) -> pd.DataFrame:
-    check_cells(source.parquet.metadata.num_rows, source.parquet.metadata.num_columns)
-    try:
-        frame = source.parquet.read(use_threads=False).to_pandas(date_as_object=False)
-    # pandas trusts the description of the index that it finds in the file.
-    except (pa.ArrowException, OSError, LookupError, TypeError, ValueError):
-        raise DataError(BAD_PARQUET) from None
-    return frame_cells(frame)
 
 
 def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
