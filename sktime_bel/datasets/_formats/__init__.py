@@ -21,22 +21,26 @@ from sktime_bel.datasets._source import Source
 
 class Format(NamedTuple):
     title: str
-    recognise: Callable[[Source], bool]
+    #: What its first lines hold, or a test where no pattern will do.
+    marks: re.Pattern[str] | Callable[[Source], bool]
     parse: Callable[[Source, Options], list[Rows]]
+
+    def fits(self, source: Source) -> bool:
+        return self.marks(source) if callable(self.marks) else bool(self.marks.search(source.head))
 
 
 #: Tried in this order.
 FORMATS = {
     "omni2": Format("OMNI2", omni.is_omni2, omni.parse_omni2),
     "omni_min": Format("OMNI by the minute", omni.is_fine, omni.parse_fine),
-    "hapi": Format("HAPI", hapi.recognise, hapi.parse),
+    "hapi": Format("HAPI", hapi.MARKS, hapi.parse),
     "swpc": Format("SWPC", swpc.recognise, swpc.parse),
     "gfz": Format("GFZ", gfz.recognise, gfz.parse),
-    "celestrak": Format("CelesTrak", celestrak.recognise, celestrak.parse),
-    "penticton": Format("Penticton", penticton.recognise, penticton.parse),
-    "wdc": Format("Kyoto WDC", kyoto.is_wdc, kyoto.parse_wdc),
-    "iaga2002": Format("IAGA-2002", kyoto.is_iaga, kyoto.parse_iaga),
-    "cdaweb": Format("CDAWeb CSV", omni.is_cdaweb, omni.parse_cdaweb),
+    "celestrak": Format("CelesTrak", celestrak.MARKS, celestrak.parse),
+    "penticton": Format("Penticton", penticton.MARKS, penticton.parse),
+    "wdc": Format("Kyoto WDC", kyoto.WDC_MARKS, kyoto.parse_wdc),
+    "iaga2002": Format("IAGA-2002", kyoto.IAGA_MARKS, kyoto.parse_iaga),
+    "cdaweb": Format("CDAWeb CSV", omni.CDAWEB_MARKS, omni.parse_cdaweb),
     "omniweb": Format("OMNIWeb listing", omni.is_listing, omni.parse_listing),
     "silso": Format("SILSO", silso.recognise, silso.parse),
     "table": Format("table", lambda source: True, table.parse),
@@ -48,9 +52,7 @@ _TABLES = ("swpc", "celestrak", "penticton", "table")
 def recognise(source: Source, given: str | None) -> str:
     """Return the key of a file's format, or say why the file is not data at all."""
     if source.is_parquet:
-        return (
-            given if given in _TABLES else next(k for k in _TABLES if FORMATS[k].recognise(source))
-        )
+        return given if given in _TABLES else next(k for k in _TABLES if FORMATS[k].fits(source))
     head = source.head.strip()
     if not head:
         raise DataError("The file is empty.")
@@ -62,7 +64,7 @@ def recognise(source: Source, given: str | None) -> str:
         raise DataError(f"This is an HTML page{named}, not data. Download the file again.")
     if head.startswith(omni.FORMAT_TITLE):
         raise DataError("This only names the columns of an OMNIWeb listing. Give its .lst file.")
-    key = given or next(key for key, format in FORMATS.items() if format.recognise(source))
+    key = given or next(key for key, format in FORMATS.items() if format.fits(source))
     if key == "table" and source.is_json:
         source.json()
         raise DataError(

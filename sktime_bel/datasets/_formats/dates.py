@@ -1,7 +1,8 @@
-"""Let pandas read a column of dates, once the order of day and month is beyond doubt."""
+"""Times from their parts, and from text once the order of day and month is beyond doubt."""
 
 from datetime import UTC, datetime
 
+import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError, quote
@@ -118,3 +119,34 @@ def _is_dayfirst(parts: pd.DataFrame, text: pd.Series, given: bool | None) -> bo
         f"Row {row}: {quote(text[row])} is ambiguous, for {doubt} Say which: dayfirst=True "
         "(--dayfirst) or dayfirst=False (--monthfirst)."
     )
+
+
+def to_times(
+    numbers: np.ndarray,
+    year: np.ndarray,
+    month: np.ndarray | None = None,
+    day: np.ndarray | int = 1,
+    hour: np.ndarray | float = 0,
+    minute: np.ndarray | float = 0,
+) -> pd.DatetimeIndex:
+    """Build times from their parts; without a month, ``day`` is the day of the year."""
+    unit = "Y" if month is None else "M"
+    y, m, d, h = np.broadcast_arrays(year, 1 if month is None else month, day, hour)
+    valid = (h >= 0) & (h <= 24) & (minute >= 0) & (minute < 60)
+    for part, top in ((y, 9999), (m, 12), (d, 366)):
+        valid &= (part >= 1) & (part <= top) & (part == np.floor(part))
+    if valid.all():
+        start = ((y - 1970) * 12 + m - 1).astype(np.int64).astype("M8[M]")
+        days = start.astype("M8[D]") + (d - 1).astype(np.int64).astype("m8[D]")
+        valid = days.astype(f"M8[{unit}]") == start.astype(f"M8[{unit}]")
+    if not valid.all():
+        row = numbers[np.argmin(valid)]
+        raise DataError(f"Row {row}: this date or hour does not exist. Is it mistyped?")
+    clock = np.round(h * 3600 + minute * 60).astype(np.int64).astype("m8[s]")
+    return pd.DatetimeIndex((days + clock).astype("M8[us]"))
+
+
+def through_day(days: pd.DatetimeIndex, per_day: int) -> pd.DatetimeIndex:
+    """Return the start of each of a day's equal intervals, day after day."""
+    clock = (np.arange(per_day) * (24 // per_day)).astype("m8[h]")
+    return pd.DatetimeIndex((days.to_numpy()[:, None] + clock).ravel())

@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,6 @@ from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.decimals import to_floats
 from sktime_bel.datasets._formats.layouts import Layout
-from sktime_bel.datasets._formats.lines import through_day, to_times
 from sktime_bel.datasets._names import KP_CODES
 from sktime_bel.datasets._source import TRUNCATED, Source
 from sktime_bel.quantities import FIRST_ROTATION, SOLAR_ROTATION_DAYS
@@ -36,6 +36,7 @@ _WDC = re.compile(
     r"(?m)^[ \d]\d[ 01]\d[ 0-3]\d[12]\d{3}[ 0-2]\d[ \d]{16}(?:[ \d]{30}\d\.\d|[ \d]*$)"
 )
 _WDC_WIDTHS = [2, 2, 2, 4, 2, *[2] * 8, 3, *[3] * 8]
+_WDC_LAYOUT = Layout((22,), "year month day", "3h", {KP_CODES: range(6, 14), "ap": range(15, 23)})
 
 
 def _is_middle(row: layouts.Row, hours: float) -> bool:
@@ -60,10 +61,6 @@ def parse(source: Source, options: Options) -> list[Rows]:
     return layouts.parse(source.text, _LAYOUTS)
 
 
-def _standing(definitive: np.ndarray) -> np.ndarray:
-    return np.where(definitive, Standing.RECORD, Standing.PRELIMINARY)
-
-
 def _parse_wdc(source: Source) -> list[Rows]:
     lines = dict(enumerate(source.text.split("\n"), 1))
     body = {n: line for n, line in lines.items() if line.lstrip()[:1].isdigit()}
@@ -72,15 +69,14 @@ def _parse_wdc(source: Source) -> list[Rows]:
         if not _WDC.match(line) or (len(line) < 61 and number == len(lines)):
             raise DataError(f"Row {number}, {quote(line)}, is not a WDC record. {TRUNCATED}")
     table = pd.read_fwf(io.StringIO("\n".join(body.values())), widths=_WDC_WIDTHS, header=None)
-    fields, numbers = table.to_numpy(float).T, np.array(list(body))
+    fields = dict(enumerate(table.to_numpy(float).T, 1))
     # The year has two digits, so the rotation's number gives the century.
-    year = pd.Timestamp(FIRST_ROTATION).year + (fields[3] - 1) * SOLAR_ROTATION_DAYS / 365.25
-    year = fields[0] + 100 * np.round((year - fields[0]) / 100)
-    times = through_day(to_times(numbers, year, *fields[1:3]), 8)
-    kp, ap = fields[5:13].T.ravel(), fields[14:].T.ravel()
-    values = {KP_CODES: kp, "ap": np.where(kp == 99, np.nan, ap)}
-    final = not re.search(r"(?i)now|ql", source.path.name)  # Only the file's name says so.
-    return [Rows(times, values, numbers.repeat(8), "3h", _standing(np.full(len(kp), final)))]
+    year = pd.Timestamp(FIRST_ROTATION).year + (fields[4] - 1) * SOLAR_ROTATION_DAYS / 365.25
+    fields[1] = fields[1] + 100 * np.round((year - fields[1]) / 100)
+    rows = layouts.to_rows(fields, np.array(list(body)), _WDC_LAYOUT)
+    rows.values["ap"][rows.values[KP_CODES] == 99] = np.nan
+    nowcast = re.search(r"(?i)now|ql", source.path.name)  # Only the file's name says so.
+    return [replace(rows, standing=Standing.PRELIMINARY if nowcast else Standing.RECORD)]
 
 
 def _parse_json(content: object, options: Options) -> list[Rows]:
@@ -94,5 +90,5 @@ def _parse_json(content: object, options: Options) -> list[Rows]:
     values = {name: to_floats(cells[name], name, ".") for name in cells if name not in status}
     values = {name: np.where(v == -1, np.nan, v) for name, v in values.items()}
     step = "3h" if "kp" in values or "ap" in values else None
-    standing = _standing(status.ne("pre").fillna(True).all(axis=1).to_numpy(bool))
+    standing = np.where(status.eq("pre").any(axis=1), Standing.PRELIMINARY, Standing.RECORD)
     return [Rows(times, values, cells.index.to_numpy(), step, standing)]

@@ -14,12 +14,9 @@ from sktime_bel.datasets._formats.decimals import to_floats
 from sktime_bel.datasets._names import KP_CODES, standard_names
 from sktime_bel.datasets._source import TRUNCATED, Source
 
+MARKS = re.compile(r'"HAPI"+\s*:')
 # OMNI2's letters. Its names end in 1800, the seconds from an hour's start to its stamp.
 _OMNI = {"N": "density", "V": "speed", "R": "sunspots", "F10_INDEX": "f107", "KP": KP_CODES}
-
-
-def recognise(source: Source) -> bool:
-    return re.search(r'"HAPI"+\s*:', source.head) is not None
 
 
 def parse(source: Source, options: Options) -> list[Rows]:

@@ -6,24 +6,22 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
-from sktime_bel.datasets._formats.dates import parse_dates
-from sktime_bel.datasets._formats.lines import through_day, to_numbers, to_times
+from sktime_bel.datasets._formats.dates import parse_dates, through_day, to_times
+from sktime_bel.datasets._formats.layouts import to_numbers
 from sktime_bel.datasets._names import standard_names
 from sktime_bel.datasets._source import TRUNCATED, Source
 
 # Name, year, month, day, version and century; then the base and 24 values, four characters each.
 _WDC = re.compile(r"^([A-Z][A-Z ]{2})([ \d]\d)([ \d]\d)\*([ \d]\d).{3}(.)([ \d]{2})", re.I | re.M)
 # A line for each hour: a date, the hour and a name, then 60 values and their mean.
-_BY_MINUTE = re.compile(r"(?m)^.{12}[ \d]{6}.[ \d]\d[A-Za-z].{12}[-+ \d]{360,366}$")
+_BY_MINUTE = re.compile(r"^.{12}[ \d]{6}.[ \d]\d[A-Za-z].{12}[-+ \d]{360,366}$", re.M)
 _VERSIONS = {"0": Standing.ESTIMATE, "1": Standing.PRELIMINARY}
 #: No index is older, which gives the century where it is blank.
 _FIRST_YEAR = 1957
 _FIELD = re.compile(r" *[-+]?\d+")
-_IAGA_HEADER = re.compile(r"^ *DATE\s+TIME\s+DOY\s+(.*?)\s*\|", re.I | re.M)
-
-
-def is_wdc(source: Source) -> bool:
-    return bool(_WDC.search(source.head) or _BY_MINUTE.search(source.head))
+_IAGA_HEADER = re.compile(r"(?im)^ *DATE\s+TIME\s+DOY\s+(.*?)\s*\|")
+WDC_MARKS = re.compile(f"{_WDC.pattern}|{_BY_MINUTE.pattern}", re.I | re.M)
+IAGA_MARKS = re.compile(rf"{_IAGA_HEADER.pattern}|\A\s*Format +IAGA")
 
 
 def parse_wdc(source: Source, options: Options) -> list[Rows]:
@@ -59,13 +57,8 @@ def _wdc_rows(name: str, records: np.ndarray) -> Rows:
     return Rows(times, {name: values.ravel()}, numbers.repeat(24), "1h", standing.repeat(24))
 
 
-def is_iaga(source: Source) -> bool:
-    return bool(_IAGA_HEADER.search(source.head) or re.match(r"\s*Format +IAGA", source.head))
-
-
 def parse_iaga(source: Source, options: Options) -> list[Rows]:
-    header = _IAGA_HEADER.search(source.head)
-    if not header:
+    if not (header := _IAGA_HEADER.search(source.head)):
         raise DataError(f"The line DATE TIME DOY is missing. {TRUNCATED}")
     names = standard_names(header[1].split())
     body = {

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from sktime_bel.datasets._base import DataError, Options, Rows, option
-from sktime_bel.datasets._formats import layouts, lines, table
+from sktime_bel.datasets._formats import layouts, table
 from sktime_bel.datasets._formats.cells import split
+from sktime_bel.datasets._formats.dates import to_times
 from sktime_bel.datasets._formats.layouts import Layout, Row
 from sktime_bel.datasets._formats.times import is_time_name
 from sktime_bel.datasets._names import KP_CODES, names_quantity, standard_names
@@ -15,6 +16,7 @@ from sktime_bel.datasets._values import is_nines
 
 #: How the .fmt file starts that names a listing's columns.
 FORMAT_TITLE = "FORMAT OF THE SUBSETTED FILE"
+CDAWEB_MARKS = re.compile(r"(?i)yyyy.mm.dd.?Thh.mm.ss.sss.?Z|center.of.hour")
 
 
 def _is_omni(row: Row) -> bool:
@@ -60,9 +62,9 @@ def parse_fine(source: Source, options: Options) -> list[Rows]:
 
 
 def is_listing(source: Source) -> bool:
-    rows, position = lines.first_rows(source.head)
+    rows, position = layouts.first_rows(source.head)
     row = rows[0] if rows else []
-    above = lines.line_above(source.head, position).split()
+    above = layouts.line_above(source.head, position).split()
     start = re.match(r"(19|20)\d\d (\d{1,3}) (\d\d?) [-\d]", " ".join(row))
     if not start or not 1 <= int(start[2]) <= 366 or int(start[3]) >= 24:
         return False
@@ -79,14 +81,14 @@ def is_listing(source: Source) -> bool:
 
 def parse_listing(source: Source, options: Options) -> list[Rows]:
     labels = options.columns or _listing_labels(source)
-    body, numbers = lines.data_lines(re.split(r"(?i)</pre>", source.text)[0])
+    body, numbers = layouts.data_lines(re.split(r"(?i)</pre>", source.text)[0])
     words = range(1, max(4, len(body[0].split())) + 1)
-    year, day, hour, *values = lines.to_numbers(body, numbers, len(words), words).values()
+    year, day, hour, *values = layouts.to_numbers(body, numbers, len(words), words).values()
     aligned = len(body) > 2 and len(set(map(len, body[:-1]))) == 1
     if aligned and len(body[-1]) < len(body[0]) and source.text.endswith(body[-1]):
         raise DataError(f"Row {numbers[-1]} is cut short. {TRUNCATED}")
     by_minute = len(values) > 1 and len(labels) != len(values) and _are_minutes(values[0], hour)
-    times = lines.to_times(numbers, year, None, day, hour, values.pop(0) if by_minute else 0)
+    times = to_times(numbers, year, None, day, hour, values.pop(0) if by_minute else 0)
     if not labels or len(labels) != len(values):
         raise DataError(
             "An OMNIWeb listing does not name its columns. Keep its .fmt file beside it, under "
@@ -114,10 +116,6 @@ def _are_minutes(column: np.ndarray, hour: np.ndarray) -> bool:
     within_hour = np.diff(column)[np.diff(hour) == 0]
     in_range = np.isin(column, np.arange(60)).all()
     return bool(in_range and 2 * np.count_nonzero(within_hour) >= len(column) - 1 > 0)
-
-
-def is_cdaweb(source: Source) -> bool:
-    return re.search(r"(?i)yyyy.mm.dd.?Thh.mm.ss.sss.?Z|center.of.hour", source.head) is not None
 
 
 def parse_cdaweb(source: Source, options: Options) -> list[Rows]:

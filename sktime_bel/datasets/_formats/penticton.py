@@ -11,15 +11,11 @@ from sktime_bel.datasets._formats import table
 from sktime_bel.datasets._names import words
 from sktime_bel.datasets._source import Source
 
-_HEADER = re.compile(r"(?i)fluxdate\W+fluxtime\W.*flux(obs|adj)flux")
 _LISIRD = re.compile(r"(?i)\b(observed|adjusted)[_ ]?flux\W+(solar.flux|sfu|adjusted[_ ]?flux)")
+MARKS = re.compile(rf"{_LISIRD.pattern}|fluxdate\W+fluxtime\W.*flux(obs|adj)flux")
 _NAMES = {"fluxtime": "hhmmss", "observed_flux": "fluxobsflux", "adjusted_flux": "fluxadjflux"}
 #: Local noon, in hours of UT. The other readings are two or three hours off.
 _NOON = 20
-
-
-def recognise(source: Source) -> bool:
-    return bool(_HEADER.search(source.head) or _LISIRD.search(source.head))
 
 
 def parse(source: Source, options: Options) -> list[Rows]:

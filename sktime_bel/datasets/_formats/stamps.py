@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError, option, quote
-from sktime_bel.datasets._formats import lines
-from sktime_bel.datasets._formats.dates import filled
+from sktime_bel.datasets._formats.dates import filled, to_times
 from sktime_bel.datasets._formats.decimals import is_numeric, share, to_floats
 from sktime_bel.datasets._series import FIRST_YEAR, LAST_YEAR
 
@@ -59,7 +58,7 @@ def to_part(column: pd.Series, part: str) -> np.ndarray | None:
     return values
 
 
-def to_times(column: pd.Series, name: str) -> pd.DatetimeIndex | None:
+def to_dates(column: pd.Series, name: str) -> pd.DatetimeIndex | None:
     """Return the dates that a column's numbers stand for; None if they are no dates."""
     values, numbers = _numbers(column), column.index.to_numpy()
     usual, whole = np.nanquantile(values, 0.5, method="lower"), not np.nansum(values % 1)
@@ -98,14 +97,14 @@ def _from_years(column: pd.Series, values: np.ndarray) -> pd.DatetimeIndex | Non
     steps, numbers, year = np.diff(np.unique(values)), column.index.to_numpy(), np.floor(values)
     step = np.median(steps) if len(steps) else 1
     if step > 0.9:
-        return lines.to_times(numbers, year)
+        return to_times(numbers, year)
     if 0.07 < step < 0.09 or 0.24 < step < 0.26:
         months = 1 if step < 0.09 else 3
         # A month's first day, rounded to three decimals, may fall this far short of it.
-        return lines.to_times(numbers, year, (values - year + 0.006) * 12 // months * months + 1)
+        return to_times(numbers, year, (values - year + 0.006) * 12 // months * months + 1)
     if 0.0019 < step < 0.0031:
-        days = 365 + lines.to_times(numbers, year).is_leap_year
-        return lines.to_times(numbers, year, None, np.floor((values - year) * days + 0.25) + 1)
+        days = 365 + to_times(numbers, year).is_leap_year
+        return to_times(numbers, year, None, np.floor((values - year) * days + 0.25) + 1)
     if not is_axis(pd.Index(values), strictly=True):
         return None
     raise DataError(

@@ -7,10 +7,9 @@ import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, option, quote
 from sktime_bel.datasets._formats.cells import TEXT, split, tidy
+from sktime_bel.datasets._formats.dates import through_day
 from sktime_bel.datasets._formats.decimals import find_decimal, is_numeric, share, to_floats
-from sktime_bel.datasets._formats.lines import through_day
 from sktime_bel.datasets._formats.times import find_times
-from sktime_bel.datasets._formats.wide import find_days
 from sktime_bel.datasets._names import names_quantity, standard_name, standard_names, words
 from sktime_bel.datasets._source import Source
 from sktime_bel.quantities import quantity
@@ -18,6 +17,11 @@ from sktime_bel.quantities import quantity
 # What CelesTrak's and SWPC's tables, and people's own, call their rows in a column of words.
 _OBSERVED = "obs|int|observed|observation|measured|actual|final|definitive|provisional|quick"
 _PREDICTED = "prd|prm|predicted|prediction|forecast|estimated"
+# A part of a day has a stem and a number, as in Kp1, dst_00, 03:00, "Kp 00-03 UT" and 21h.
+_LABEL = re.compile(r"(.*?)_?(?<!\d)(\d\d?)(?:_?00)*(?:_\d\d?(?:_?00)*)?_?(?:h|utc?)?")
+_ONLY_HOURS = ("", "h", "hr", "hour", "he", "ut", "utc")
+_BY_THE_CLOCK = [list(range(first, first + 24, step)) for step in (1, 3) for first in (0, step)]
+_BY_NUMBER = [list(range(first, first + 8)) for first in (0, 1)]
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
@@ -53,7 +57,7 @@ def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -
     labels = _labels(columns, options, daily)
     by_label, numbers = dict(zip(labels, columns, strict=True)), cells.index.to_numpy()
 
-    found, days = [], find_days(labels) if daily else {}
+    found, days = [], _find_days(labels) if daily else {}
     for stem, members in days.items():
         name, n = standard_name(stem or (options.columns or ["value"])[0]), len(members)
         values = np.column_stack([to_floats(by_label[label], name, decimal) for label in members])
@@ -75,6 +79,28 @@ def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -
     if single or not found:
         found.append(Rows(times, single, numbers, "1D" if days else None))
     return found
+
+
+def _find_days(labels: list[str]) -> dict[str, list[str]]:
+    """Return each stem whose columns span a day, with their labels in the day's order.
+
+    >>> _find_days(["sum", *(f"Kp{k}" for k in range(1, 9)), *(f"x{k}" for k in range(1, 9))])
+    {'kp': ['Kp1', 'Kp2', 'Kp3', 'Kp4', 'Kp5', 'Kp6', 'Kp7', 'Kp8']}
+    """
+    families: dict[str, list[tuple[int, str, str]]] = {}
+    for label in labels:
+        if match := _LABEL.fullmatch(words(label)):
+            stem = re.sub(rf"(^|_)({'|'.join(_ONLY_HOURS)})$", "", match[1])
+            families.setdefault(stem, []).append((int(match[2]), match[2], label))
+    days = {}
+    for stem, members in families.items():
+        numbers, spelled, ordered = map(list, zip(*sorted(members), strict=True))
+        # Numbered sensors are no hours: it takes a known index, no stem, or a first hour of "00".
+        known = names_quantity(stem) and stem not in ("b", "speed", "density", "pressure")
+        timed = numbers in _BY_THE_CLOCK and (known or not stem or spelled[0] == "00")
+        if timed or (known and numbers in _BY_NUMBER):
+            days[stem] = ordered
+    return days
 
 
 def _is_ours(column: pd.Series) -> bool:

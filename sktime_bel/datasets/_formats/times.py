@@ -7,9 +7,8 @@ import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options
 from sktime_bel.datasets._formats import stamps
-from sktime_bel.datasets._formats.dates import CLOCK, DATE, filled, parse_dates
+from sktime_bel.datasets._formats.dates import CLOCK, DATE, filled, parse_dates, to_times
 from sktime_bel.datasets._formats.decimals import is_numeric, share
-from sktime_bel.datasets._formats.lines import to_times
 from sktime_bel.datasets._names import find, words
 
 # Patterns for a label's words. The strongest claim to be the time comes first.
@@ -79,7 +78,7 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
         if main in dates or share(column, r"[01]?\d[.](1[789]|20)\d\d") == 1:
             times = parse_dates(column, options.dayfirst)
         elif is_numeric(column):
-            times = stamps.to_times(column, words(column.name) if named else "")
+            times = stamps.to_dates(column, words(column.name) if named else "")
         else:
             times = parse_dates(column, options.dayfirst) if given or role == "time" else None
         used = [main]
