@@ -77,7 +77,7 @@ def align(
     hints = data.attrs.get("steps", {})
     work = table.set_axis(_working_index(table.index))
     y, *others = (_steps.on_own_steps(work[name], hints.get(name)) for name in table)
-    y = _observed(y)
+    y = y.loc[y.first_valid_index() : y.last_valid_index()]
     y = y.reindex(_reaching(y.index, others))
     X = on_steps(others, y.index, detail)
     index = _like(y.index, table.index, same_step=y.index.freq == work.index.freq)
@@ -90,10 +90,8 @@ def align_after(
     """Align inputs that come without any value of the target, on the steps from a cutoff on."""
     if not isinstance(cutoff, pd.DatetimeIndex) or not isinstance(data.index, pd.DatetimeIndex):
         raise DataError(f"{target} has no observation in this data.")
-    table, hints = (
-        _regular(data[[find(n, data.columns) for n in inputs]]),
-        data.attrs.get("steps", {}),
-    )
+    hints = data.attrs.get("steps", {})
+    table = _regular(data[[find(name, data.columns) for name in inputs]])
     work = table.set_axis(_working_index(table.index))
     others = [_steps.on_own_steps(work[name], hints.get(name)) for name in work]
     index = _reaching(_working_index(cutoff), others)
@@ -104,7 +102,7 @@ def _reaching(index: pd.DatetimeIndex, inputs: list[pd.Series]) -> pd.DatetimeIn
     """Carry a regular index on to the row in which the inputs' last observation ends."""
     if not inputs:
         return index
-    ends = [_observed(series).index[-1] + series.index.freq for series in inputs]
+    ends = [_steps.trimmed(series).index[-1] + series.index.freq for series in inputs]
     longer = _steps.cover(index, index[-1], max([index[-1], *ends]))
     longer = longer[longer.get_loc(index[0]) :]
     return longer[: max([len(index), *longer.searchsorted(ends)])]
@@ -112,7 +110,10 @@ def _reaching(index: pd.DatetimeIndex, inputs: list[pd.Series]) -> pd.DatetimeIn
 
 def on_steps(inputs: list[pd.Series], index: pd.DatetimeIndex, detail: bool) -> pd.DataFrame:
     """Return regular series, each on its own steps, as the inputs of a target with this index."""
-    columns = {series.name: _on_steps(series, index) for series in inputs}
+    columns = {}
+    for series in inputs:
+        move = _steps.average if _steps.is_finer(series, index.freq) else _steps.hold
+        columns[series.name] = move(series, index)
     for series in inputs if detail else []:
         columns |= _parts(series, index)
     return pd.DataFrame(columns, index)
@@ -128,15 +129,6 @@ def _regular(table: pd.DataFrame) -> pd.DataFrame:
         if table[name].isna().all():
             raise DataError(f"{name} has no observation in this data.")
     return table
-
-
-def _observed(series: pd.Series) -> pd.Series:
-    return series.loc[series.first_valid_index() : series.last_valid_index()]
-
-
-def _on_steps(series: pd.Series, index: pd.DatetimeIndex) -> pd.Series:
-    finer = _steps.seconds(series.index.freq) < _steps.seconds(index.freq)
-    return _steps.average(series, index) if finer else _steps.hold(series, index)
 
 
 def _parts(series: pd.Series, index: pd.DatetimeIndex) -> dict[Hashable, pd.Series]:

@@ -55,6 +55,8 @@ class Rows:
     standing: np.ndarray | Standing = Standing.RECORD
     #: Whether the values are known before their times, and have been cut at ``as_of`` already.
     runs_ahead: bool = False
+    #: What to keep of rows that share a time, where the format settles it.
+    duplicates: Duplicates | None = None
 
 
 class Piece(NamedTuple):

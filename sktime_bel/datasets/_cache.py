@@ -20,7 +20,7 @@ from filelock import FileLock
 from sktime_bel._files import replacing
 from sktime_bel.datasets._base import DataError, Options
 from sktime_bel.datasets._read import Content, File, read_file
-from sktime_bel.datasets._steps import ends
+from sktime_bel.datasets._steps import ends, trimmed
 from sktime_bel.datasets.errors import DamagedError, DownloadError, PausedError, RefusedError
 
 #: Seconds for which a copy of a growing file is used without asking again.
@@ -170,7 +170,7 @@ def _check_end(path: Path, content: Content, year: int | None) -> None:
 def _is_shorter(new: Content, old: Content, rolling: bool) -> bool:
     def extent(content: Content) -> tuple[float, float]:
         series = [piece.series for piece in content.pieces]
-        times = [t.timestamp() for s in series for t in s.dropna().index[-1:]]
+        times = [t.timestamp() for s in series for t in trimmed(s).index[-1:]]
         return series[0].index[0].timestamp(), max(times, default=float("-inf"))
 
     (new_first, new_last), (old_first, old_last) = extent(new), extent(old)

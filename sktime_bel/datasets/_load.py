@@ -13,7 +13,6 @@ from sktime_bel.datasets._bundled import load_kp, load_sunspots, make_lorenz
 from sktime_bel.datasets._cache import Cache
 from sktime_bel.datasets._fetch import omni_years
 from sktime_bel.datasets._read import Content, File, check_options, combine, read_file
-from sktime_bel.datasets._series import at_least
 
 _BUNDLED = {"kp": load_kp, "sunspots": load_sunspots, "lorenz": make_lorenz}
 
@@ -43,7 +42,7 @@ def load(sources: File | Iterable[File], **options: Any) -> pd.DataFrame:
     if isinstance(sources, str | os.PathLike):
         sources = [sources]
     contents = [c for source in sources for c in _resolve(os.fspath(source), checked)]
-    return combine(contents, as_of=checked.as_of)
+    return combine(contents, as_of=checked.as_of, step=checked.step)
 
 
 def _resolve(source: str, options: Options) -> list[Content]:
@@ -51,26 +50,21 @@ def _resolve(source: str, options: Options) -> list[Content]:
     if os.path.isfile(path):
         return [read_file(source, options)]
     if word in _BUNDLED:
-        contents = [_bundled(word)]
-    elif omni := re.fullmatch(r"omni(?:2|_?([15]?min))?:(.*)", word):
+        return [_bundled(word)]
+    if omni := re.fullmatch(r"omni(?:2|_?([15]?min))?:(.*)", word):
         years = re.fullmatch(r" *(\d{4})(?: *[-:] *(\d{4}))?", omni[2])
         if not years:
             raise DataError(f"{source}: Give the years as omni:2003 or omni:1998-2017.")
-        contents = omni_years(years[1], years[2], Cache(), omni[1] or "1h")
-    elif re.search(r"[*?[]", source):
+        return omni_years(years[1], years[2], Cache(), omni[1] or "1h")
+    if re.search(r"[*?[]", source):
         if not (paths := sorted(glob.glob(path))):
             raise DataError(f"{source}: No file matches.")
         # A listing's .fmt file is read with the listing.
         data = [match for match in paths if not match.lower().endswith(".fmt")]
         return [read_file(match, options) for match in data or paths]
-    elif re.fullmatch(r"\w+", source) and not os.path.exists(path):
+    if re.fullmatch(r"\w+", source) and not os.path.exists(path):
         raise DataError(f"{source}: No such file. The bundled series are {', '.join(_BUNDLED)}.")
-    else:
-        return [read_file(source, options)]
-    return [
-        c._replace(pieces=[p._replace(series=at_least(p.series, options.step)) for p in c.pieces])
-        for c in contents
-    ]
+    return [read_file(source, options)]
 
 
 def _bundled(name: str) -> Content:

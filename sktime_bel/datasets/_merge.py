@@ -25,7 +25,7 @@ def _is_dated(series: pd.Series) -> bool:
 
 
 def _join(pieces: list[Piece]) -> pd.Series:
-    pieces = [piece for piece in pieces if piece.series.notna().any()] or pieces[:1]
+    pieces = [piece for piece in pieces if not np.isnan(piece.series.values).all()] or pieces[:1]
     if len(pieces) == 1:
         return pieces[0].series
     parts = [piece.series for piece in pieces]
@@ -34,7 +34,7 @@ def _join(pieces: list[Piece]) -> pd.Series:
         # A monthly mean cannot pass for a day's value, but days can be averaged to months.
         like = max((part.index for part in parts), key=lambda i: _steps.seconds(i.freq))
         step = like.freq
-        parts = [p if _same_length(p.index.freq, step) else _steps.coarsen(p, like) for p in parts]
+        parts = [_steps.coarsen(p, like) if _steps.is_finer(p, step) else p for p in parts]
     elif len({part.index[0] for part in parts}) < len(parts):
         raise DataError(f"Several files hold {name}, but no times to put them in order.")
     first = min(part.index[0] for part in parts if len(part))
@@ -50,7 +50,7 @@ def _join(pieces: list[Piece]) -> pd.Series:
                 f"whole number of steps after {show(first)}. Stamp each interval at its start."
             )
         rows, standing = slice(at, at + len(part)), _standing(piece, part.index)
-        wins = part.notna().to_numpy() & (standing >= held[rows])
+        wins = ~np.isnan(part.to_numpy()) & (standing >= held[rows])
         np.copyto(values[rows], part.to_numpy(), where=wins)
         np.copyto(held[rows], standing, where=wins)
     return pd.Series(values, index, name=name)
@@ -63,14 +63,10 @@ def _standing(piece: Piece, times: pd.Index) -> np.ndarray | int:
     return piece.standing.to_numpy()[latest.clip(0)]
 
 
-def _same_length(one: pd.DateOffset, other: pd.DateOffset) -> bool:
-    return _steps.seconds(one) == _steps.seconds(other)
-
-
 def to_frame(columns: dict[str, pd.Series]) -> pd.DataFrame:
     """Use the finest step, and put each coarser value in its interval's last row."""
     series = list(columns.values())
-    observed = [s.loc[: s.last_valid_index()] for s in series if s.notna().any()]
+    observed = [s for s in map(_steps.trimmed, series) if len(s)]
     if not observed:
         raise DataError("There is no observation: every value is missing.")
     if _is_dated(series[0]):
@@ -89,4 +85,4 @@ def to_frame(columns: dict[str, pd.Series]) -> pd.DataFrame:
     values = np.full((len(columns), len(index)), np.nan)
     for s, r in zip(observed, rows, strict=True):
         values[list(columns).index(s.name), r - start] = s.to_numpy()
-    return pd.DataFrame(values.T, _steps.default_unit(index), list(columns), copy=False)
+    return pd.DataFrame(values.T, index, list(columns), copy=False)

@@ -17,9 +17,9 @@ from sktime_bel.datasets._base import DataError, Duplicates, Options, Piece, sho
 from sktime_bel.datasets._formats import FORMATS, recognise
 from sktime_bel.datasets._merge import merge, to_frame
 from sktime_bel.datasets._names import find
-from sktime_bel.datasets._series import to_pieces
+from sktime_bel.datasets._series import at_least, to_pieces
 from sktime_bel.datasets._source import open_source
-from sktime_bel.datasets._steps import default_unit, ends
+from sktime_bel.datasets._steps import ends, trimmed
 
 File = str | os.PathLike[str]
 
@@ -115,7 +115,8 @@ def read(  # type: ignore[misc]
         format, columns, dayfirst, duplicates, step, time_column, decimal, sheet, as_of
     )
     paths = [path] if isinstance(path, str | os.PathLike) else path
-    return combine([read_file(file, options) for file in paths], quantity, options.as_of)
+    contents = [read_file(file, options) for file in paths]
+    return combine(contents, quantity, options.as_of, options.step)
 
 
 def check_options(*values: Any, **keywords: Any) -> Options:
@@ -176,48 +177,48 @@ def read_file(path: File, options: Options) -> Content:
 
 
 def combine(
-    contents: list[Content], quantity: str | None = None, as_of: pd.Timestamp | None = None
+    contents: list[Content],
+    quantity: str | None = None,
+    as_of: pd.Timestamp | None = None,
+    step: pd.DateOffset | None = None,
 ) -> pd.DataFrame | pd.Series:
     """Merge what was read into the frame, or the one series, that `read` returns."""
     if not contents:
         raise DataError("No file was given.")
     more = f" and {len(contents) - 1} more" if len(contents) > 1 else ""
     with blame(contents[0].name + more):
-        pieces = [piece for content in contents for piece in content.pieces]
-        if as_of is not None and not (pieces := known_by(pieces, as_of)):
-            raise DataError(f"Nothing in it was known by {show(as_of)} UTC.")
+        pieces = [p._replace(series=at_least(p.series, step)) for c in contents for p in c.pieces]
+        if as_of is not None:
+            pieces = _known_by(pieces, as_of)
         if quantity is None:
             columns = merge(pieces)
             result = to_frame(columns)
         else:
             name = str(find(quantity, dict.fromkeys(piece.series.name for piece in pieces)))
             columns = merge(piece for piece in pieces if piece.series.name == name)
-            if columns[name].isna().all():
+            if (result := trimmed(columns[name]).copy()).empty:
                 raise DataError(f"{name} has no observation: every value is missing.")
-            result = columns[name].loc[: columns[name].last_valid_index()].copy()
-            result.index = default_unit(result.index)
+        if isinstance(result.index, pd.DatetimeIndex):
+            unit = pd.date_range("2000", periods=1).unit  # What this version of pandas is used to.
+            result.index = result.index.as_unit(unit).rename("time")
     result.attrs = {
         "formats": list(dict.fromkeys(content.format for content in contents)),
-        "steps": {
-            name: step_name(getattr(series.index, "freq", None)) for name, series in columns.items()
-        },
+        "steps": {name: step_name(getattr(s.index, "freq", None)) for name, s in columns.items()},
     }
     return result
 
 
-def known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
+def _known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
     """Return the pieces without the intervals that had not ended."""
-    if not all(isinstance(piece.series.index, pd.DatetimeIndex) for piece in pieces):
-        raise DataError("It has no dates, so it cannot be read as of a time.")
-    cut = [
-        piece
-        if piece.runs_ahead or piece.series.empty
-        else piece._replace(
-            series=piece.series[: ends(piece.series.index).searchsorted(time, "right")]
-        )
-        for piece in pieces
-    ]
-    return [piece for piece in cut if len(piece.series)]
+    known = []
+    for series, standing, runs_ahead in pieces:
+        if not isinstance(series.index, pd.DatetimeIndex):
+            raise DataError("It has no dates, so it cannot be read as of a time.")
+        if n_rows := len(series) if runs_ahead else ends(series.index).searchsorted(time, "right"):
+            known.append(Piece(series.iloc[:n_rows], standing))
+    if not known:
+        raise DataError(f"Nothing in it was known by {show(time)} UTC.")
+    return known
 
 
 def step_name(step: pd.DateOffset | None) -> str | None:

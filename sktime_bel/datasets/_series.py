@@ -30,7 +30,8 @@ def to_pieces(rows: Rows, options: Options, published: bool) -> list[Piece]:
         columns.setdefault(name, values)
     times, order = _utc(rows), np.argsort(rows.times.to_numpy(), kind="stable")
     table = pd.DataFrame(columns, times).iloc[order]
-    table, numbers = _drop_duplicates(table, rows.numbers[order], options)
+    keep = rows.duplicates or options.duplicates
+    table, numbers = _drop_duplicates(table, rows.numbers[order], keep)
     if options.step is None and not published:
         _check_strays(table.index, numbers)
 
@@ -40,12 +41,12 @@ def to_pieces(rows: Rows, options: Options, published: bool) -> list[Piece]:
             by_month = _steps.seconds(step) > 27 * _steps.DAY and table.index[0].day > 1
             table = table.set_axis(_steps.floor(table.index, step)) if by_month else table
         table = _on_steps(table, numbers, step, options.step, published)
-        series = [_unrepeat(column, published) for column in _columns(table)]
+        series = [_unrepeat(column, published) for _, column in table.items()]
     else:
-        series = _columns(_spread(table, numbers, None))
+        series = [column for _, column in _spread(table, numbers, None).items()]
     standing = pd.Series(np.broadcast_to(rows.standing, len(order)), times).iloc[order]
     changes = None if (standing == Standing.RECORD).all() else standing[standing.diff() != 0]
-    return [Piece(at_least(one, options.step), changes, rows.runs_ahead) for one in series]
+    return [Piece(one, changes, rows.runs_ahead) for one in series]
 
 
 def _on_steps(
@@ -92,10 +93,6 @@ def check_cells(n_rows: int, n_columns: int) -> None:
         )
 
 
-def _columns(table: pd.DataFrame) -> list[pd.Series]:
-    return [table[name] for name in table]
-
-
 def _utc(rows: Rows) -> pd.Index:
     if not isinstance(rows.times, pd.DatetimeIndex):
         return rows.times
@@ -109,13 +106,13 @@ def _utc(rows: Rows) -> pd.Index:
 
 
 def _drop_duplicates(
-    table: pd.DataFrame, numbers: np.ndarray, options: Options
+    table: pd.DataFrame, numbers: np.ndarray, keep: str | None
 ) -> tuple[pd.DataFrame, np.ndarray]:
     first = ~table.index.duplicated()
     if first.all():
         return table, numbers
     groups = table.groupby(level=0)
-    if options.duplicates is None:
+    if keep is None:
         differs = (table.notna() & (table != groups.transform("first"))).to_numpy()
         if differs.any():
             at, column = np.argwhere(differs)[0]
@@ -125,7 +122,7 @@ def _drop_duplicates(
                 ". If another column completes the time, join the two; else choose with "
                 f"{option('duplicates', 'last')}, 'first' or 'mean'."
             )
-    return groups.agg(options.duplicates or "first"), numbers[first]
+    return groups.agg(keep or "first"), numbers[first]
 
 
 def _check_strays(times: pd.Index, numbers: np.ndarray) -> None:
@@ -222,7 +219,7 @@ def at_least(series: pd.Series, step: pd.DateOffset | None) -> pd.Series:
         return series
     if not isinstance(series.index, pd.DatetimeIndex):
         raise DataError(f"{series.name} has no dates, so it cannot be put on a step.")
-    if _steps.seconds(series.index.freq) >= _steps.seconds(step):
+    if not _steps.is_finer(series, step):
         return series
     start = _steps.floor(series.index[:1], step)[0]
     coarse = _steps.coarsen(series, _steps.grid(start, start, step))

@@ -28,6 +28,10 @@ def seconds(step: pd.DateOffset) -> float:
     return ((start + count * step).timestamp() - start.timestamp()) / count
 
 
+def is_finer(series: pd.Series, step: pd.DateOffset) -> bool:
+    return seconds(series.index.freq) < seconds(step)
+
+
 def floor(times: pd.DatetimeIndex, step: pd.DateOffset) -> pd.DatetimeIndex:
     """Return the start of the calendar interval in which each time lies."""
     starts = pd.DatetimeIndex(_floor(times, step))
@@ -53,6 +57,12 @@ def grid(first: Any, last: Any, step: pd.DateOffset | None) -> pd.Index:
 def ends(index: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """Return the moment at which each row of a regular index is known."""
     return index[1:].append(index[-1:] + index.freq)
+
+
+def trimmed(series: pd.Series) -> pd.Series:
+    """Return a series up to its last observation; empty if it has none."""
+    seen = np.flatnonzero(~np.isnan(series.to_numpy()))
+    return series.iloc[: seen[-1] + 1 if len(seen) else 0]
 
 
 def rows_known(series: pd.Series, index: pd.DatetimeIndex) -> np.ndarray:
@@ -186,10 +196,3 @@ def _from_spacing(column: pd.Series, longer_than: float) -> pd.Series | None:
     days, rest = divmod(seconds(stride * row), DAY)
     step = offsets.Day(int(days)) if seconds(row) < DAY and not rest else stride * row
     return seen.set_axis(starts).reindex(grid(starts[0], starts[-1], step))
-
-
-def default_unit(index: pd.Index) -> pd.Index:
-    """Give times the resolution that this version of pandas gives a ``date_range``."""
-    if isinstance(index, pd.DatetimeIndex):
-        return index.as_unit(pd.date_range("2000", periods=1).unit).rename("time")
-    return index

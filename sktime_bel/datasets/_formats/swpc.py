@@ -71,7 +71,9 @@ def parse(source: Source, options: Options) -> list[Rows]:
     rows = Rows(times, values, cells.index.to_numpy(), step, standing, propagated)
     if "flux" in cells:
         return [noon_readings(rows)]
-    return [_by_minute(rows) if propagated or "active" in cells else rows]
+    if propagated or "active" in cells:  # Stamps are off the minute, or overtake one another.
+        return [replace(rows, times=times.floor("min"), step="1min", duplicates="mean")]
+    return [rows]
 
 
 def _feed_cells(source: Source) -> pd.DataFrame:
@@ -106,16 +108,6 @@ def _feed_values(cells: pd.DataFrame, decimal: str | None = ".") -> dict[str, np
     if "density" in values and "speed" in values:
         values["pressure"] = flow_pressure(values["density"], values["speed"])
     return values
-
-
-def _by_minute(rows: Rows) -> Rows:
-    """Average readings whose stamps are off the minute, or that overtake one another."""
-    minutes = rows.times.floor("min")
-    means = pd.DataFrame(rows.values).groupby(minutes.to_numpy(), sort=False).mean()
-    values = {name: means[name].to_numpy() for name in means}
-    numbers = rows.numbers[~minutes.duplicated()]
-    times = pd.DatetimeIndex(means.index)
-    return replace(rows, times=times, values=values, numbers=numbers, step="1min")
 
 
 def _json_cells(content: object) -> pd.DataFrame:
