@@ -103,7 +103,7 @@ class Cache:
             path.parent.mkdir(parents=True, exist_ok=True)
             noted = _read_note(validators)
             # The server is asked whether the file has changed only if the copy is as it came.
-            intact = path.is_file() and noted.pop("file", None) == _digest(url, path)
+            intact = noted and path.is_file() and noted.pop("file", None) == _digest(url, path)
             conditions = {name: str(value) for name, value in noted.items() if intact}
             with replacing(path) as fresh:
                 whole, conditions = _download.download(url, fresh, self.timeout, conditions, feed)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from functools import lru_cache
 
 from sktime_bel.datasets._base import DataError, option
 from sktime_bel.quantities import QUANTITIES
@@ -25,6 +26,7 @@ def words(label: object) -> str:
     return re.sub(r"[\W_]+", "_", str(label).lower()).strip("_")
 
 
+@lru_cache(maxsize=4096, typed=True)  # It is asked again for each column of each file.
 def standard_name(label: object) -> str:
     """Return our name for a known quantity, and any other label in lower case.
 

@@ -36,7 +36,7 @@ FORMATS = {
     "hapi": Format("HAPI", hapi.MARKS, hapi.parse),
     "swpc": Format("SWPC", swpc.recognise, swpc.parse),
     "gfz": Format("GFZ", gfz.recognise, gfz.parse),
-    "celestrak": Format("CelesTrak", celestrak.MARKS, celestrak.parse),
+    "celestrak": Format("CelesTrak", celestrak.recognise, celestrak.parse),
     "penticton": Format("Penticton", penticton.MARKS, penticton.parse),
     "wdc": Format("Kyoto WDC", kyoto.WDC_MARKS, kyoto.parse_wdc),
     "iaga2002": Format("IAGA-2002", kyoto.IAGA_MARKS, kyoto.parse_iaga),

@@ -12,13 +12,17 @@ from sktime_bel.datasets._names import KP_CODES, words
 from sktime_bel.datasets._source import TRUNCATED, Source
 
 _TEXT = re.compile(r"(?i)DATATYPE +CssiSpaceWeather|BEGIN +OBSERVED")
-MARKS = re.compile(rf"{_TEXT.pattern}|\bBSRN\W+ND\W+KP1\b|\bF10\W7_(OBS|ADJ)_(CENTER|LAST)81\b")
+_MARKS = re.compile(rf"{_TEXT.pattern}|\bBSRN\W+ND\W+KP1\b|\bF10\W7_(OBS|ADJ)_(CENTER|LAST)81\b")
 _TYPE = "f10_7_data_type"
 _WANTED = re.compile(rf"date|[ka]p[1-8]|isn|f10_7_(obs|adj)|{_TYPE}")
 _TEXT_LAYOUTS = [
     Layout((33,), "year month day", "3h", {KP_CODES: range(6, 14), "ap": range(15, 23)}),
     Layout((33,), "year month day", "1D", {"sunspots": 26, "f107_observed": 31, "f107": 27}),
 ]
+
+
+def recognise(source: Source) -> bool:
+    return _MARKS.search(source.head) is not None
 
 
 def is_text(source: Source) -> bool:
