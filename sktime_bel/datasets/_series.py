@@ -24,11 +24,14 @@ def to_pieces(rows: Rows, options: Options, published: bool) -> list[Piece]:
         raise DataError("There are no rows of data.")
     if not rows.values:
         raise DataError("There is no column of numbers beside the times.")
+    times, order = _utc(rows), np.argsort(rows.times.to_numpy(), kind="stable")
+    days = 0.0
+    if not published and isinstance(times, pd.DatetimeIndex) and len(times) > 1:
+        days = np.median(np.diff(times.asi8[order])) / 1e6 / _steps.DAY
     columns: dict[str, np.ndarray] = {}
     for label, raw in rows.values.items():
-        name, values = clean(label, raw, rows.numbers, published)
+        name, values = clean(label, raw, rows.numbers, published, days)
         columns.setdefault(name, values)
-    times, order = _utc(rows), np.argsort(rows.times.to_numpy(), kind="stable")
     table = pd.DataFrame(columns, times).iloc[order]
     keep = rows.duplicates or options.duplicates
     table, numbers = _drop_duplicates(table, rows.numbers[order], keep)

@@ -1,5 +1,7 @@
 """Turn fill values into gaps and Kp's codes into thirds; refuse impossible values."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sktime_bel.datasets._base import DataError
@@ -17,13 +19,18 @@ def is_nines(values: np.ndarray) -> np.ndarray:
 
 
 def clean(
-    name: str, values: np.ndarray, numbers: np.ndarray, published: bool
+    name: str, values: np.ndarray, numbers: np.ndarray, published: bool, days: float = 0
 ) -> tuple[str, np.ndarray]:
-    """Return a column's final name and values; ``published`` is false for a user's table."""
+    """Return a column's final name and values.
+
+    ``published`` is false for a user's table, whose rows are usually ``days`` apart.
+    """
     values = np.array(values, float)
     if np.isinf(values).any():
         row = numbers[np.argmax(np.isinf(values))]
         raise DataError(f"Row {row}: {name} is infinite. Leave a missing value empty.")
+    if not published and _is_namesake(quantity(name), values, days):
+        return name, values
     if name == "kp" and not published and _is_times_ten(values, numbers):
         name = KP_CODES
     known, factor = (quantity("kp"), 10) if name == KP_CODES else (quantity(name), 1)
@@ -49,6 +56,16 @@ def clean(
         )
     values[outside] = np.nan
     return "kp" if name == KP_CODES else name, _thirds(values / factor) if known.thirds else values
+
+
+def _is_namesake(known: Quantity, values: np.ndarray, days: float) -> bool:
+    """Tell whether neither the step nor the values are the index's, as with monthly sales in AU."""
+    if days <= 1.01 * known.longest_step:
+        return False
+    scale = 10 if known.thirds else 1  # Kp may be coded times ten.
+    real = values[~np.isnan(values) & ~_is_fill(values)] / scale
+    # A true index's monthly means need have no lull, and among very few values none is a glitch.
+    return len(real) > 3 and not replace(known, lull=np.inf).has_values(real)
 
 
 def _is_fill(values: np.ndarray) -> np.ndarray:

@@ -302,3 +302,33 @@ def test_mistyped_year_never_becomes_the_origin(tmp_path, right, typed, order):
 def test_more_spellings_of_an_index_are_checked(tmp_path, label):
     pd.Series([-5, 99999, -7], TIMES[:3], name=label).to_csv(tmp_path / "t.csv")
     assert_array_equal(read(tmp_path / "t.csv")["dst"], [-5, nan, -7])
+
+
+def monthly(name, values):
+    months = pd.date_range("2000", periods=len(values), freq="MS", name="month")
+    return pd.Series(values, months, name=name).to_csv()
+
+
+@pytest.mark.parametrize("name", ["AP", "dst", "kp", "AU"])
+@pytest.mark.parametrize("scale", [1, 20])
+def test_a_column_that_only_shares_an_indexs_name_stands_as_it_is(name, scale, save):
+    sales = [*range(104 * scale, 622 * scale, 21 * scale), 999]
+    assert read(save(monthly(name, sales)), name).tolist() == sales
+
+
+@pytest.mark.parametrize(("name", "usual", "wrong"), [("ap", 12, 622), ("kp", 2.4, 27)])
+@pytest.mark.parametrize("n", [2, 30])
+def test_a_true_indexs_monthly_means_are_still_checked(name, usual, wrong, n, save):
+    with pytest.raises(DataError, match=f"Row {n + 2}: {name} is {wrong}, outside"):
+        read(save(monthly(name, [usual] * n + [wrong])))
+
+
+def test_monthly_means_without_a_lull_still_lose_their_fills(save):
+    ae = read(save(monthly("AE", [9999, 9999, *range(200, 220)])), "ae")
+    assert_array_equal(ae, [nan, nan, *range(200, 220)])
+
+
+def test_hourly_rows_of_impossible_values_are_refused(save):
+    rows = "".join(f"2020-01-01 {hour:02d}:00,{1000 + hour}\n" for hour in range(24))
+    with pytest.raises(DataError, match="outside -2500 to 900"):
+        read(save(f"time,dst\n{rows}"))
