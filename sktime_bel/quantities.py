@@ -181,6 +181,10 @@ QUANTITIES = {
         known_after=6,
         spelled=rf"(13_months?_)?{_MEAN}smoothed_{_SUNSPOTS}|{_SUNSPOTS}_smooth(ed)?",
     ),
+    "sunspots_north": _spots("Northern sunspot number", jump=250, repeated_over=_CALENDAR),
+    "sunspots_south": _spots("Southern sunspot number", jump=250, repeated_over=_CALENDAR),
+    "sunspots_north_smoothed": _spots("Smoothed northern sunspot number", jump=250, known_after=6),
+    "sunspots_south_smoothed": _spots("Smoothed southern sunspot number", jump=250, known_after=6),
     "f107": _flux("F10.7", spelled=rf"(adj(usted)?_)?{_F107}(_?adj(usted)?)?|fluxadjflux"),
     "f107_observed": _flux(
         "Observed F10.7",

@@ -11,6 +11,7 @@ from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sktime_bel.datasets import DataError, read
+from sktime_bel.quantities import quantity
 
 INPUTS = Path(__file__).parent / "inputs"
 GFZ, OMNI, LISIRD = "gfz_daily_saved_as_csv.csv", "omni_5min.asc", "lisird_flux.csv"
@@ -119,6 +120,8 @@ def test_smoothed_hemispheres_show_when_known(save):
     data = read(save(text_of(MONTHS), "SN_ms_hem_V2.0.csv"))
     assert data.index[0] == pd.Timestamp("2001-07", tz="UTC")
     assert list(data) == ["sunspots_smoothed", "sunspots_north_smoothed", "sunspots_south_smoothed"]
+    assert [quantity(name).known_after for name in data] == [6, 6, 6]
+    pd.testing.assert_frame_equal(read(save(data.to_csv())), data)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -143,6 +146,12 @@ def test_lisirds_day_is_its_reading_nearest_noon(label, spell, save):
     flux = read(save(f"time ({label}),observed_flux (solar flux unit (SFU))\n{rows}"))
     assert flux["f107_observed"].tolist() == [100, 102]
     assert flux.index[0] == pd.Timestamp("1991-05-31", tz="UTC")
+
+
+def test_monthly_means_under_lisirds_labels_keep_their_step(save):
+    rows = "".join(f"2020-0{month}-01,7{month},8{month}\n" for month in (1, 2, 3))
+    flux = read(save(f"date,observed_flux,adjusted_flux\n{rows}"), "f107")
+    assert (flux.tolist(), flux.index.freq) == ([81, 82, 83], "MS")
 
 
 def test_json_that_is_cut_short_or_holds_two_documents_is_refused(save):

@@ -20,14 +20,16 @@ _NOON = 20
 
 def parse(source: Source, options: Options) -> list[Rows]:
     cells = table.cells_of(source).rename(columns=_name)
-    own_table = not _LISIRD.search(source.head)
-    if own_table:
+    lisird = _LISIRD.search(source.head)
+    if not lisird:
         cells = cells.loc[:, cells.columns.isin(["fluxdate", *_NAMES.values()])]
     rows, *_ = table.to_rows(cells, options, table.usual_decimal(source))
     if not isinstance(rows.times, pd.DatetimeIndex):
         raise DataError("Penticton's table needs the date and the time of each reading.")
+    if lisird and rows.times.is_normalized:  # Someone's daily or monthly values.
+        return [rows]
     # LISIRD's reaches back to the years in Ottawa, whose one reading was at 17 UT.
-    return [noon_readings(rows, within=1 if own_table else 24)]
+    return [noon_readings(rows, within=24 if lisird else 1)]
 
 
 def _name(label: object) -> str:
