@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 SOURCES_HELP = (
-    "Files, omni:1998-2017, or the bundled kp, sunspots and lorenz. Later ones win,"
-    " unless they are estimates."
+    "Files, omni:1998-2017, omni_5min:2015, omni_min:2015, or the bundled kp, sunspots and lorenz."
+    " Later ones win, unless they are estimates."
 )
 
 Inputs = Annotated[
