@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sktime_bel import state
+
 if TYPE_CHECKING:
     from sktime_bel.evaluation import backtest
     from sktime_bel.forecasters import (
@@ -29,6 +31,7 @@ __all__ = [
     "backtest",
     "load",
 ]
+state.PACKAGES.append("sktime_bel.baselines")
 
 
 def __getattr__(name: str) -> Any:

@@ -25,3 +25,12 @@ def listed(items: list[str], most: int) -> str:
     """
     more = [f"and {len(items) - most:,} more"] if len(items) > most else []
     return ", ".join(items[:most] + more)
+
+
+def as_text(cell: object) -> object:
+    """Keep a spreadsheet from taking a cell of text for a formula.
+
+    >>> as_text("=1+1"), as_text("north"), as_text(-1)
+    ("'=1+1", 'north', -1)
+    """
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -237,6 +237,18 @@ def is_known(name: Hashable) -> bool:
 def flow_pressure(density: Any, speed: Any) -> Any:
     """Return the solar wind's pressure in nPa, as OMNI works it out without alpha particles."""
     return 2e-6 * density * speed**2
+
+
+def consistent_wind(wind: dict[Any, Any], given: Collection[Any]) -> dict[Any, Any]:
+    """Let a strength or a pressure that was not given follow the columns that were."""
+    wind = dict(wind)
+    if "b" in wind and "b" not in given and {"by", "bz"} & set(given):
+        across = (wind.get("by", 0.0) ** 2 + wind.get("bz", 0.0) ** 2) ** 0.5
+        wind["b"] = across.clip(lower=wind["b"])
+    plasma = {"density", "speed"}
+    if {"pressure", *plasma} <= wind.keys() and "pressure" not in given and plasma & set(given):
+        wind["pressure"] = flow_pressure(wind["density"], wind["speed"])
+    return wind
 
 
 def check_side(side: str | None, name: Hashable = None) -> str:

@@ -7,12 +7,21 @@ class's name alone. Pickles also name `rebuild`, so it must stay here.
 from copy import deepcopy
 from dataclasses import fields, is_dataclass
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
-#: Raise it when a released part's state changes, and convert in its ``from_format_2``.
+#: Raise it when a released part's state changes, and convert in `sktime_bel.storage`.
 FORMAT_VERSION = 3
 
+#: Importing these defines all of our parts. The package's ``__init__`` names them.
+PACKAGES: list[str] = []
+
 _PARTS: dict[str, type["Part"]] = {}
+# These parts of format 2 come back as plain attributes, which their forecaster has converted.
+_CONVERTED = {
+    *("Calibrator", "Filler", "History", "Lattice", "Layout", "LeadErrors", "LeadModels"),
+    *("LinearRecursion", "Member", "Nowcaster", "Pool", "Reduction", "Screen", "Tiers", "Widening"),
+}
 
 
 class Part:
@@ -74,13 +83,16 @@ def check_version(version: int) -> None:
 def part_named(name: str) -> type[Part] | None:
     """Return one of our parts, or one of another package that has been imported."""
     if name not in _PARTS:
-        import_module("sktime_bel.baselines")  # And with them all the parts of a forecaster.
+        for package in PACKAGES:
+            import_module(package)
     return _PARTS.get(name)
 
 
-def rebuild(version: int, kind: str | type[Part], state: dict[str, Any]) -> Part:
-    """Return a pickled part."""
+def rebuild(version: int, kind: str | type[Part], state: dict[str, Any]) -> Any:
+    """Return a saved part."""
     check_version(version)
+    if version == 2 and kind in _CONVERTED:
+        return SimpleNamespace(**state)
     if (cls := part_named(kind) if isinstance(kind, str) else kind) is None:
         raise ValueError(f"This release has no part named {kind!r}. Upgrade sktime-bel.")
     return cls.from_format_2(state) if version == 2 else cls.from_state(state)

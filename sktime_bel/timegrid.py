@@ -16,7 +16,7 @@ MAX_ROWS = 50_000_000
 # A leap in time is out of proportion at so many times the rest of the series' length. For dates
 # that limit lies between these years: an outage may last nine, and a wrong decade adds ten.
 _LEAP_RATIO, _LEAP_YEARS, _LEAP_STEPS = 3, (9.5, 50), 100
-_YEAR = pd.Timedelta(days=365.25)
+_FEWEST_IN_LEAP = 10  # Steps, however long they are.
 
 Data = TypeVar("Data", pd.Series, pd.DataFrame)
 
@@ -114,7 +114,7 @@ def extend(grid: pd.Index, last: Any) -> pd.Index:
 
 def continued(grid: pd.Index, times: pd.Index, n_earlier: int = 0) -> pd.Index:
     """Return a series' index carried on over new times. ``n_earlier`` rows came before it."""
-    if times[-1] > grid[-1]:
+    if _count_steps(grid[-1], times[-1], step_of(grid)) > _FEWEST_IN_LEAP:
         new = times[times.searchsorted(grid[-1], "right") :]
         if getattr(grid, "tz", None) is not None:
             new = new.tz_convert(grid.tz)
@@ -127,7 +127,8 @@ def check_leaps(times: pd.Index, step: Any = None, n_earlier: int = 0) -> None:
 
     ``n_earlier`` rows on this ``step`` came before the times. Without one, it is their least.
     """
-    if len(times) < 2 or _kind(times).endswith("labels"):
+    is_whole = isinstance(times, pd.DatetimeIndex) and times.freq is not None and step is None
+    if is_whole or len(times) < 2 or _kind(times).endswith("labels"):
         return
     places = _places(times)
     leaps = np.diff(places)
@@ -138,7 +139,7 @@ def check_leaps(times: pd.Index, step: Any = None, n_earlier: int = 0) -> None:
     if _kind(times) == "integers":
         limit = max(limit, _LEAP_STEPS * size)
     else:
-        limit = max(np.clip(limit, *_LEAP_YEARS), 10 * size)
+        limit = max(np.clip(limit, *_LEAP_YEARS), _FEWEST_IN_LEAP * size)
     if leaps[at] > limit:
         raise ValueError(
             f"y leaps from {times[at]} to {times[at + 1]}, out of all proportion to the series. "
@@ -148,11 +149,8 @@ def check_leaps(times: pd.Index, step: Any = None, n_earlier: int = 0) -> None:
 
 def _places(times: pd.Index) -> np.ndarray:
     """Return dates and periods in years, and integers as they are."""
-    if isinstance(times, pd.PeriodIndex):
-        return times.asfreq("s", "start").asi8 / _YEAR.total_seconds()
-    if isinstance(times, pd.DatetimeIndex):
-        return times.asi8 / (_YEAR / pd.Timedelta(1, times.unit))
-    return times.to_numpy(dtype=np.float64)
+    in_days = days(times, utc=True)
+    return times.to_numpy(dtype=np.float64) if in_days is None else in_days / 365.25
 
 
 def steps_after(index: pd.Index, n: int) -> pd.Index:
@@ -218,6 +216,11 @@ def _kind(index: pd.Index) -> str:
 
 def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
     """Return the position in ``grid`` of each time, or raise if one falls between steps."""
+    if isinstance(index, pd.DatetimeIndex) and index.dtype == grid.dtype and len(index):
+        # Most rows come in one unbroken run, which is far quicker to check than to look up.
+        first = np.searchsorted(grid.asi8, index.asi8[0])
+        if np.array_equal(grid.asi8[first : first + len(index)], index.asi8):
+            return np.arange(first, first + len(index))
     positions = grid.get_indexer(index)
     if (positions < 0).any():
         raise ValueError(
@@ -226,6 +229,16 @@ def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
             "Resample it to regular steps."
         )
     return positions
+
+
+def on_step(index: pd.Index, step: Any) -> pd.Index:
+    """Return one series' regular index on its panel's step, or on its own if it lies off that."""
+    if step is not None and not isinstance(index, pd.PeriodIndex):
+        check_order(index)
+        grid = span(index[0], index[-1], step).rename(index.name)
+        if (grid.get_indexer(index) >= 0).all():
+            return grid.as_unit(index.unit) if isinstance(index, pd.DatetimeIndex) else grid
+    return regular_index(index)
 
 
 def regular_index(index: pd.Index, name: str = "y") -> pd.Index:
@@ -281,6 +294,16 @@ def numbers(data: pd.Series | pd.DataFrame, name: str) -> np.ndarray:
             f"{name} has an infinite value{where} at {data.index[row]}. Use NaN for a missing one."
         )
     return values
+
+
+def days(index: pd.Index, utc: bool) -> np.ndarray | None:
+    """Return times in days since 1970, in UTC or on their own clock. None if they are no times."""
+    if isinstance(index, pd.PeriodIndex):
+        return index.asfreq("s", "start").asi8 / 86_400
+    if not isinstance(index, pd.DatetimeIndex):
+        return None
+    ticks = index.asi8 if utc or index.tz is None else index.tz_localize(None).asi8
+    return ticks / (np.timedelta64(1, "s") / np.timedelta64(1, index.unit)) / 86_400
 
 
 def as_published(times: Any, name: Hashable) -> Any:

@@ -1,6 +1,5 @@
 import gc
 import os
-import pickle
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from hypothesis import Phase, settings
 from scipy.signal import lfilter
 
 import sktime_bel
-from sktime_bel.forecasters import _fitting, _reduction
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 # Shrinking a failure would fit models for many minutes.
@@ -59,28 +57,6 @@ def quick(forecaster_class):
     """Make that forecaster with few rules and epochs, for what holds with any number of them."""
     names = forecaster_class.get_param_names()
     return partial(forecaster_class, **{k: 2 for k in ("n_rules", "max_iter") if k in names})
-
-
-@pytest.fixture(scope="module")
-def fitted_tiers():
-    return {}
-
-
-@pytest.fixture
-def equal_fits_once(fitted_tiers, monkeypatch):
-    """Reuse the models of an earlier fit that had the very same arrays and settings.
-
-    Reading the series, choosing its context and all that follows the fit still run each time.
-    """
-
-    def fit_tiers(prepare, plan, n_rows, lattice):
-        trainings = prepare()
-        arrays = [(t.tier, t.examples, t.frame.tracks, t.frame.series.values) for t in trainings]
-        if (key := pickle.dumps((arrays, plan, lattice))) not in fitted_tiers:
-            fitted_tiers[key] = _fitting.fit_tiers(lambda: trainings, plan, n_rows, lattice)
-        return fitted_tiers[key]
-
-    monkeypatch.setattr(_reduction, "fit_tiers", fit_tiers)
 
 
 @pytest.fixture(scope="session")

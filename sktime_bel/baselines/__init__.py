@@ -4,6 +4,7 @@ from sktime_bel.baselines._arima import ARIMABaseline
 from sktime_bel.baselines._learners import BaselineRegressor, RBFNetwork
 from sktime_bel.baselines._mcnish_lincoln import McNishLincolnBaseline
 from sktime_bel.baselines._ring_current import OBrienMcPherronBaseline
+from sktime_bel.baselines._rule import RuleBaseline
 from sktime_bel.baselines._simple import ClimatologyBaseline, RecurrenceBaseline
 from sktime_bel.baselines._windowed import (
     ARBaseline,
@@ -26,4 +27,5 @@ __all__ = [
     "RBFBaseline",
     "RBFNetwork",
     "RecurrenceBaseline",
+    "RuleBaseline",
 ]

@@ -1,6 +1,6 @@
 """ARIMA that sees every new observation, at the speed of statsmodels' own filter."""
 
-from collections.abc import Hashable
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,15 +10,19 @@ from scipy.signal import lfilter
 from scipy.special import expit, ndtri
 from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel import timegrid
+from sktime_bel import storage
 from sktime_bel.baselines._arima_fit import Order, estimate, polynomials, state_space
-from sktime_bel.context import Screen, Stretch
-from sktime_bel.forecasters import History, Lattice, ProbabilisticForecaster, check_bounds
-from sktime_bel.forecasters._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
-from sktime_bel.forecasters._events import with_events
-from sktime_bel.forecasters._member import Member
-from sktime_bel.forecasters._settings import check_flag, steps_for
-from sktime_bel.forecasters._wild import warn_of, wild_values
+from sktime_bel.baselines._screened import ScreenedBaseline
+from sktime_bel.distributions import (
+    LOG_ODDS,
+    MOST_PATHS,
+    Distribution,
+    jump_cases,
+    ranks_of,
+    with_events,
+)
+from sktime_bel.engine import Screened, TooShortError
+from sktime_bel.forecasters import History, ProbabilisticForecaster, check_bounds, steps_for
 from sktime_bel.kernels.screen import UNDECIDED
 from sktime_bel.quantities import check_side
 
@@ -31,11 +35,11 @@ class _Normal(Distribution):
 
     def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
         exact = self.forecast[..., None] + self.spread[..., None] * ndtri(probabilities)
-        exact = np.clip(exact, *self.bounds[..., None])
+        exact = self.support.clip(exact)
         return np.where(self.table[:, None, None] == 0, exact, super().quantiles(probabilities))
 
 
-class ARIMABaseline(ProbabilisticForecaster):
+class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
     """statsmodels' ARIMA, with the order chosen on the fitting data.
 
     sktime's own wrapper ignores new observations in ``update``, which would flatter every other
@@ -79,44 +83,33 @@ class ARIMABaseline(ProbabilisticForecaster):
         super().__init__()
 
     def _fit(self, y: pd.Series, X: None, fh: ForecastingHorizon | None) -> Self:
-        history = History.of(y, None)
-        screen = Screen.fit(history.stretch(), active=check_flag(self.screen, "screen"))
-        series = screen(history.stretch())
-        values = series.values[:, 0]
-        observed, believed = values[~np.isnan(values)], history.values[~np.isnan(values), 0]
         if (n_observed := y.count()) < 4:
-            raise ValueError(f"The series is too short for ARIMA: {n_observed} observations.")
-        self.mean_, self.scale_ = observed.mean(), observed.std() or 1.0
+            raise TooShortError(f"The series is too short for ARIMA: {n_observed} observations.")
+        history, member = self._start(
+            y, None, None if self.bounds is None else check_bounds(self.bounds)
+        )
+        values = member.series.values[:, 0]
+        self.mean_, self.scale_ = np.nanmean(values), np.nanstd(values) or 1.0
         z = (values - self.mean_) / self.scale_
         self.order_, self.coefficients_, variance = estimate(z, self.order)
         self.sigma_ = self.scale_ * np.sqrt(variance)
-        # The filter's state stands after the first of the member's rows.
-        self._member = Member.of(history, screen, [])
+        # The filter's state stands after the first of the kept rows.
         self._state_now: tuple[np.ndarray, np.ndarray] | None = None
-        self._move_on(history, max(len(values) - _FILTER_ROWS, 0))
-        self._lattice, self._bounds = Lattice.find(believed), check_bounds(self.bounds)
-        if self.bounds is None:
-            self._bounds = series.quantity.bounds_for(believed.min(), believed.max())
-        warn_of(wild_values(screen, history))
+        self._move_on(history, member, max(len(values) - _FILTER_ROWS, 0))
         return self
 
-    @classmethod
-    def from_format_2(cls, state: dict[str, Any]) -> Self:
-        """That kept no rows."""
-        f = cls.from_state(state)
-        if f.is_fitted:
-            history = History(f.cutoff, np.full((1, 1), np.nan), f.__dict__.pop("_name"), [])
-            f._member = Member.of(history, f.__dict__.pop("_screen"), [])
-        return f
-
-    @property
-    def target_(self) -> Hashable:
-        """The name of the fitted series."""
-        return self._member.history.name
-
-    @property
-    def known_as_(self) -> Hashable:
-        return self._member.history.known_as
+    def _convert(self) -> None:
+        """Format 2 kept no rows."""
+        if "_screen" in (old := self.__dict__):
+            empty = np.full((1, 1), np.nan)
+            history = SimpleNamespace(
+                index=self.cutoff, values=empty, name=old.pop("_name"), inputs=[]
+            )
+            member = SimpleNamespace(
+                history=history, screen=old.pop("_screen"), layouts=[], older=None
+            )
+            index, self._kept = storage.series_from(member, old.pop("_bounds"), old.pop("_lattice"))
+            self._history = History(index, self._kept.rows)
 
     def _filter(self, values: np.ndarray) -> Any:
         """Filter on from the kept state. The noise variance is 1: the gains do not depend on it."""
@@ -125,25 +118,18 @@ class ARIMABaseline(ProbabilisticForecaster):
             model.initialize_known(*self._state_now)
         return model.filter([*self.coefficients_, 1.0], return_ssm=True)
 
-    def _move_on(self, history: History, first: int) -> None:
+    def _move_on(self, history: History, member: Screened, first: int) -> None:
         """Filter from a row on, up to any undecided jump: that must wait for the next value."""
-        screen = self._member.screen
-        waiting = np.flatnonzero(screen.verdicts(history.stretch())[:, 0] == UNDECIDED)
+        waiting = np.flatnonzero(member.findings.verdicts[:, 0] == UNDECIDED)
         end = max(waiting[0], 1) if len(waiting) else len(history.index)
         if end > first:
-            filtered = self._filter(screen(history.stretch()).values[first:end, 0])
+            filtered = self._filter(member.series.values[first:end, 0])
             state, covariance = filtered.predicted_state, filtered.predicted_state_cov
             self._state_now = state[:, -1].copy(), covariance[..., -1].copy()
-        self._member = self._member.keeping(history, len(history.index) - end + 1)
-
-    def _extended(self, y: pd.Series) -> History:
-        history = self._member.history.extended(y, None)
-        warn_of(wild_values(self._member.screen, history, self._member.history))
-        return history
+        self._keep(history, member, len(history.index) - end + 1)
 
     def _update(self, y: pd.Series, X: None = None, update_params: bool = True) -> Self:
-        self._move_on(self._extended(self._with_times(y, None)[0]), 1)
-        self._set_cutoff(self._member.history.index[-1:])
+        self._move_on(*self._extended(*self._with_times(y, None)), 1)
         return self
 
     def _moments(self, values: np.ndarray, at: np.ndarray, leads: np.ndarray) -> np.ndarray:
@@ -174,23 +160,22 @@ class ARIMABaseline(ProbabilisticForecaster):
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as `WindowForecaster` does."""
         side, leads = check_side(side, self.known_as_), np.asarray(leads)
-        history, steps, runs = self._extended(y), steps_for(leads, within), []
-        for known, at in self._member.as_known(history, timegrid.locate(origins, history.index)):
-            found = self._forecast(self._member.screen(known.stretch()), at, steps, joint=within)
-            runs.append({"y_pred": np.clip(found.forecast, *found.bounds)})
+        steps, runs = steps_for(leads, within), []
+        for member, at in self._runs(y, None, origins):
+            found = self._forecast(member, at, steps, joint=within)
+            runs.append({"y_pred": found.support.clip(found.forecast)})
             runs[-1] |= found.columns(coverage, threshold, side, within, alpha)
         result = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
     def _forecast(
-        self, series: Stretch, at: np.ndarray, leads: np.ndarray, joint: bool
+        self, member: Screened, at: np.ndarray, leads: np.ndarray, joint: bool
     ) -> Distribution:
         """Return the model's own distribution, on the series' lattice and within its bounds."""
-        mean, deviation = self._moments(series.values[1:, 0], at, leads)
-        mean += 0.0 if series.offsets is None else series.offsets[at, None]
-        shapes, alarms = np.tile(ndtri(expit(LOG_ODDS)), (1, len(leads), 1)), series.alarms_at(at)
-        bounds = np.tile(np.reshape(self._bounds, (2, 1, 1)), (1, len(mean), 1))
-        bounds[0, :, 0] = np.maximum(bounds[0, :, 0], alarms.floor)
+        findings = member.findings
+        mean, deviation = self._moments(member.series.values[1:, 0], at, leads)
+        mean += findings.offsets[at, None]
+        shapes = np.tile(ndtri(expit(LOG_ODDS)), (1, len(leads), 1))
         ranks = None
         if joint:
             ar, ma = polynomials(self.order_, self.coefficients_)
@@ -198,17 +183,21 @@ class ARIMABaseline(ProbabilisticForecaster):
             errors = lfilter(ma, np.convolve(ar, np.poly(np.ones(self.order_[1]))), shocks, axis=0)
             ranks = [ranks_of(errors[leads - 1].T)]
         table = np.zeros(len(mean), dtype=np.int64)
-        normal = _Normal(mean, deviation, shapes, table, bounds, self._lattice, ranks)
-        return with_events(normal, leads, alarms.surprise, alarms.jumps + np.zeros(len(leads)))
+        normal = _Normal(
+            mean, deviation, shapes, table, findings.floored(member.state.support, at), ranks
+        )
+        in_doubt = np.flatnonzero(findings.jumps[at, 0])
+        cases = jump_cases(findings.jumps[at[in_doubt]] + np.zeros(len(leads)))
+        return with_events(normal, leads, findings.surprise[at], in_doubt, cases)
 
     def _distribution(self, leads: np.ndarray, X: Any, joint: bool = True) -> Distribution:
-        series = self._member.screen(self._member.history.stretch())
-        return self._forecast(series, np.array([len(series.values) - 1]), leads, joint)
+        last = np.array([len(self._history.index) - 1])
+        return self._forecast(self._kept.screened(), last, leads, joint)
 
     def _predict(self, fh: ForecastingHorizon, X: None) -> pd.Series:
         rows = self._rows(fh)
         found = self._distribution(rows.leads, X, joint=False)
-        return pd.Series(np.clip(found.forecast, *found.bounds)[0], rows.index, name=self.target_)
+        return pd.Series(found.support.clip(found.forecast)[0], rows.index, name=self.target_)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

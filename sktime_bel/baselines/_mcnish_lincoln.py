@@ -48,7 +48,7 @@ class McNishLincolnBaseline(RuleBaseline):
         y = held(series.values[:, 0], len(series.values))
         forecasts = np.repeat(y[origins, None], len(leads), axis=1)
         minima = _latest_minima(series)
-        days = series.clock() if series.clock else np.zeros(len(y))
+        days = np.zeros(len(y)) if series.days is None else series.days
         for forecast, origin in zip(forecasts, origins, strict=True):
             *starts, present = _cycle_starts(minima[: origin + 1], series) or [0]
             recent = [start for start in starts if days[start] > _WELL_OBSERVED]

@@ -1,6 +1,5 @@
 """sktime's interface for a baseline that is a fixed rule on the latest rows."""
 
-from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,13 +8,13 @@ from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.context import Screen, Stretch
-from sktime_bel.forecasters import History, StreamForecaster, check_flag, leads_of
-from sktime_bel.forecasters._member import Member
-from sktime_bel.forecasters._wild import warn_of, wild_values
+from sktime_bel.baselines._screened import ScreenedBaseline
+from sktime_bel.context import Stretch
+from sktime_bel.engine import Screened
+from sktime_bel.forecasters import leads_of
 
 
-class RuleBaseline(StreamForecaster):
+class RuleBaseline(ScreenedBaseline):
     """A subclass gives ``_prepare`` and ``_rule``. It learns nothing, and has no intervals."""
 
     _tags: ClassVar[dict[str, Any]] = {
@@ -42,54 +41,24 @@ class RuleBaseline(StreamForecaster):
         raise NotImplementedError
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        history = History.of(y, X)
         if y.isna().all():
             raise ValueError("The series has no observation.")
-        screen = Screen.fit(history.stretch(), active=check_flag(self.screen, "screen"))
-        self._n_kept = self._prepare(screen(history.stretch()))
-        self._member = Member.of(history, screen, []).keeping(history, self._n_kept)
-        warn_of(wild_values(screen, history))
+        history, member = self._start(y, X)
+        self._n_kept = self._prepare(member.series)
+        self._keep(history, member, self._n_kept)
         return self
 
-    @property
-    def _history(self) -> History:
-        return self._member.history
-
-    def _extended(self, y: pd.Series, X: pd.DataFrame | None) -> History:
-        history = self._history.extended(y, X if self.inputs_ else None)
-        warn_of(wild_values(self._member.screen, history, self._history))
-        return history
-
-    def _forecast(self, history: History, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        """Apply the rule to the rows that are believed, as our own models see them."""
-        series = self._member.screen(history.stretch())
-        values = self._rule(series, origins, leads)
-        return values if series.offsets is None else values + series.offsets[origins, None]
-
-    @property
-    def target_(self) -> Hashable:
-        """The name of the fitted series."""
-        return self._history.name
-
-    @property
-    def known_as_(self) -> Hashable:
-        """The name of the series' quantity; None if its step or values are not that quantity's."""
-        return self._history.known_as
-
-    @property
-    def inputs_(self) -> list[Hashable]:
-        """The columns of X that ``update`` must be given."""
-        return list(self._history.inputs)
+    def _forecast(self, member: Screened, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return self._rule(member.series, origins, leads) + member.findings.offsets[origins, None]
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
-        self._member = self._member.keeping(self._extended(*self._with_times(y, X)), self._n_kept)
-        self._set_cutoff(self._history.index[-1:])
+        self._keep(*self._extended(*self._with_times(y, X)), self._n_kept)
         return self
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
         index = self._history.index
         leads = leads_of(fh, index)
-        values = self._forecast(self._history, np.array([len(index) - 1]), leads)[0]
+        values = self._forecast(self._kept.screened(), np.array([len(index) - 1]), leads)[0]
         return pd.Series(values, timegrid.times_at(index, leads), name=self.target_)
 
     def forecast_origins(
@@ -106,9 +75,7 @@ class RuleBaseline(StreamForecaster):
         """Forecast from many origins at once, as `WindowForecaster` does."""
         if coverage is not None or threshold is not None:
             raise NotImplementedError(f"{type(self).__name__} has no intervals or probabilities.")
-        history = self._extended(y, X)
-        at = timegrid.locate(origins, history.index)
-        runs = self._member.as_known(history, at)
+        runs = self._runs(y, X, origins)
         return {"y_pred": np.vstack([self._forecast(*run, np.asarray(leads)) for run in runs])}
 
     @classmethod

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sktime_bel.baselines._rule import RuleBaseline, held
 from sktime_bel.context import Season, Stretch
-from sktime_bel.forecasters._settings import check_count
+from sktime_bel.forecasters import check_count
 from sktime_bel.quantities import SOLAR_CYCLE_DAYS, SOLAR_ROTATION_DAYS
 
 # A gap takes the value of an earlier turn, so many back at most.

@@ -1,10 +1,15 @@
 """The baselines that share our reduction, and with it our rows, strategy and calibration."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sktime_bel.baselines._learners import BaselineRegressor
-from sktime_bel.forecasters import BaseWindowForecaster
-from sktime_bel.forecasters._base import Context, KnownAhead, OptionalBounds, Periods
+from sktime_bel.forecasters import (
+    BaseWindowForecaster,
+    Context,
+    KnownAhead,
+    OptionalBounds,
+    Periods,
+)
 
 
 class _Baseline(BaseWindowForecaster):
@@ -56,6 +61,10 @@ class PersistenceBaseline(_Baseline):
 
     _kind = "persistence"
     _screens_origin = False  # The screen still keeps glitches out of its intervals.
+
+    def predict_scenario(self, *args: Any, **kwargs: Any) -> Any:
+        """Raise: no input moves this forecast."""
+        raise NotImplementedError("Persistence uses no inputs, so every scenario gives `predict`.")
 
 
 class ARBaseline(_Learned):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import metrics, plotting
-from sktime_bel.baselines._windowed import (
+from sktime_bel.baselines import (
     ARBaseline,
     MLPBaseline,
     PersistenceBaseline,

@@ -10,11 +10,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from sktime_bel import metrics, plotting
-from sktime_bel.baselines._learners import BaselineRegressor
+from sktime_bel.baselines import BaselineRegressor
 from sktime_bel.benchmark import _quoted
 from sktime_bel.benchmark._document import Document, Section, canvas, cell
-from sktime_bel.context import Frame, Layout, Stretch
+from sktime_bel.context import Layout, Stretch
 from sktime_bel.datasets import align, load
+from sktime_bel.engine import Frame
 from sktime_bel.quantities import quantity
 from sktime_bel.regressors import ANFISRegressor, BELFISRegressor, DBELRegressor
 
@@ -42,7 +43,7 @@ class _Pairs:
     @classmethod
     def of(cls, series: pd.Series) -> Self:
         rows = Stretch(series.to_numpy()[:, None], [series.name])
-        frame = Frame(Layout.of(rows, _N_LAGS, [0]), rows)
+        frame = Frame.starting(Layout.of(rows, _N_LAGS, [0]), rows)
         origins = frame.complete(1)
         if len(origins) < 100:
             raise ValueError(f"The protocol needs hourly {series.name} from 1976 to 1996.")

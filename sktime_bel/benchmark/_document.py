@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sktime_bel._files import write_together
-from sktime_bel._text import printable
+from sktime_bel._text import as_text, printable
 
 
 @dataclass
@@ -82,11 +82,12 @@ def to_csv(table: pd.DataFrame) -> str:
     """Return CSV in which no text can be taken for a formula by a spreadsheet."""
     table = table.copy()
     for name in table.columns[table.dtypes.map(pd.api.types.is_string_dtype)]:
-        risky = [
-            v for v in table[name].unique() if isinstance(v, str) and re.match(r"\s*[=+@-]", v)
-        ]
-        if risky:
-            table[name] = table[name].replace({text: f"'{text}" for text in risky})
+        if risky := {
+            cell: as_text(cell)
+            for cell in table[name].unique()
+            if isinstance(cell, str) and as_text(cell) != cell
+        }:
+            table[name] = table[name].replace(risky)
     return table.to_csv(index=False, lineterminator="\r\n", float_format="%.12g")
 
 

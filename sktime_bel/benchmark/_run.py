@@ -20,7 +20,7 @@ from sktime.forecasting.base import BaseForecaster
 from sktime.utils.parallel import parallelize
 
 from sktime_bel._files import check_folder, replacing
-from sktime_bel.baselines._rule import RuleBaseline
+from sktime_bel.baselines import RuleBaseline
 from sktime_bel.benchmark._models import Models, by_name, spec_of
 from sktime_bel.benchmark._results import FILES, Results
 from sktime_bel.benchmark._scores import COVERAGE, Run
@@ -162,7 +162,7 @@ def run(
 def _applies(job: _Job) -> bool:
     """Tell whether a default model is one that the field would expect on this task."""
     model, task = model_for(job.model, None, 1), job.task
-    fitting = History.of(task.y.iloc[: task.n_fit], task.X).stretch()
+    fitting = History.of(task.y.iloc[: task.n_fit], task.X).rows
     return not isinstance(model, RuleBaseline) or model.applies_to(fitting)
 
 

@@ -11,9 +11,10 @@ from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import timegrid
 from sktime_bel.benchmark._issued import Issued
-from sktime_bel.context import whole_origins, without_parts
+from sktime_bel.context import without_parts
 from sktime_bel.datasets import load
 from sktime_bel.datasets.toolkit import step_name
+from sktime_bel.engine import whole_origins
 from sktime_bel.forecasters import known_as
 from sktime_bel.outlook import choose_target, storm_event, target_and_inputs
 from sktime_bel.quantities import check_side

@@ -34,7 +34,7 @@ def drag(
     members = [output.with_stem(f"{output.stem}_{k + 1:03d}") for k in range(paths)]
     targets = [("--output", path, (".csv", ".txt")) for path in (output, *members)]
     check_targets([*targets, ("--plot", plot, PICTURES)], [str(source)] if source else [])
-    from sktime_bel.outlook import DragFile
+    from sktime_bel.outlook import DragFile, draw_drag
 
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
         file = DragFile.fit(source, model)
@@ -43,10 +43,8 @@ def drag(
             show("Writing the paths", done, paths)
             file.write(members[done], rows)
     if plot is not None:
-        from sktime_bel.outlook._drag.figure import draw
-
         with replacing(plot) as draft:
-            draw(file, with_paths=paths > 0).savefig(draft, dpi=130)
+            draw_drag(file, with_paths=paths > 0).savefig(draft, dpi=130)
     last = file.observed.index[-1].date()
     if (age := (datetime.now(UTC).date() - last).days) > _STALE_DAYS:
         say(f"Warning: The data are stale: the last observed day was {age:,} days ago.")

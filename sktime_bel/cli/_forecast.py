@@ -1,10 +1,10 @@
 """``sktime-bel forecast``"""
 
-import json
 import pickle
 import sys
 import zipfile
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -14,17 +14,16 @@ from typer import Argument, Option
 
 from sktime_bel._files import replacing
 from sktime_bel._progress import listening
-from sktime_bel.cli import _options
-from sktime_bel.cli._console import QUICK_FIT, print_table, progress, say
+from sktime_bel.cli import _options, _tables
+from sktime_bel.cli._console import QUICK_FIT, progress, say
+from sktime_bel.cli._tables import Events
 from sktime_bel.cli._targets import PICTURES, check_targets
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sktime_bel.outlook import Outlook
-
-Events = dict[str, dict[str, Any]]
+    from sktime_bel.outlook import Outlook, PanelOutlook
 
 _HORIZON = 6
 # Six steps of a 13-month mean would only reach the present. This many reach its next extreme.
@@ -38,6 +37,10 @@ def forecast(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_options.SOURCES_HELP)],
     target: Annotated[str | None, Option(metavar="NAME", help="What to forecast.")] = None,
     inputs: _options.Inputs = None,
+    series_column: Annotated[
+        str | None,
+        Option(metavar="NAMES", help="In a long table, the columns that name each row's series."),
+    ] = None,
     horizon: Annotated[
         int | None,
         Option(
@@ -95,64 +98,108 @@ def forecast(
     files = [("--output", output, (".csv", ".json")), ("--plot", plot, PICTURES)]
     check_targets([*files, ("--save", save, ())], sources)
     _check_saved_model(save, load, [output, plot])
-    from sktime_bel import datasets
     from sktime_bel.datasets.toolkit import to_utc
-    from sktime_bel.outlook import Outlook, choose_target
-    from sktime_bel.outlook._outlook import open_forecaster
+    from sktime_bel.outlook import Outlook, open_forecaster
 
-    issued = to_utc(as_of or datetime.now(UTC))
     saved = None if load is None else open_forecaster(load, allow_pickle)
-    step_saved = None if saved is None else getattr(saved.cutoff, "freq", None)
-    data = datasets.load(sources, **reading, as_of=as_of, usual_step=step_saved)
     asked = getattr(saved, "asked_", {})
     coverage = coverage or asked.get("coverage", _COVERAGE)
     if not threshold:
         threshold, side = asked.get("threshold"), side or asked.get("side")
-    if saved is not None:
-        if as_of and Outlook(saved, data, None).steps_behind(issued) < 0:
-            raise ValueError(f"{load} has seen up to {saved.cutoff[0]}, which is past --as-of.")
-        outlook = Outlook.continued(saved, data, target, _options.names(inputs))
-    else:
-        target = choose_target(data, target)
-        _events(target, threshold, side)  # A mistyped threshold should not wait for the fit.
-        horizon = horizon or (_CYCLE_HORIZON if quantity(target).known_after else _HORIZON)
-        with progress(quiet_for=QUICK_FIT) as show, listening(show):
-            outlook = Outlook.fit(data, target, _options.names(inputs), horizon, model or "BELFIS")
+    series_column = series_column or asked.get("series_column")
+    issued = to_utc(as_of or datetime.now(UTC))
+    if saved is not None and as_of and Outlook(saved, None, None).steps_behind(issued) < 0:
+        raise ValueError(f"{load} has seen up to {saved.cutoff[0]}, which is past --as-of.")
+    reading |= {"as_of": as_of, "usual_step": saved and getattr(saved.cutoff, "freq", None)}
+    job = _Job(sources, reading, saved, target, _options.names(inputs), horizon, model or "BELFIS")
+    outlook: Outlook | PanelOutlook
+    with progress(quiet_for=QUICK_FIT) as show, listening(show):
+        if series_column:
+            outlook = job.panel(series_column)
+        else:
+            data, outlook = job.series(lambda name: _events(name, threshold, side))
     events = _events(outlook.known_as, threshold, side)
     table = _with_events(partial(outlook.table, horizon, coverage), events)
-    nowcasts = _with_events(partial(outlook.nowcasts, coverage), events)
     parts = outlook.explanation(horizon) if explain else None
     if parts is not None:
         table = table.join(parts.set_axis(table.index).add_prefix("part: "))
     events = {column: event for column, event in events.items() if column in table}
-    _say_what_was_read(data, outlook, nowcasts)
-    if extreme := outlook.next_extreme(horizon, coverage) if "lower" in table else None:
-        say(f"{extreme}. The ranges hold {coverage:.0%}.")
-    if (behind := outlook.steps_behind(issued)) >= _STALE_STEPS:
-        when = f"{issued:%Y-%m-%d %H:%M} UTC"
-        say(f"Warning: The data are stale: they end {behind:,} steps before {when}.")
+    facts = {"target": outlook.y.name, "coverage": coverage, **events.get("probability", {})}
+    facts |= {"thresholds": events} if len(events) > 1 else {}
+    if isinstance(outlook, Outlook):
+        facts |= _tell(data, outlook, coverage, _events(outlook.known_as, threshold, side), issued)
+        if "lower" in table and (extreme := outlook.next_extreme(horizon, coverage)):
+            say(f"{extreme}. The ranges hold {coverage:.0%}.")
+            facts["next_extreme"] = extreme.to_dict()
 
     if save is not None:
-        outlook.forecaster.asked_ = {"coverage": coverage, "threshold": threshold, "side": side}
+        asked = {"coverage": coverage, "threshold": threshold, "side": side}
+        outlook.forecaster.asked_ = asked | {"series_column": series_column}
         outlook.save(save)
     if plot is not None:
         _draw(outlook, table, parts, coverage, plot, issued if as_of else None)
     if output is not None:
         with replacing(output) as draft:
-            facts = {
-                "target": outlook.y.name,
-                "coverage": coverage,
-                **events.get("probability", {}),
-            }
-            facts |= {"thresholds": events} if len(events) > 1 else {}
-            facts |= {"nowcasts": _records(nowcasts)} if len(nowcasts) else {}
-            facts |= {"next_extreme": extreme.to_dict()} if extreme else {}
             as_json = output.suffix.lower() == ".json"
-            draft.write_text(_json(table, facts) if as_json else _csv(table), encoding="utf-8")
+            text = _tables.to_json(table, facts) if as_json else _tables.to_csv(table)
+            draft.write_text(text, encoding="utf-8")
     if sys.stdout.isatty():
-        _print(table, outlook.y, coverage, events)
+        _tables.show(table, outlook.y.name, outlook.forecaster.cutoff, coverage, events)
     else:
-        sys.stdout.write(_csv(table))
+        sys.stdout.write(_tables.to_csv(table))
+
+
+@dataclass
+class _Job:
+    """What to read, and the model to fit to it or the saved one to update."""
+
+    sources: list[str]
+    reading: dict[str, Any]
+    saved: Any
+    target: str | None
+    inputs: list[str]
+    horizon: int | None
+    model: str
+
+    def series(self, check: Callable[[str], Any]) -> tuple["pd.DataFrame", "Outlook"]:
+        """``check`` is called with the target, so that a mistake need not wait for the fit."""
+        from sktime_bel.datasets import load
+        from sktime_bel.outlook import Outlook, choose_target
+
+        data = load(self.sources, **self.reading)
+        if self.saved is not None:
+            return data, Outlook.continued(self.saved, data, self.target, self.inputs)
+        check(target := choose_target(data, self.target))
+        horizon = self.horizon or (_CYCLE_HORIZON if quantity(target).known_after else _HORIZON)
+        return data, Outlook.fit(data, target, self.inputs, horizon, self.model)
+
+    def panel(self, series_column: str) -> "PanelOutlook":
+        from sktime_bel.datasets import read_long
+        from sktime_bel.outlook import PanelOutlook
+
+        tables = read_long(self.sources, series_column, **self.reading)
+        say(f"Read {len(tables):,} series, of up to {max(map(len, tables.values())):,} steps.")
+        if self.saved is not None:
+            return PanelOutlook.continued(self.saved, tables)
+        return PanelOutlook.fit(
+            tables, self.target, self.inputs, self.horizon or _HORIZON, self.model
+        )
+
+
+def _tell(
+    data: "pd.DataFrame",
+    outlook: "Outlook",
+    coverage: float,
+    events: Events,
+    issued: "pd.Timestamp",
+) -> dict[str, Any]:
+    """Say what was read of one series, and return its nowcasts for the JSON."""
+    nowcasts = _with_events(partial(outlook.nowcasts, coverage), events)
+    _say_what_was_read(data, outlook, nowcasts)
+    if (behind := outlook.steps_behind(issued)) >= _STALE_STEPS:
+        when = f"{issued:%Y-%m-%d %H:%M} UTC"
+        say(f"Warning: The data are stale: they end {behind:,} steps before {when}.")
+    return {"nowcasts": _tables.records(nowcasts)} if len(nowcasts) else {}
 
 
 def _events(name: Any, thresholds: list[str] | None, side: str | None) -> Events:
@@ -224,7 +271,7 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.D
 
 
 def _draw(
-    outlook: "Outlook",
+    outlook: "Outlook | PanelOutlook",
     table: "pd.DataFrame",
     parts: "pd.DataFrame | None",
     coverage: float,
@@ -233,8 +280,11 @@ def _draw(
 ) -> None:
     from matplotlib.figure import Figure
 
-    from sktime_bel.plotting import plot_explanation, plot_fan
+    from sktime_bel.plotting import plot_explanation, plot_fan, plot_panel
 
+    if "series" in table:
+        with replacing(path) as draft:
+            return plot_panel(table, outlook.y).savefig(draft, dpi=130)
     figure = Figure((9, 4.5 if parts is None else 8), layout="constrained")
     fan, *below = figure.subplots(1 if parts is None else 2, squeeze=False)[:, 0]
     if parts is not None:
@@ -243,48 +293,3 @@ def _draw(
     plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=fan, issued=issued)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=130)
-
-
-def _with_iso_times(table: "pd.DataFrame") -> "pd.DataFrame":
-    if table["time"].dtype.kind != "M":
-        return table
-    return table.assign(time=table["time"].dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
-
-
-def _csv(table: "pd.DataFrame") -> str:
-    return _with_iso_times(table).to_csv(index=False, lineterminator="\n", float_format="%.10g")
-
-
-def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    return _with_iso_times(table).to_dict("records")
-
-
-def _json(table: "pd.DataFrame", facts: dict[str, Any]) -> str:
-    return json.dumps({**facts, "forecasts": _records(table)}, indent=2, allow_nan=False) + "\n"
-
-
-def _print(table: "pd.DataFrame", y: "pd.Series", coverage: float, events: Events) -> None:
-    import numpy as np
-
-    from sktime_bel.timegrid import format_time
-
-    # Enough decimals to show the interval's width, or else the forecast, to three digits.
-    size = (table["upper"] - table["lower"]).min() if "lower" in table else 0
-    size = size or table["forecast"].abs().max() or 1
-    number = f"{{:.{int(np.clip(2 - np.floor(np.log10(size)), 0, 15))}f}}".format
-    shown = {
-        "time": [format_time(time, y.index) for time in table["time"]],
-        "lead": table["lead"].map(str),
-        quantity(y.name).title: table["forecast"].map(number),
-    }
-    if "lower" in table:
-        limits = table["lower"].map(number) + " to " + table["upper"].map(number)
-        shown[f"{100 * coverage:g}% interval"] = limits
-    for column, event in events.items():
-        header = f"P({'≥' if event['side'] == 'above' else '≤'} {event['threshold']:.4g})"
-        shown[header] = table[column].map(lambda p: f"{p:.1%}" if p >= 0.001 else "<0.1%")
-    print_table([list(shown), *zip(*shown.values(), strict=True)])
-    if parts := [column for column in table if column.startswith("part: ")]:
-        print()
-        rows = [[column.removeprefix("part: "), *table[column].map(number)] for column in parts]
-        print_table([["parts, by lead", *shown["lead"]], *rows])

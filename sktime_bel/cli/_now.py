@@ -47,8 +47,7 @@ def now(
 
 
 def _print(bulletin: "Bulletin") -> None:
-    from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS
-    from sktime_bel.outlook._wording import percent
+    from sktime_bel.outlook import COVERAGE, WINDOWS, percent
 
     risks = [["within", *(f"{hours} h" for hours in WINDOWS)]]
     for outlook in bulletin.outlooks:

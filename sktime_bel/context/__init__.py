@@ -3,52 +3,43 @@
 Give a forecaster a list of pieces as ``context``. A setting left at None is worked out in ``fit``.
 """
 
-from sktime_bel.context._anchoring import SHORT
-from sktime_bel.context._auto import choose, pooled
-from sktime_bel.context._calendar import Calendar
+from sktime_bel.context._calendar import CYCLES, Calendar
+from sktime_bel.context._context import TRANSFORMS, Context
 from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._cycle import Cycle
-from sktime_bel.context._detail import Detail, part_names, without_parts
-from sktime_bel.context._filler import Filler
-from sktime_bel.context._frame import Frame, whole_origins
-from sktime_bel.context._layout import Layout
-from sktime_bel.context._limits import observations
+from sktime_bel.context._detail import Detail, part_names, parts_of, without_parts
+from sktime_bel.context._layout import Column, Layout
 from sktime_bel.context._memory import Memory
-from sktime_bel.context._panel import PanelFrame
-from sktime_bel.context._piece import Alarms, Piece, Stretch, Tap
+from sktime_bel.context._periods import FEWEST_TURNS, find_periods
+from sktime_bel.context._piece import Piece, Stretch, Tap
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
-from sktime_bel.context._screen import Screen
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
-from sktime_bel.context._window import Window, bridge
+from sktime_bel.context._window import Window
 
 __all__ = [
-    "SHORT",
-    "Alarms",
+    "CYCLES",
+    "FEWEST_TURNS",
+    "TRANSFORMS",
     "Calendar",
+    "Column",
+    "Context",
     "Coupling",
     "Cycle",
     "Detail",
-    "Filler",
-    "Frame",
     "Layout",
     "Memory",
-    "PanelFrame",
     "Piece",
     "Recurrence",
     "Scale",
-    "Screen",
     "Season",
     "Stretch",
     "Tap",
     "Trend",
     "Window",
-    "bridge",
-    "choose",
-    "observations",
+    "find_periods",
     "part_names",
-    "pooled",
-    "whole_origins",
+    "parts_of",
     "without_parts",
 ]

@@ -35,6 +35,10 @@ class Calendar(Piece):
             check_whole(getattr(self, cycle) or 0, f"Calendar's {cycle}", 0)
         return self
 
+    @property
+    def reads_target(self) -> bool:
+        return False
+
     def _waves(self) -> dict[str, float]:
         """Return each wave's turns a day."""
         waves = {
@@ -47,8 +51,8 @@ class Calendar(Piece):
         return waves
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        assert series.clock is not None, "The piece must be settled first."
-        days, tracks = series.clock(), []
+        assert series.days is not None, "The piece must be settled first."
+        days, tracks = series.days, []
         for rate in self._waves().values():
             turns = rate * days
             # Rounded to a ten-millionth of a turn, so that equal phases give equal numbers, and a

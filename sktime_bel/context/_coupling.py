@@ -61,6 +61,10 @@ class Coupling(Piece):
     def lookback(self) -> int:
         return _N_LAGS - 1
 
+    @property
+    def reads_target(self) -> bool:
+        return False
+
     def _plan(self, series: Stretch) -> tuple[list[str], list[dict[str, int]]]:
         """Return the functions that can be had, and the inputs' columns: whole, then by part."""
         whole = {name: at for name in _INPUTS if (at := series.find(name)) is not None}
@@ -99,8 +103,10 @@ class Coupling(Piece):
         n_parts, taps, track = len(columns) - 1, [], 0
         for name in functions:
             taps += [Tap(track, lag, at_lag(name, lag), "coupling") for lag in range(_N_LAGS)]
-            others = [f"memory({name}, {half_life:g})" for half_life in self.half_lives]
-            others += [f"{name}[{k}/{n_parts}]" for k in range(2, n_parts + 1)]
-            taps += [Tap(track + 1 + k, 0, other, "coupling") for k, other in enumerate(others)]
+            others: list[tuple[str, int | None]] = []
+            others += [(f"memory({name}, {half_life:g})", None) for half_life in self.half_lives]
+            others += [(f"{name}[{k}/{n_parts}]", track) for k in range(2, n_parts + 1)]
+            for k, (other, whole) in enumerate(others, track + 1):
+                taps.append(Tap(k, 0, other, "coupling", part_of=whole))
             track += 1 + len(others)
         return taps

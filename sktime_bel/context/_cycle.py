@@ -52,4 +52,4 @@ class Cycle(Piece):
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         names = [f"age({age:g} yr)" for age in _AGES]
         names += [f"{name}*{series.names[0]}" for name in names]
-        return [Tap(k, 0, name, "cycle") for k, name in enumerate(names)]
+        return [Tap(k, 0, name, "solar cycle") for k, name in enumerate(names)]

@@ -31,11 +31,6 @@ def parts_of(names: Iterable[Hashable]) -> dict[Hashable, list[str]]:
     }
 
 
-def whole_of(name: str) -> str | None:
-    """Return the input of which this names a part, if it does."""
-    return match[1] if (match := _PART.fullmatch(name)) else None
-
-
 def without_parts(names: Iterable[Hashable]) -> list[Hashable]:
     """Return the inputs themselves."""
     names = list(names)
@@ -51,6 +46,10 @@ class Detail(Piece):
     and the mean tell it.
     """
 
+    @property
+    def reads_target(self) -> bool:
+        return False
+
     def _parts(self, series: Stretch) -> list[tuple[Hashable, str]]:
         return [(name, p) for name, parts in parts_of(series.names[1:]).items() for p in parts[1:]]
 
@@ -58,4 +57,7 @@ class Detail(Piece):
         return [series.values[:, series.names.index(part)] for _, part in self._parts(series)]
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
-        return [Tap(k, 0, part, str(name)) for k, (name, part) in enumerate(self._parts(series))]
+        return [
+            Tap(k, 0, part, "detail", source=series.names.index(name, 1), part_of=0)
+            for k, (name, part) in enumerate(self._parts(series))
+        ]

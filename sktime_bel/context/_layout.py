@@ -1,21 +1,43 @@
-"""The one owner of a row: its columns, their names and groups, and the running state."""
+"""The columns of a row, which all series of a forecaster share."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
-from sktime_bel.context._activity import Activity
-from sktime_bel.context._detail import parts_of, whole_of
+from sktime_bel.context._context import Context, settled
+from sktime_bel.context._detail import parts_of
 from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
-from sktime_bel.context._scale import Scale
-from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
 from sktime_bel.state import Part
 
-_Kind = TypeVar("_Kind", bound=Piece)
+
+@dataclass(frozen=True)
+class Column(Part):
+    """One value of a row: a track, read so many steps before the origin."""
+
+    name: str
+    track: int
+    #: Negative only for an input that is known ahead.
+    delay: int
+    #: What an explanation counts it to: an input, by its place among the sources, or a kind of
+    #: context, by its word. An input's name can therefore be anything.
+    group: int | str
+    #: Whether it is made from the target, and so is missing when that is.
+    reads_target: bool = False
+    #: Whether it is a value of the target, from which an anchor's level is taken off.
+    level: bool = False
+    #: For a part of a step, the track of the whole step's mean.
+    part_of: int | None = None
+
+    @classmethod
+    def of(cls, tap: Tap, piece: Piece, first_track: int) -> Self:
+        """Place a piece's tap among all tracks."""
+        whole = None if tap.part_of is None else tap.source or first_track + tap.part_of
+        track, group = first_track + tap.track, tap.source or tap.group
+        return cls(tap.name, track, tap.delay, group, piece.reads_target, tap.level, whole)
 
 
 @dataclass
@@ -29,116 +51,71 @@ class Layout(Part):
 
     length: int
     #: The series' columns that get a window, and those of them that are known ahead.
-    columns: list[int]
+    windowed: list[int]
     known: list[int]
-    #: The columns that the pieces may read: those, and then their finer parts.
+    #: The columns that the pieces may read, which are those and then their finer parts.
     sources: list[int]
-    #: The sources' names.
-    series_names: list[Hashable]
+    source_names: list[Hashable]
     #: None for the bare window.
     pieces: list[Piece] | None
-    #: Each running piece's state before the first row that the forecaster keeps.
-    states: list[np.ndarray]
-    #: Each running piece's first track. The windowed columns are the tracks before them.
+    #: Where the tracks of each piece begin, and last those of the target's activity.
     first_tracks: list[int]
-    #: Each shared column's track and delay, its name and its group.
-    taps: np.ndarray
-    shared_names: list[str]
-    shared_groups: list[str]
-    #: The shared columns that are values of the target.
-    levels: list[int]
+    shared: list[Column]
+    #: Whether many series share it, each with a scale, a season and an anchor of its own.
+    pooled: bool = False
 
     @classmethod
     def of(
         cls,
         series: Stretch,
         length: int,
-        columns: list[int],
+        windowed: list[int],
         known: Sequence[int] = (),
         pieces: Sequence[Piece] | None = None,
     ) -> Self:
-        """Lay out the rows of a series, from its first row on."""
+        """Lay out the rows of a series, with the pieces settled on it."""
         parts = parts_of(series.names[1:])
-        finer = [series.names.index(p) for c in columns[1:] for p in parts.get(series.names[c], [])]
-        sources = columns + finer * (pieces is not None)
-        names = ["y" if series.names[c] is None else series.names[c] for c in sources]
-        layout = cls(
-            length, columns, list(known), sources, names, None, [], [], np.empty(0), [], [], []
-        )
-        if pieces is not None:
-            layout.pieces = layout._settled(series, pieces)
-        taps = [
-            Tap(at, lag, at_lag(names[at], lag), str(names[at]) if at else "window", at == 0)
-            for at in range(len(columns))
-            for lag in reversed(range(length))
+        finer = [
+            series.names.index(p) for c in windowed[1:] for p in parts.get(series.names[c], [])
         ]
-        seen, n_tracks = layout.seen(series), len(columns)
-        for piece in layout.running:
-            state = piece.start(seen)
-            taps += [tap._replace(track=n_tracks + tap.track) for tap in piece.taps(seen, length)]
-            layout.states.append(state)
-            layout.first_tracks.append(n_tracks)
-            n_tracks += len(piece.tracks(seen.cut(0, 1), state.copy()))
-        layout.taps = np.array([tap[:2] for tap in taps], dtype=np.int64)
-        layout.shared_names = [tap.name for tap in taps]
-        layout.shared_groups = [tap.group for tap in taps]
-        layout.levels = [at for at, tap in enumerate(taps) if tap.level]
-        return layout
+        sources = windowed if pieces is None else windowed + finer
+        names = ["y" if series.names[c] is None else series.names[c] for c in sources]
+        bare = cls(length, windowed, list(known), sources, names, None, [], [])
+        if pieces is not None:
+            bare.pieces = settled(pieces, series)
+        return bare.with_columns(bare.start(series), series)
 
-    def _settled(self, series: Stretch, pieces: Sequence[Piece]) -> list[Piece]:
-        """Settle the pieces. Those that change the target go in turn, each on the last's result."""
-        done: dict[int, Piece] = {}
-        for kind in (Scale, Season, Trend):
-            own = [at for at, piece in enumerate(pieces) if isinstance(piece, kind)]
-            if len(own) > 1:
-                raise ValueError(f"A context can have one {kind.__name__} only.")
-            for at in own:
-                done[at] = pieces[at].settled(
-                    replace(self, pieces=list(done.values())).seen(series)
-                )
-        return [done.get(at) or piece.settled(series) for at, piece in enumerate(pieces)]
+    def with_columns(self, context: Context, series: Stretch) -> Self:
+        """Return the layout with the columns that its windows and a series' pieces make."""
+        shared = [
+            Column(at_lag(name, lag), at, lag, at or "recent change", at == 0, at == 0)
+            for at, name in enumerate(self.source_names[: len(self.windowed)])
+            for lag in reversed(range(self.length))
+        ]
+        seen, first_tracks = context.seen(series), [len(self.windowed)]
+        for piece, state in zip(context.pieces or [], context.states, strict=False):
+            shared += [Column.of(t, piece, first_tracks[-1]) for t in piece.taps(seen, self.length)]
+            first_tracks.append(first_tracks[-1] + len(piece.tracks(seen.cut(0, 1), state.copy())))
+        return replace(self, first_tracks=first_tracks, shared=shared)
 
-    def restarted(self, series: Stretch) -> Self:
-        """Return the layout with its state begun anew at the first of these rows."""
-        seen = self.seen(series)
-        return replace(self, states=[piece.start(seen) for piece in self.running])
+    def start(self, series: Stretch) -> Context:
+        """Return a series' context before its first row."""
+        pieces = self.pieces
+        if self.pooled and pieces:
+            pieces = settled(pieces, series, only_transforms=True)
+        return Context(self.sources, self.source_names, pieces, []).restarted(series)
 
     @property
     def bare(self) -> bool:
         return self.pieces is None
 
-    @property
-    def running(self) -> list[Piece]:
-        """The pieces, and last the target's activity, which every context has."""
-        return [] if self.pieces is None else [*self.pieces, Activity()]
+    @cached_property
+    def anchor(self) -> int | None:
+        """The first of the anchor's tracks, if there is an anchor."""
+        pairs = zip(self.pieces or [], self.first_tracks, strict=False)
+        return next((first for piece, first in pairs if isinstance(piece, Trend)), None)
 
     @cached_property
-    def scale(self) -> Scale | None:
-        return self._only(Scale)
-
-    @cached_property
-    def season(self) -> Season | None:
-        return self._only(Season)
-
-    @cached_property
-    def trend(self) -> Trend | None:
-        return self._only(Trend)
-
-    def _only(self, kind: type[_Kind]) -> _Kind | None:
-        return next((piece for piece in self.pieces or [] if isinstance(piece, kind)), None)
-
-    def place(self, piece: Piece) -> int:
-        """Return where a piece stands among the running ones."""
-        return next(at for at, other in enumerate(self.running) if other is piece)
-
-    def factors(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the term and factor that bring a model's values at these steps onto the scale."""
-        term, factor = (self.season or Season()).at(steps)
-        if trend := self.trend:
-            return term + factor * trend.mean, factor * trend.unit
-        return term, factor
-
-    @property
     def lookback(self) -> int:
         """How many rows before an origin its row needs."""
         return max([self.length - 1, *(piece.lookback for piece in self.pieces or [])])
@@ -151,82 +128,47 @@ class Layout(Part):
     @property
     def known_at(self) -> list[int]:
         """Where the columns that are known ahead stand among the windows."""
-        return [self.columns.index(column) for column in self.known]
+        return [self.windowed.index(column) for column in self.known]
 
     @cached_property
-    def of_target(self) -> np.ndarray:
-        """Mark the shared columns that a gap in the target can take."""
-        return np.isin(self.shared_groups, ["window", "memory"])
+    def levels(self) -> list[int]:
+        return [at for at, column in enumerate(self.shared) if column.level]
 
     @cached_property
-    def follows_target(self) -> np.ndarray:
-        """Mark the shared columns that depend on the target's values."""
-        return np.isin(self.shared_groups, ["window", "memory", "recurrence", "cycle", "trend"])
+    def reads_target(self) -> np.ndarray:
+        return np.array([column.reads_target for column in self.shared])
 
     @cached_property
     def parts(self) -> dict[int, list[int]]:
         """For the newest column of each finer input, the columns of its parts but the first."""
+        newest = {c.track: at for at, c in enumerate(self.shared) if c.delay == 0}
         found: dict[int, list[int]] = {}
-        for at, name in enumerate(self.shared_names):
-            if (whole := whole_of(name)) and at_lag(whole, 0) in self.shared_names:
-                found.setdefault(self.shared_names.index(at_lag(whole, 0)), []).append(at)
+        for at, column in enumerate(self.shared):
+            if column.part_of is not None:
+                found.setdefault(newest[column.part_of], []).append(at)
         return found
 
     @property
     def width(self) -> int:
-        return len(self.taps) + len(self.own_taps(1))
+        return len(self.columns(1))
 
-    def own_taps(self, lead: int) -> list[Tap]:
-        """Return a lead's own columns. Only an input known ahead has a negative delay."""
-        names = self.series_names
-        taps = [
-            tap._replace(track=first + tap.track)
-            for piece, first in zip(self.running, self.first_tracks, strict=True)
+    def own(self, lead: int) -> list[Column]:
+        """Return a lead's own columns."""
+        names = self.source_names
+        of_pieces = [
+            Column.of(tap, piece, first)
+            for piece, first in zip(self.pieces or [], self.first_tracks, strict=False)
             for tap in piece.lead_taps(names[0], lead)
         ]
-        ahead = [Tap(at, -lead, at_lag(names[at], -lead), str(names[at])) for at in self.known_at]
-        return taps + ahead
+        return of_pieces + [Column(at_lag(names[at], -lead), at, -lead, at) for at in self.known_at]
+
+    def columns(self, lead: int) -> list[Column]:
+        return self.shared + self.own(lead)
 
     def names(self, lead: int) -> list[str]:
-        return self.shared_names + [tap.name for tap in self.own_taps(lead)]
-
-    def groups(self, lead: int) -> list[str]:
-        return self.shared_groups + [tap.group for tap in self.own_taps(lead)]
+        return [column.name for column in self.columns(lead)]
 
     def windows(self, shared: np.ndarray) -> np.ndarray:
         """Return a view of rows' windows, as (origin, column, lag)."""
-        n_lags = len(self.columns) * self.length
-        return shared[:, :n_lags].reshape(len(shared), len(self.columns), self.length)
-
-    def seen(self, series: Stretch) -> Stretch:
-        """Return the series as the pieces see it: its sources, with the target as a model does."""
-        values = series.values.T[self.sources].T
-        if self.scale:
-            values[:, 0] = self.scale.forward(values[:, 0])
-        if self.season or self.trend:
-            term, factor = self.factors(series.start + np.arange(len(values)))
-            values[:, 0] = (values[:, 0] - term) / factor
-        return replace(series, values=values, names=self.series_names, unscaled=series.values[:, 0])
-
-    def tracks(self, series: Stretch) -> np.ndarray:
-        """Return every track, a row each, for rows that begin where the state stands."""
-        seen = self.seen(series)
-        tracks = list(seen.values.T[: len(self.columns)])
-        for piece, state in zip(self.running, self.states, strict=True):
-            tracks += piece.tracks(seen, state.copy())
-        return np.array(tracks, dtype=np.float64)
-
-    def state_after(self, series: Stretch, piece: Piece) -> np.ndarray:
-        state = self.states[self.place(piece)].copy()
-        piece.tracks(self.seen(series), state)
-        return state
-
-    def past(self, series: Stretch) -> Self:
-        """Return the layout with its state moved past these rows."""
-        if not any(state.size for state in self.states) or not len(series.values):
-            return self
-        seen, states = self.seen(series), [state.copy() for state in self.states]
-        for piece, state in zip(self.running, states, strict=True):
-            if state.size:
-                piece.tracks(seen, state)
-        return replace(self, states=states)
+        n_lags = len(self.windowed) * self.length
+        return shared[:, :n_lags].reshape(len(shared), len(self.windowed), self.length)

@@ -37,6 +37,10 @@ class Memory(Piece):
         longest = max(len(series.values) / _HALF_LIVES_IN_A_SERIES, _HALF_LIVES[0])
         return replace(self, half_lives=tuple(h for h in _HALF_LIVES if h <= longest))
 
+    @property
+    def reads_target(self) -> bool:
+        return not self.inputs
+
     def _pairs(self, series: Stretch) -> list[tuple[int, float]]:
         names = without_parts(series.names[1:])
         columns = [1 + series.names[1:].index(name) for name in names] if self.inputs else [0]
@@ -53,13 +57,7 @@ class Memory(Piece):
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         return [
-            Tap(
-                k,
-                0,
-                f"memory({series.names[c]}, {h:g})",
-                str(series.names[c]) if c else "memory",
-                c == 0,
-            )
+            Tap(k, 0, f"memory({series.names[c]}, {h:g})", "memory", level=c == 0, source=c or None)
             for k, (c, h) in enumerate(self._pairs(series))
         ]
 

@@ -5,8 +5,8 @@ the rows up to its own time alone. A column of a model's row is a *tap*: one tra
 number of steps before the origin. No piece can therefore see past an origin.
 """
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, fields
+from collections.abc import Hashable
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -16,38 +16,18 @@ from sktime_bel.quantities import Quantity, quantity
 from sktime_bel.state import Part
 
 
-class Alarms(NamedTuple):
-    """What the screen knew at each row that the forecasts from there must allow for."""
-
-    #: As (row, column): how far off the value that the models see is, if an undecided jump is real.
-    jumps: np.ndarray
-    #: During an event, the size of the target's recent moves, with their sign; else 0.
-    surprise: np.ndarray
-    #: 0 where a disturbed series has never been negative, and else minus infinity.
-    floor: np.ndarray
-
-    @classmethod
-    def none(cls, n_rows: int, n_columns: int) -> Self:
-        return cls(np.zeros((n_rows, n_columns)), np.zeros(n_rows), np.full(n_rows, -np.inf))
-
-
 @dataclass
-class Stretch:
+class Stretch(Part):
     """Consecutive rows of a series: the target in column 0, then the inputs, NaN in the gaps."""
 
     values: np.ndarray
     names: list[Hashable]
     #: Steps from the first row that was ever seen to the first row here.
     start: int = 0
-    #: Returns each row's time in days since 1970. None where the index is no time.
-    clock: Callable[[], np.ndarray] | None = None
+    #: Each row's time in days since 1970. None where the index is no time.
+    days: np.ndarray | None = None
     #: Whether the step and the values agree with the quantity that the target is named as.
     as_named: bool = True
-    #: After screening, if it changed anything: the values that were wild and are now NaN, and the
-    #: shift of level that has been taken off each of the target's.
-    wild: np.ndarray | None = None
-    offsets: np.ndarray | None = None
-    alarms: Alarms | None = None
     #: The target in its own unit, where column 0 holds it as a model sees it.
     unscaled: np.ndarray | None = None
 
@@ -55,21 +35,12 @@ class Stretch:
     def quantity(self) -> Quantity:
         return quantity(self.names[0] if self.as_named else None)
 
-    def alarms_at(self, rows: np.ndarray, delay: int = 0) -> Alarms:
-        """Return the alarms at some rows, with the target's last ``delay`` values hidden."""
-        if self.alarms is None:
-            return Alarms.none(len(rows), len(self.names))
-        jumps, surprise, floor = (track[rows - delay] for track in self.alarms)
-        jumps[:, 1:] = self.alarms.jumps[rows, 1:]
-        return Alarms(jumps, surprise, floor)
-
     @property
     def step(self) -> float | None:
         """The mean length of a step in days, if the index is a time."""
-        if self.clock is None or len(self.values) < 2:
+        if self.days is None or len(self.days) < 2:
             return None
-        days = self.clock()
-        return float(days[-1] - days[0]) / (len(days) - 1)
+        return float(self.days[-1] - self.days[0]) / (len(self.days) - 1)
 
     def find(self, name: str) -> int | None:
         """Return the column of the input that has this name, in any letter case."""
@@ -81,10 +52,14 @@ class Stretch:
 
     def cut(self, first: int, end: int | None = None) -> Self:
         """Return the values from one position up to another."""
-        clock = self.clock
-        later = None if clock is None else lambda: clock()[first:end]
-        values = self.values[first:end]
-        return type(self)(values, self.names, self.start + first, later, self.as_named)
+        days = None if self.days is None else self.days[first:end]
+        return type(self)(
+            self.values[first:end], self.names, self.start + first, days, self.as_named
+        )
+
+    def copy(self) -> Self:
+        days = None if self.days is None else self.days.copy()
+        return replace(self, values=self.values.copy(), days=days)
 
 
 class Tap(NamedTuple):
@@ -94,18 +69,28 @@ class Tap(NamedTuple):
     #: Steps before the origin.
     delay: int
     name: str
+    #: The word under which `explain` shows it.
     group: str
     #: Whether it is a value of the target, from which an anchor's level is taken off.
     level: bool = False
+    #: The input's column, if `explain` should count it to that input instead.
+    source: int | None = None
+    #: For a part of a step: the piece's track that has the whole step, unless the source does.
+    part_of: int | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Piece(Part):
-    """A piece's settings. Its running state is one array, which the `Layout` keeps."""
+    """A piece's settings. Its running state is one array, which the `Context` keeps."""
 
     def settled(self, series: Stretch) -> Self:
         """Return the piece with each setting checked, and worked out where it was left open."""
         return self
+
+    @property
+    def reads_target(self) -> bool:
+        """If not, the piece is not shown the target, and its columns go on while that is late."""
+        return True
 
     @property
     def lookback(self) -> int:

@@ -1,7 +1,7 @@
 """A scale on which large and small values of the target are equally uncertain."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Scale(Piece):
 
     kind: str | None = None
     #: Below this the logarithm goes on as a straight line, so that a later 0 does no harm.
-    knee: float = field(default=0.0, repr=False, compare=False)
+    knee: Any = field(default=0.0, repr=False, compare=False)
 
     def settled(self, series: Stretch) -> Self:
         kind, y = self.kind or series.quantity.scale or "sqrt", series.values[:, 0]

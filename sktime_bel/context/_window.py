@@ -31,22 +31,4 @@ class Window(Piece):
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         lags = range(window_length, self.length)
-        return [Tap(0, lag, at_lag(series.names[0], lag), "window", True) for lag in lags]
-
-
-def bridge(windows: np.ndarray) -> None:
-    """Fill each window's gaps from that window alone, in place; one with no value stays NaN.
-
-    A gap between two values is interpolated, and one at either end holds the nearest value.
-    """
-    missing = np.isnan(windows)
-    if not missing.any():
-        return
-    broken = missing.any(axis=2) & ~missing.all(axis=2)
-    values, missing = windows[broken], missing[broken]
-    lags = np.arange(windows.shape[2])
-    before = np.maximum.accumulate(np.where(missing, -1, lags), axis=1)
-    after = np.minimum.accumulate(np.where(missing, len(lags), lags)[:, ::-1], axis=1)[:, ::-1]
-    before, after = np.where(before < 0, after, before), np.where(after == len(lags), before, after)
-    low, high = np.take_along_axis(values, before, 1), np.take_along_axis(values, after, 1)
-    windows[broken] = low + (high - low) * (lags - before) / np.maximum(after - before, 1)
+        return [Tap(0, lag, at_lag(series.names[0], lag), "recent change", True) for lag in lags]

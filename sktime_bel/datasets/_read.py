@@ -189,7 +189,9 @@ def combine(
     with blame(contents[0].name + more):
         pieces = [p._replace(series=at_least(p.series, step)) for c in contents for p in c.pieces]
         if as_of is not None:
-            pieces = _known_by(pieces, as_of)
+            pieces = known_by(pieces, as_of)
+            if not pieces:
+                raise DataError(f"Nothing in it was known by {show(as_of)} UTC.")
         if quantity is None:
             columns = merge(pieces)
             result = to_frame(columns)
@@ -208,7 +210,7 @@ def combine(
     return result
 
 
-def _known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
+def known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
     """Return the pieces without the intervals that had not ended."""
     known = []
     for series, standing, runs_ahead in pieces:
@@ -216,8 +218,6 @@ def _known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:
             raise DataError("It has no dates, so it cannot be read as of a time.")
         if n_rows := len(series) if runs_ahead else ends(series.index).searchsorted(time, "right"):
             known.append(Piece(series.iloc[:n_rows], standing))
-    if not known:
-        raise DataError(f"Nothing in it was known by {show(time)} UTC.")
     return known
 
 

@@ -122,7 +122,8 @@ def _drop_duplicates(
             raise DataError(
                 f"Rows {numbers[table.index.searchsorted(table.index[at])]} and {numbers[at]} have "
                 f"the duplicate time {show(table.index[at])} but differ in {table.columns[column]}"
-                ". If another column completes the time, join the two; else choose with "
+                ". If another column completes the time, join the two. For many series, use "
+                "read_long (--series-column). Else choose with "
                 f"{option('duplicates', 'last')}, 'first' or 'mean'."
             )
     return groups.agg(keep or "first"), numbers[first]

@@ -2,19 +2,19 @@
 
 import warnings
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
-from sktime.split import CutoffSplitter, ExpandingWindowSplitter, SlidingWindowSplitter
 from sktime.split.base import BaseSplitter
 
-from sktime_bel import metrics, timegrid
+from sktime_bel import metrics
 from sktime_bel.evaluation._columns import predict_columns
-from sktime_bel.forecasters import known_as
+from sktime_bel.evaluation._folds import Data, Folds, folds_of
+from sktime_bel.forecasters import known_as, split
 from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import check_side, parse_event
 
@@ -22,22 +22,10 @@ _STRATEGIES = ("no-update_params", "update", "refit")
 _CRPS_LEVELS = [(k + 0.5) / 20 for k in range(20)]
 
 
-@dataclass
-class _Folds:
-    """A splitter's folds, as positions."""
-
-    #: The first and the last training row of each fold.
-    starts: np.ndarray
-    cutoffs: np.ndarray
-    leads: np.ndarray
-    #: How many of each fold's last targets are not yet known.
-    delay: int = 0
-
-
 def backtest(
     forecaster: BaseForecaster,
     cv: BaseSplitter,
-    y: pd.Series,
+    y: pd.Series | pd.DataFrame,
     X: pd.DataFrame | None = None,
     strategy: str = "no-update_params",
     coverage: float | None = None,
@@ -56,7 +44,8 @@ def backtest(
     Parameters
     ----------
     forecaster, cv, y, X
-        As in ``evaluate``, for one series. The forecaster is cloned.
+        As in ``evaluate``, with one column in ``y``. The forecaster is cloned. A panel is split
+        series by series, or on its common times if the series share a model.
     strategy : {"no-update_params", "update", "refit"}
         After the first fit: only see new rows, also learn from them, or fit anew at each origin.
     coverage : float or None
@@ -76,10 +65,10 @@ def backtest(
     Returns
     -------
     DataFrame
-        A row for each origin and lead: ``cutoff``, ``time``, ``lead``, ``y_true``, ``y_pred``,
-        and if asked ``lower``, ``upper``, ``probability`` and ``crps``. An origin that cannot be
-        forecast has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time`` in seconds, and the
-        ``threshold``, ``side`` and ``within`` that the table was made for.
+        A row for each origin and lead: a panel's levels, ``cutoff``, ``time``, ``lead``,
+        ``y_true``, ``y_pred``, and if asked ``lower``, ``upper``, ``probability`` and ``crps``. An
+        origin that cannot be forecast has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time``
+        in seconds, and the ``threshold``, ``side`` and ``within`` that the table was made for.
 
     Examples
     --------
@@ -98,10 +87,11 @@ def backtest(
         raise ValueError(f"coverage must lie between 0 and 1, got {coverage!r}.")
     if not isinstance(target_delay, int | np.integer) or target_delay < 0:
         raise ValueError(f"target_delay must be a whole number of steps, got {target_delay!r}.")
-    y, X = _regular(y, X)
-    level, side = None, check_side(side, known_as(y))
+    y, X = _one_column(y), None if X is None else pd.DataFrame(X)
+    name = known_as(max(split(y).values(), key=len))
+    level, side = None, check_side(side, name)
     if threshold is not None:
-        level, side = parse_event(threshold, side, known_as(y))
+        level, side = parse_event(threshold, side, name)
     asked: dict[str, Any] = {"coverage": coverage, "threshold": level, "side": side}
     if within:  # Passed on only if asked for, since a plugin's forecast_origins need not know it.
         asked["within"] = True
@@ -111,113 +101,114 @@ def backtest(
     if "calibrate" in forecaster.get_params(deep=False):
         forecaster.set_params(calibrate=coverage is not None or level is not None or crps)
 
-    folds = replace(_folds(cv, y), delay=int(target_delay))
-    if (folds.cutoffs - folds.delay < folds.starts).any():
-        raise ValueError(f"A target_delay of {target_delay} leaves a fold without training rows.")
-    if strategy != "refit" and (np.diff(folds.cutoffs) < 0).any():
-        raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
-    # Rows between two sliding windows never reach the forecaster, so such folds go one by one.
-    unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1 - folds.delay).all()
-    if strategy != "refit" and unbroken and offers(forecaster, ForecastsOrigins):
-        run = _all_at_once
-    else:
-        run = _one_by_one
-    began = perf_counter()
-    columns, fit_time = run(forecaster, folds, y, X, strategy, asked)
-    forecast_time = perf_counter() - began - fit_time
-    cutoffs = np.repeat(folds.cutoffs, len(folds.leads))
-    leads = np.tile(folds.leads, len(folds.cutoffs))
-    if crps:
-        quantiles = columns.pop("quantiles").reshape(len(leads), -1)
-        columns["crps"] = metrics.crps(y.to_numpy()[cutoffs + leads], quantiles, _CRPS_LEVELS)
-    table = pd.DataFrame(
-        {
-            "cutoff": y.index[cutoffs],
-            "time": y.index[cutoffs + leads],
-            "lead": leads,
-            "y_true": y.to_numpy()[cutoffs + leads],
-            **{name: values.ravel() for name, values in columns.items()},
-        }
-    )
-    table.attrs = {"fit_time": fit_time, "forecast_time": forecast_time}
+    def run(y: pd.Series, X: pd.DataFrame | None) -> pd.DataFrame:
+        return _table(forecaster, cv, Data.of(y, X), strategy, int(target_delay), asked)
+
+    shares_models = "pd-multiindex" in forecaster.get_tag("y_inner_mtype")
+    table = run(y, X) if y.index.nlevels == 1 or shares_models else _series_by_series(run, y, X)
+    if "series" in table:
+        keys, names = pd.Index(table.pop("series").tolist()), y.index.names[:-1]
+        for level_number, label in enumerate(names):
+            label = f"level_{level_number}" if label is None else label
+            table.insert(level_number, label, keys.get_level_values(level_number))
     table.attrs |= {"threshold": level, "side": side, "within": within}
     table.attrs |= {
-        "target_delay": folds.delay,
+        "target_delay": int(target_delay),
         "name": y.name if isinstance(y.name, str) else None,
     }
     return table
 
 
-def _regular(y: Any, X: Any) -> tuple[pd.Series, pd.DataFrame | None]:
-    if isinstance(y, np.ndarray):
-        y, X = pd.DataFrame(y), None if X is None else pd.DataFrame(X)
+def _one_column(y: Any) -> pd.Series:
+    y = pd.DataFrame(y) if isinstance(y, np.ndarray) else y
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
-    if not isinstance(y, pd.Series) or y.index.nlevels > 1:
-        raise TypeError("backtest takes one series as y. For a panel, use sktime's evaluate.")
-    y = timegrid.regularize(y).astype(np.float64)
-    if X is not None:
-        X = pd.DataFrame(X)
-        timegrid.check_order(X.index, "X")
-        timegrid.check_kind(X.index, y.index, "X")
-        timegrid.check_covers(X.index, y.index)
-        timegrid.locate(X.loc[y.index[0] : y.index[-1]].index, y.index, "X")
-        X = X.reindex(y.index)
-    return y, X
+    if not isinstance(y, pd.Series):
+        raise TypeError("backtest takes one series, or a panel with one column, as y.")
+    return y
 
 
-def _folds(cv: BaseSplitter, y: pd.Series) -> _Folds:
-    """Read the folds. Iterating over a splitter is slow, so the usual ones are asked directly."""
-    splits = cv.split(y)
-    train, test = next(splits, (np.empty(0), np.empty(0)))
-    if len(train) == 0 or len(test) == 0:
-        raise ValueError("The splitter's first fold has no training rows or no test rows.")
-    leads = test - train[-1]
-    if leads.min() < 1:
-        raise ValueError("backtest forecasts the future only: each lead of fh must be 1 or more.")
-    window = getattr(cv, "window_length", None)
-    if type(cv) in (ExpandingWindowSplitter, SlidingWindowSplitter, CutoffSplitter) and isinstance(
-        window, int
-    ):
-        cutoffs = np.asarray(cv.get_cutoffs(y))
-        capped = getattr(cv, "max_expanding_window_length", np.inf) < np.inf
-        if cutoffs.dtype.kind == "i" and cutoffs[0] == train[-1] and not capped:
-            expanding = isinstance(cv, ExpandingWindowSplitter)
-            starts = np.zeros_like(cutoffs) if expanding else np.maximum(cutoffs - window + 1, 0)
-            starts[0] = train[0]
-            return _Folds(starts, cutoffs, leads)
-    edges = [(train[0], train[-1])]
-    for train, test in splits:
-        if not np.array_equal(test - train[-1], leads) or train[-1] - train[0] >= len(train):
-            raise ValueError(
-                "backtest needs unbroken training rows and the same leads in all folds."
-            )
-        edges.append((train[0], train[-1]))
-    starts, cutoffs = np.array(edges).T
-    return _Folds(starts, cutoffs, leads)
+def _series_by_series(run: Any, y: pd.Series, X: pd.DataFrame | None) -> pd.DataFrame:
+    """Backtest each series of a panel. One that cannot be, such as a short one, is left out."""
+    tables, failures, inputs = [], {}, split(X)
+    for key, own in split(y).items():
+        try:
+            tables.append(table := run(own, inputs.get(key)))
+            table["series"] = [key] * len(table)
+        except ValueError as error:
+            failures[key] = error
+    if not tables:
+        raise next(iter(failures.values()))
+    for key, failure in list(failures.items())[:1]:
+        warnings.warn(f"{len(failures)} series are left out. In {key!r}: {failure}", stacklevel=3)
+    joined = pd.concat(tables, ignore_index=True)
+    joined.attrs = {name: sum(table.attrs[name] for table in tables) for name in tables[0].attrs}
+    return joined
+
+
+def _table(
+    forecaster: BaseForecaster,
+    cv: BaseSplitter,
+    data: Data,
+    strategy: str,
+    delay: int,
+    asked: dict[str, Any],
+) -> pd.DataFrame:
+    folds = replace(folds_of(cv, pd.Series(0.0, data.times)), delay=delay)
+    if (folds.cutoffs - delay < folds.starts).any():
+        raise ValueError(f"A target_delay of {delay} leaves a fold without training rows.")
+    if strategy != "refit" and (np.diff(folds.cutoffs) < 0).any():
+        raise ValueError("A forecaster that is updated needs the splitter's cutoffs in time order.")
+    # Rows between two sliding windows never reach the forecaster, and a series that begins later
+    # must come in an update. Such folds go one by one.
+    unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1 - delay).all()
+    unbroken &= data.spans[-1, 0] <= folds.cutoffs[0] - delay
+    at_once = strategy != "refit" and unbroken and offers(forecaster, ForecastsOrigins)
+    began = perf_counter()
+    columns, fit_time = (_all_at_once if at_once else _one_by_one)(
+        forecaster, folds, data, strategy, asked
+    )
+    forecast_time = perf_counter() - began - fit_time
+
+    grid = np.meshgrid(np.arange(len(data.keys)), folds.cutoffs, folds.leads, indexing="ij")
+    series, cutoffs, leads = (axis.ravel() for axis in grid)
+    found = {name: values.reshape(len(leads), -1) for name, values in columns.items()}
+    if data.is_panel:
+        kept = (data.spans[series, 0] <= cutoffs - delay) & (
+            cutoffs + leads <= data.spans[series, 1]
+        )
+        series, cutoffs, leads = series[kept], cutoffs[kept], leads[kept]
+        found = {name: values[kept] for name, values in found.items()}
+    y_true = data.values(series, cutoffs + leads)
+    if "quantiles" in found:
+        found["crps"] = metrics.crps(y_true, found.pop("quantiles"), _CRPS_LEVELS)
+    table = pd.DataFrame(
+        {
+            "cutoff": data.times[cutoffs],
+            "time": data.times[cutoffs + leads],
+            "lead": leads,
+            "y_true": y_true,
+            **{name: values.ravel() for name, values in found.items()},
+            **({"series": [data.keys[at] for at in series]} if data.is_panel else {}),
+        }
+    )
+    table.attrs = {"fit_time": fit_time, "forecast_time": forecast_time}
+    return table
 
 
 def _all_at_once(
-    forecaster: Any,
-    folds: _Folds,
-    y: pd.Series,
-    X: pd.DataFrame | None,
-    strategy: str,
-    asked: dict[str, Any],
+    forecaster: Any, folds: Folds, data: Data, strategy: str, asked: dict[str, Any]
 ) -> tuple[dict[str, np.ndarray], float]:
-    first = slice(folds.starts[0], folds.cutoffs[0] + 1 - folds.delay)
-    began = perf_counter()
-    forecaster, back = _fitted(forecaster, folds, y.iloc[first], _rows(X, first), asked)
+    last, began = folds.cutoffs[0] - folds.delay, perf_counter()
+    forecaster, back = _fitted(forecaster, folds, *data.between(folds.starts[0], last + 1), asked)
     fit_time = perf_counter() - began
     if folds.delay and not back:
         if folds.delay > forecaster.longest_delay_:
-            return _one_by_one(forecaster.clone(), folds, y, X, strategy, asked)
+            return _one_by_one(forecaster.clone(), folds, data, strategy, asked)
         asked = asked | {"target_delay": folds.delay}
-    later = slice(first.stop - 1, None)
     columns = forecaster.forecast_origins(
-        y.iloc[later],
-        _rows(X, later),
-        y.index[folds.cutoffs - back],
+        *data.between(last),
+        data.times[folds.cutoffs - back],
         folds.leads + back,
         update_params=strategy == "update",
         **asked,
@@ -225,12 +216,8 @@ def _all_at_once(
     return columns, fit_time
 
 
-def _rows(X: pd.DataFrame | None, rows: slice | np.ndarray) -> pd.DataFrame | None:
-    return None if X is None else X.iloc[rows]
-
-
 def _fitted(
-    forecaster: Any, folds: _Folds, y: pd.Series, X: pd.DataFrame | None, asked: dict[str, Any]
+    forecaster: Any, folds: Folds, y: Any, X: pd.DataFrame | None, asked: dict[str, Any]
 ) -> tuple[Any, int]:
     """Return a fitted clone, and how many steps before each origin it must forecast from."""
     if not folds.delay or (X is not None and forecaster.get_params().get("context") is not None):
@@ -243,34 +230,31 @@ def _fitted(
 
 
 def _one_by_one(
-    forecaster: BaseForecaster,
-    folds: _Folds,
-    y: pd.Series,
-    X: pd.DataFrame | None,
-    strategy: str,
-    asked: dict[str, Any],
+    forecaster: BaseForecaster, folds: Folds, data: Data, strategy: str, asked: dict[str, Any]
 ) -> tuple[dict[str, np.ndarray], float]:
+    """Return arrays of (series, fold, lead), and the time that fitting took."""
     columns: dict[str, np.ndarray] = {}
     failures: list[Exception] = []
-    fit_time = 0.0
+    fit_time, back, n_leads = 0.0, 0, len(folds.leads)
     sparse = forecaster.get_tag("capability:non_contiguous_X")
-    back = 0
     for fold, (start, cutoff) in enumerate(zip(folds.starts, folds.cutoffs, strict=True)):
-        known = slice(start, cutoff + 1 - folds.delay)
-        learn = strategy == "update"
+        end = cutoff + 1 - folds.delay
         try:
             if strategy == "refit" or not forecaster.is_fitted:
                 began = perf_counter()
-                forecaster, back = _fitted(forecaster, folds, y.iloc[known], _rows(X, known), asked)
+                forecaster, back = _fitted(forecaster, folds, *data.between(start, end), asked)
                 fit_time += perf_counter() - began
             else:
-                forecaster.update(y.iloc[known], _rows(X, known), update_params=learn)
+                forecaster.update(*data.between(start, end), update_params=strategy == "update")
             issuing, origin, leads = forecaster, cutoff - back, folds.leads + back
             if back < folds.delay:
-                newer = slice(known.stop, cutoff + 1)
-                issuing = copy(forecaster).update(y.iloc[newer] * np.nan, _rows(X, newer), False)
+                X = data.inputs_at(np.arange(end, cutoff + 1), end - 1)
+                assert X is not None
+                issuing = copy(forecaster).update(data.y.loc[X.index] * np.nan, X, False)
             steps = leads if sparse else np.arange(1, leads.max() + 1)
-            X_test = _rows(X, np.append(np.arange(start, origin + 1), origin + steps))
+            X_test = data.inputs_at(
+                np.append(np.arange(start, origin + 1), origin + steps), end - 1
+            )
             row = predict_columns(issuing, leads, X_test, **asked)
         except Exception as error:  # Whatever a foreign forecaster raises costs one origin only.
             if strategy != "refit" and not forecaster.is_fitted:
@@ -278,9 +262,11 @@ def _one_by_one(
             failures.append(error)
             continue
         for name, values in row.items():
+            by_series = values.reshape(-1, n_leads, *values.shape[1:])
             if name not in columns:
-                columns[name] = np.full((len(folds.cutoffs), *values.shape), np.nan)
-            columns[name][fold] = values
+                shape = len(data.keys), len(folds.cutoffs), *by_series.shape[1:]
+                columns[name] = np.full(shape, np.nan)
+            columns[name][: len(by_series), fold] = by_series  # The others have not begun.
     if not columns:
         raise failures[0]
     if failures:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import metrics
-from sktime_bel.metrics._events import heidke_terms
+from sktime_bel.metrics import heidke_terms
 
 _N_SAMPLES = 2000
 # A block is at least so many leads long, since errors a lead apart overlap.

@@ -11,18 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel.context import Piece, Season, without_parts
+from sktime_bel import storage
+from sktime_bel.context import Piece, without_parts
+from sktime_bel.distributions import Distribution
+from sktime_bel.engine import Forecasts, Plan, Request
 from sktime_bel.forecasters import _panels, _settings
-from sktime_bel.forecasters._distribution import Distribution
+from sktime_bel.forecasters._fitted import Fitted, histories_of
 from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._horizon import Horizon
 from sktime_bel.forecasters._in_sample import past_rows, residuals
-from sktime_bel.forecasters._nowcast import LONGEST
-from sktime_bel.forecasters._plan import Plan
-from sktime_bel.forecasters._pool import Pool, histories_of
 from sktime_bel.forecasters._readable import ReadableForecaster
-from sktime_bel.forecasters._reduction import Reduction
-from sktime_bel.forecasters._rows import Rows
-from sktime_bel.forecasters._tiers import Forecasts
+from sktime_bel.forecasters._sktime import IN_PANEL
 from sktime_bel.protocols import LearnsOnline
 from sktime_bel.quantities import check_side, is_known
 
@@ -34,7 +33,6 @@ OptionalBounds = tuple[float | None, float | None] | None
 SEEDED = {"capability:random_state": True, "property:randomness": "derandomized"}
 
 _HOOKS = ("_regressor", "_fit", "_update", "_predict")
-_STRATEGIES = ("auto", "recursive", "direct")
 
 
 class BaseWindowForecaster(ReadableForecaster):
@@ -111,90 +109,85 @@ class BaseWindowForecaster(ReadableForecaster):
         return regressor.set_params(**{name: ours[name] for name in theirs & ours.keys()})
 
     def _fit(self, y: Any, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        if isinstance(y, pd.Series):
-            history = History.of(y, X)
-            self._reduction = Reduction.fit(history, self._plan([history], fh))
-        else:
-            histories = histories_of(y, X)
-            plan = self._plan(list(histories.values()), fh)
-            self._reduction = Pool.fit(histories, plan, list(y.index.names))
+        levels, histories = (
+            None if isinstance(y, pd.Series) else list(y.index.names),
+            histories_of(y, X),
+        )
+        plan = self._plan(list(histories.values()), fh, pooled=levels is not None)
+        self._fitted = Fitted.fit(histories, plan, levels)
+        self._set_cutoff(self._fitted.cutoff)
         self._said_fixed = False
         self._said_unused: set[Hashable] = set()
         return self
 
-    def _plan(self, histories: list[History], fh: ForecastingHorizon | None) -> Plan:
+    def _convert(self) -> None:
+        if old := self.__dict__.pop("_reduction", None):
+            reduction, indexes, levels = storage.reduction_from(
+                old, _settings.check_periods(self.sp)
+            )
+            pairs = zip(indexes.items(), reduction.states, strict=True)
+            self._fitted = Fitted(reduction, {k: History(i, s.rows) for (k, i), s in pairs}, levels)
+
+    def _plan(self, histories: list[History], fh: ForecastingHorizon | None, pooled: bool) -> Plan:
+        regressor, leads = (
+            self._regressor(),
+            _settings.leads_to_fit(fh, histories, self.strategy, self.max_lead),
+        )
+        periods = _settings.check_periods(self.sp)
         if self.pooling not in ("local", "global"):
             raise ValueError(f"pooling must be 'local' or 'global', got {self.pooling!r}.")
-        if self.strategy not in _STRATEGIES:
-            raise ValueError(f"strategy must be one of {_STRATEGIES}, got {self.strategy!r}.")
-        steps = [_settings.steps_of(fh, history.index) for history in histories if fh is not None]
-        told = {lead for own in steps for lead in own[own > 0].tolist()}
-        told = told or ({1} if self.strategy == "direct" else set())
-        if self.max_lead is not None:
-            longest = _settings.check_count(self.max_lead, "max_lead", _settings.MAX_LEAD)
-            told |= set() if self.strategy == "direct" else set(range(1, longest + 1))
-        regressor, context = self._regressor(), _settings.check_context(self.context)
-        if context == "auto" and getattr(regressor, "partition", None) == "grid":
-            context = []  # A grid doubles its rules with each column.
-        periods = _settings.check_periods(self.sp)
-        if periods and context != "auto" and not any(isinstance(p, Season) for p in context or []):
-            context = [*(context or []), Season()]
-        if isinstance(context, list):
-            context = [
-                replace(p, periods=periods) if isinstance(p, Season) and p.periods is None else p
-                for p in context
-            ]
         return Plan(
             regressor,
             _settings.check_count(self.window_length, "window_length"),
             self.strategy,
-            context,
+            _settings.pieces_of(self.context, periods, regressor),
             periods,
-            sorted(told),
+            leads,
             _settings.known_columns(self.known_ahead, histories[0].inputs),
             None if self.bounds is None else _settings.check_bounds(self.bounds),
             _settings.check_flag(self.calibrate, "calibrate"),
             self._anchoring,
             _settings.check_flag(self.screen, "screen"),
             not self._screens_origin,
+            pooled,
         )
 
     @property
     def context_(self) -> list[Piece] | None:
         """The pieces of context in use, with their settings; None for the bare window."""
-        pieces = self._reduction.tiers[0].layout.pieces
+        pieces = self._fitted.reduction.states[0].contexts[0].pieces
         return None if pieces is None else list(pieces)
 
     @property
     def regressors_(self) -> dict[int, Any]:
         """The fitted regressors by lead; the recursive strategy has lead 1 only."""
-        return dict(self._reduction.tiers[0].models)
+        return dict(self._fitted.reduction.predictors[0].head.models)
 
     @property
     def target_(self) -> Hashable:
         """The name of the fitted series."""
-        return self._reduction.history.name
+        return self._fitted.history.name
 
     @property
     def known_as_(self) -> Hashable:
-        return self._reduction.history.known_as
+        return self._fitted.history.known_as
 
     @property
     def inputs_(self) -> list[Hashable]:
         """The columns of X that ``update`` must be given."""
-        return list(self._reduction.history.inputs)
+        return list(self._fitted.history.inputs)
 
     @property
     def longest_delay_(self) -> int:
         """For how many steps a nowcast draws on the last observation; 0 if it makes none."""
-        return LONGEST if self._reduction.fitted.nowcasters else 0
+        return self._fitted.reduction.longest_delay
 
     def _update(self, y: Any, X: pd.DataFrame | None, update_params: bool = True) -> Self:
-        if isinstance(y, pd.Series) == isinstance(self._reduction, Pool):
-            raise ValueError("update needs what fit had: one series, or a panel.")
-        self._reduction = self._reduction.updated(*self._with_times(y, X), update_params)
-        if isinstance(y, pd.Series):
-            self._set_cutoff(self._reduction.history.index[-1:])
+        fitted, plan = self._fitted, None
+        if fitted.levels is not None and y.index.nlevels > 1:
+            plan = self._plan([fitted.history], None, pooled=True)
+        self._fitted = fitted.updated(*self._with_times(y, X), update_params, plan)
+        self._set_cutoff(self._fitted.cutoff)
         self._say_if_fixed(update_params)
         return self
 
@@ -202,7 +195,7 @@ class BaseWindowForecaster(ReadableForecaster):
         if (
             update_params
             and not self._said_fixed
-            and not self._reduction.tiers[0].offers(LearnsOnline)
+            and not self._fitted.reduction.predictors[0].head.offers(LearnsOnline)
         ):
             self._said_fixed = True
             warnings.warn(
@@ -213,7 +206,7 @@ class BaseWindowForecaster(ReadableForecaster):
 
     def forecast_origins(
         self,
-        y: pd.Series,
+        y: Any,
         X: pd.DataFrame | None,
         origins: pd.Index,
         leads: ArrayLike,
@@ -233,49 +226,78 @@ class BaseWindowForecaster(ReadableForecaster):
         with ``lower`` and ``upper`` for a coverage and ``probability`` for a threshold. A
         ``target_delay`` of up to ``longest_delay_`` hides so many of each origin's last targets.
         Probabilities ``alpha`` add their ``quantiles``, as (origin, lead, probability).
+
+        For a panel, ``origins`` is an index like that of ``y``, or times that every series has.
+        The origins then follow one another series by series.
         """
         self.check_is_fitted()
-        side, reduction = check_side(side, self.known_as_), self._reduction
-        if isinstance(reduction, Pool):
-            raise TypeError(
-                "forecast_origins takes one series. For a panel, use sktime's evaluate."
-            )
-        history = reduction.history.extended(y, X)
-        positions, leads = history.index.get_indexer(origins), np.asarray(leads, dtype=np.int64)
+        leads, by_series = np.asarray(leads, dtype=np.int64), _panels.origins_by_series(y, origins)
+        _settings.check_count(int(leads.min()), "Each lead")
+        asked: dict[str, Any] = {
+            "coverage": coverage,
+            "threshold": threshold,
+            "within": within,
+            "alpha": alpha,
+        }
+        if self._is_vectorized:
+            asked |= {"side": side, "update_params": update_params, "target_delay": target_delay}
+            return _panels.forecast_origins(self.forecasters_, y, X, by_series, leads, **asked)
         if not 0 <= target_delay <= self.longest_delay_:
             raise ValueError(f"target_delay must be from 0 to {self.longest_delay_}.")
-        if (np.diff(positions - target_delay, prepend=len(reduction.history.index) - 1) < 0).any():
-            raise ValueError(f"origins must be increasing times of y, from {self.cutoff[0]} on.")
-        _settings.check_count(int(leads.min()), "Each lead")
-        steps = _settings.steps_for(leads, within)
+        asked["side"], fitted = check_side(side, self.known_as_), self._fitted
         probable = not (coverage is None and threshold is None and alpha is None)
         if not probable:
-            # So that none is kept up to date.
-            reduction = replace(reduction, fitted=replace(reduction.fitted, calibrators=[]))
-        runs = []
-        for found in reduction.from_origins(history, positions, steps, update_params, target_delay):
-            runs.append({"y_pred": found.parts["y_pred"]})
-            if probable:
-                distribution = reduction.fitted.distribution(found)
-                runs[-1] |= distribution.columns(coverage, threshold, side, within, alpha)
+            fitted = replace(fitted, reduction=fitted.reduction.without_errors())
+        request = Request(
+            _settings.steps_for(leads, within), learn=update_params, delay=target_delay
+        )
+        result: dict[str, np.ndarray] = {}
+        for places, found in fitted.from_origins(y, X, by_series, request):
+            columns = found.distribution().columns(**asked) if probable else {}
+            for name, values in (found.parts | columns).items():
+                if name not in result:
+                    result[name] = np.empty((sum(map(len, by_series.values())), *values.shape[1:]))
+                result[name][places] = values
         copy(self)._say_if_fixed(update_params)
-        result = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
-    def _rows(self, fh: ForecastingHorizon) -> Rows:
-        indexes = {key: member.history.index for key, member in self._reduction.members.items()}
-        return Rows.of(fh, indexes, getattr(self._reduction, "levels", None))
+    def predict_scenario(
+        self,
+        X: pd.DataFrame,
+        coverage: float | None = None,
+        threshold: float | str | None = None,
+        side: str | None = None,
+    ) -> pd.Series | pd.DataFrame:
+        """Forecast each row of supposed inputs after the cutoff, and stay unchanged.
+
+        An input that ``X`` leaves out stays as it was last observed, but the solar wind's
+        ``b`` and ``pressure`` follow the others. A NaN is unknown. With a coverage or a threshold
+        the result is a table, as from `nowcast`.
+        """
+        self.check_is_fitted()
+        X = pd.DataFrame(X)
+        if self._is_vectorized:
+            asked = {"coverage": coverage, "threshold": threshold, "side": side}
+            return self._each("predict_scenario", {"X": X}, **asked)
+        table = self._estimates(*self._fitted.scenario(X), coverage, threshold, side)
+        return table["y_pred"].rename(self.target_) if table.shape[1] == 1 else table
+
+    def _rows(self, fh: ForecastingHorizon) -> Horizon:
+        indexes = {key: history.index for key, history in self._fitted.histories.items()}
+        return Horizon.of(fh, indexes, self._fitted.levels)
 
     def _forecast(
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
     ) -> Forecasts:
         if X is not None:
             self._say_if_unused(X)
-        return self._reduction.from_cutoff(leads, X, components)
+        return self._fitted.from_cutoff(leads, X, components, IN_PANEL in self.get_config())
 
     def _say_if_unused(self, X: pd.DataFrame) -> None:
         """Warn, once, of future values that the user may take for part of the forecast."""
-        known = {self.inputs_[column - 1] for column in self._reduction.tiers[0].layout.known}
+        known = {
+            self.inputs_[column - 1] for column in self._fitted.reduction.predictors[0].layout.known
+        }
         inputs = [name for name in without_parts(self.inputs_) if name in X]
         # The future of a measured quantity is there by accident, as in sktime's `evaluate`.
         names = [n for n in inputs if n not in known | self._said_unused and not is_known(n)]
@@ -290,21 +312,19 @@ class BaseWindowForecaster(ReadableForecaster):
                 )
 
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
-        return self._reduction.fitted.distribution(self._forecast(leads, X))
+        return self._forecast(leads, X).distribution()
 
-    def _nowcast(self) -> tuple[pd.Index, Distribution | None]:
-        if self._is_vectorized or isinstance(self._reduction, Pool):
-            raise TypeError("A nowcast takes a forecaster of one series.")
-        return self._reduction.nowcast()
+    def _nowcast(self) -> tuple[pd.Index, Forecasts | None]:
+        return self._fitted.nowcast()
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Any:
         rows = self._rows(fh)
         future = rows.steps > 0
-        values = np.empty(len(future)) if future.all() else past_rows(self._reduction, rows)
+        values = np.empty(len(future)) if future.all() else past_rows(self._fitted, rows)
         if future.any():
             values[future] = rows.pick(self._forecast(rows.leads, X).parts["y_pred"])[future]
         y_pred = pd.Series(values, rows.index, name=self.target_)
-        return y_pred.to_frame(self.target_) if isinstance(self._reduction, Pool) else y_pred
+        return y_pred if self._fitted.levels is None else y_pred.to_frame(self.target_)
 
     def predict_residuals(self, y: Any = None, X: Any = None) -> Any:
         """Return each observation less its forecast: up to the cutoff, that from the step before.
@@ -316,12 +336,14 @@ class BaseWindowForecaster(ReadableForecaster):
         if y is None and self.get_config()["remember_data"]:
             y, X = self._y, getattr(self, "_X", None)
         if self._is_vectorized:
-            return _panels.residuals(self.forecasters_, self._y_metadata["scitype"], y, X)
+            table = pd.DataFrame(self._each("predict_residuals", {"y": y, "X": X}))
+            return table if y is None else table.reindex(y.index)
         if isinstance(y, np.ndarray):  # Rows without times are those of the horizon, as in sktime.
             return super().predict_residuals(y, X)
-        table = isinstance(y, pd.DataFrame) and not isinstance(self._reduction, Pool)
-        errors = residuals(self._reduction, y.iloc[:, 0] if table else y, X)
-        return errors.to_frame(y.columns[0]) if table else errors
+        if isinstance(y, pd.DataFrame):
+            return residuals(self._fitted, y.iloc[:, 0], X).to_frame(y.columns[0])
+        errors = residuals(self._fitted, y, X)
+        return errors if self._fitted.levels is None else errors.to_frame(self.target_)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

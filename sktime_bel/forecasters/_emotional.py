@@ -10,9 +10,7 @@ from sktime_bel.forecasters._base import (
     OptionalBounds,
     Periods,
 )
-from sktime_bel.regressors import AmygdalaRegressor, DBELRegressor
-from sktime_bel.regressors._base import Signal
-from sktime_bel.regressors._dbel import PUBLISHED
+from sktime_bel.regressors import PUBLISHED, AmygdalaRegressor, DBELRegressor, Signal
 
 
 class DBELForecaster(BaseWindowForecaster):

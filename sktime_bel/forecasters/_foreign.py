@@ -13,8 +13,8 @@ from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.context import without_parts
+from sktime_bel.distributions import LOG_ODDS, Distribution, Support
 from sktime_bel.forecasters._base import OptionalBounds
-from sktime_bel.forecasters._distribution import LOG_ODDS, Distribution, Lattice
 from sktime_bel.forecasters._history import known_as
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds, leads_of
@@ -126,8 +126,7 @@ class ForeignForecaster(ProbabilisticForecaster):
 
     def _distribution(self, leads: np.ndarray, X: Any) -> Distribution:
         found = distribution_of(self.forecaster_, leads, self._held(leads.max()))
-        lattice = Lattice.find(self._series.to_numpy(dtype=np.float64))
-        return replace(found, bounds=np.reshape(self._bounds, (2, 1, 1)), lattice=lattice)
+        return replace(found, support=Support(*self._bounds).counting(self._series.to_numpy(float)))
 
 
 def distribution_of(forecaster: BaseForecaster, fh: Any, X: pd.DataFrame | None) -> Distribution:
@@ -137,8 +136,8 @@ def distribution_of(forecaster: BaseForecaster, fh: Any, X: pd.DataFrame | None)
     """
     quantiles = np.sort(forecaster.predict_quantiles(fh, X, expit(_ODDS).tolist()).to_numpy())
     shapes = np.array([[np.interp(LOG_ODDS, _ODDS, row) for row in quantiles]])
-    ones, bounds = np.ones((1, len(quantiles))), np.reshape([-np.inf, np.inf], (2, 1, 1))
-    return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), bounds, None)
+    ones = np.ones((1, len(quantiles)))
+    return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), Support())
 
 
 def with_our_rules(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:

@@ -10,8 +10,7 @@ from sktime_bel.forecasters._base import (
     OptionalBounds,
     Periods,
 )
-from sktime_bel.regressors import ANFISRegressor, ELFISRegressor, LOLIMOTRegressor
-from sktime_bel.regressors._base import Signal
+from sktime_bel.regressors import ANFISRegressor, ELFISRegressor, LOLIMOTRegressor, Signal
 
 
 class ANFISForecaster(BaseWindowForecaster):

@@ -1,4 +1,4 @@
-"""The observed rows as one array on a regular index: where pandas ends."""
+"""A series' rows as one array on a regular index: where pandas ends."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import Stretch, observations
-from sktime_bel.forecasters._tables import index_from, index_state
-from sktime_bel.quantities import QUANTITIES, is_known, quantity
+from sktime_bel.context import Stretch, parts_of
+from sktime_bel.engine import SeriesState, observations
+from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known
 from sktime_bel.state import Part
+from sktime_bel.storage import index_from, index_state
 
 
 class GapError(ValueError):
@@ -20,130 +21,149 @@ class GapError(ValueError):
 
 def known_as(y: pd.Series) -> Hashable:
     """Return a series' name if its step and values agree with that quantity's, and else None."""
-    return History.of(y, None).known_as if is_known(y.name) else y.name
+    if not is_known(y.name):
+        return y.name
+    y = timegrid.regularize(y) if len(y) > 1 else y
+    rows = Stretch(timegrid.numbers(y, "y")[:, None], [y.name], 0, timegrid.days(y.index, True))
+    return y.name if _agrees(rows) else None
 
 
-@dataclass
-class _Clock:
-    """An index in days since 1970, worked out only if it is asked for."""
-
-    index: pd.Index
-    utc: bool
-    days: np.ndarray | None = None
-
-    def __call__(self) -> np.ndarray:
-        if self.days is None:
-            index = self.index
-            if isinstance(index, pd.PeriodIndex):
-                seconds = index.asfreq("s", "start").asi8
-            else:
-                index = index.tz_convert(None) if self.utc and index.tz else index.tz_localize(None)
-                seconds = index.asi8 / (np.timedelta64(1, "s") / np.timedelta64(1, index.unit))
-            self.days = seconds / 86_400
-        return self.days
+def _agrees(rows: Stretch) -> bool:
+    return rows.quantity.agrees(observations(rows.column(0)), rows.step)
 
 
 @dataclass
 class History(Part):
-    """The target in column 0 and then the inputs, with NaN in the gaps."""
-
     index: pd.Index
-    values: np.ndarray
-    name: Hashable
-    inputs: list[Hashable]
-    #: Steps from the first row that was ever seen to the first row here.
-    start: int = 0
-    #: Whether the fitting rows' step and values agree with the quantity that the name stands for.
-    as_named: bool = True
+    rows: Stretch
 
     @classmethod
     def of(cls, y: pd.Series, X: pd.DataFrame | None, step: Any = None) -> Self:
-        """``step`` is that of the dates, for a series too short to show it."""
-        if step is not None and len(y) < 3:
-            index = timegrid.span(y.index[0], y.index[-1], step).rename(y.index.name)
-        else:
-            timegrid.check_leaps(y.index)
-            index = timegrid.regular_index(y.index)
+        """``step`` is that of the series' panel."""
+        timegrid.check_leaps(y.index)
+        index = timegrid.on_step(y.index, step)
         inputs = [] if X is None else list(X.columns)
         if len(set(inputs)) < len(inputs):
             raise ValueError(f"X has duplicate column names: {inputs}.")
-        history = cls(index, np.full((len(index), 1 + len(inputs)), np.nan), y.name, inputs)
-        history._enter(y, X)
-        series = history.stretch()
-        if is_known(y.name):
-            history.as_named = series.quantity.agrees(observations(series.column(0)), series.step)
+        rows = Stretch(np.empty((0, 1 + len(inputs))), [y.name, *inputs])
+        history = cls(index, rows)._on(index)._with(y, X)
+        if is_known(y.name) and not _agrees(history.rows):
+            return cls(index, replace(history.rows, as_named=False))._on(index)
         return history
 
     def to_state(self) -> dict[str, Any]:
-        return super().to_state() | {"index": index_state(self.index)}
+        return {"index": index_state(self.index), "rows": self.rows}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"index": index_from(state["index"])})
+        return cls(index_from(state["index"]), state["rows"])
+
+    @property
+    def name(self) -> Hashable:
+        return self.rows.names[0]
+
+    @property
+    def inputs(self) -> list[Hashable]:
+        return self.rows.names[1:]
+
+    @property
+    def known_as(self) -> Hashable:
+        """The name under which to look up the target's quantity; None for an ordinary series."""
+        return self.name if self.rows.as_named else None
 
     def extended(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
         """Return the history with these rows: a value replaces the old one, a NaN does not."""
         timegrid.check_kind(y.index, self.index)
         if len({str(y.name).lower(), str(self.name).lower()} & QUANTITIES.keys()) > 1:
             raise ValueError(f"y is {y.name}, but the forecaster was fitted to {self.name}.")
-        index = timegrid.continued(self.index, y.index, self.start)
-        values = np.full((len(index), self.values.shape[1]), np.nan)
-        values[: len(self.values)] = self.values
-        history = replace(self, index=index, values=values)
-        history._enter(y, X)
-        return history
+        return self._on(timegrid.continued(self.index, y.index, self.rows.start))._with(y, X)
 
-    def stretch(self) -> Stretch:
-        """Return the rows as the context takes them."""
-        clock = None
-        if isinstance(self.index, pd.DatetimeIndex | pd.PeriodIndex):
-            clock = _Clock(self.index, self.as_named and quantity(self.name).solar)
-        return Stretch(self.values, [self.name, *self.inputs], self.start, clock, self.as_named)
+    def like(self, first: pd.Index, step: Any) -> Self:
+        """Return the history of another series with these columns, with one empty row at a time."""
+        timegrid.check_kind(first, self.index)
+        index = timegrid.span(first[0], first[0], step).rename(self.index.name)
+        return type(self)(index, replace(self.rows.cut(0, 0), start=0))._on(index)
 
-    @property
-    def known_as(self) -> Hashable:
-        """The name under which to look up the target's quantity; None for an ordinary series."""
-        return self.name if self.as_named else None
+    def kept_by(self, state: SeriesState) -> Self:
+        """Return the last rows, which a series' state has kept."""
+        return type(self)(self.index[-len(state.rows.values) :].copy(deep=True), state.rows)
 
-    def cut(self, first: int, end: int | None = None) -> Self:
-        """Return a copy of the rows from one position up to another."""
-        index, values = self.index[first:end].copy(deep=True), self.values[first:end].copy()
-        return replace(self, index=index, values=values, start=self.start + first)
+    def reaching_back(self, older: np.ndarray | None) -> Self:
+        """Return the history with these values in front."""
+        if older is None:
+            return self
+        index = timegrid.steps_before(self.index, len(older))
+        values = np.concatenate([older, self.rows.values])
+        rows = replace(self.rows, values=values, start=self.rows.start - len(older))
+        return type(self)(index, rows)._on(index)
 
-    def tail(self, n: int) -> Self:
-        return self.cut(max(len(self.index) - n, 0))
-
-    def ahead(self, X: pd.DataFrame | None, columns: list[int], times: pd.Index) -> np.ndarray:
-        """Return the values at ``times`` of the columns that are known in advance."""
-        names = [self.inputs[column - 1] for column in columns]
-        X = self.select(X, names)
+    def with_ahead(self, X: pd.DataFrame | None, columns: list[int], steps: np.ndarray) -> Self:
+        """Return the history with the columns known in advance, at these steps after its end."""
+        names, times = [self.rows.names[c] for c in columns], timegrid.times_at(self.index, steps)
+        X = self._select(X, names)
         positions = X.index.get_indexer(times)
         if (positions < 0).any():
             raise ValueError(
                 f"X lacks {times[np.argmax(positions < 0)]}: the columns in known_ahead, {names}, "
                 "need a row at each time that is forecast."
             )
-        return timegrid.numbers(X.iloc[positions], "X")
+        longer = self._on(timegrid.extend(self.index, times[-1]))
+        at = np.ix_(len(self.index) - 1 + steps, columns)
+        longer.rows.values[at] = timegrid.numbers(X.iloc[positions], "X")
+        return longer
 
-    def _enter(self, y: pd.Series, X: pd.DataFrame | None) -> None:
-        self._write(y, self.values[:, :1], "y")
+    def supposing(self, X: pd.DataFrame) -> Self:
+        """Return the history with supposed inputs after its end. Any others stay as they were."""
+        if (
+            len(X) == 0
+            or not set(X.columns) & set(self.inputs)
+            or set(X.columns) - set(self.inputs)
+        ):
+            raise ValueError(
+                f"A scenario needs rows of some of the inputs {self.inputs}, and no others."
+            )
+        timegrid.check_order(X.index, "X")
+        if timegrid.steps_from(self.index, X.index, "X")[0] < 1:
+            raise ValueError(f"A scenario must begin after the cutoff, {self.index[-1]}.")
+        last = pd.DataFrame(self.rows.values[:, 1:], columns=self.inputs).ffill().iloc[-1]
+        columns = consistent_wind(
+            {name: X.get(name, last[name]) for name in self.inputs}, X.columns
+        )
+        for name, parts in parts_of(self.inputs).items():
+            columns |= {part: columns[name] for part in parts if part not in X}
+        return self.extended(pd.Series(np.nan, X.index), pd.DataFrame(columns, X.index))
+
+    def tables(self) -> tuple[pd.Series, pd.DataFrame | None]:
+        y = pd.Series(self.rows.values[:, 0], self.index, name=self.name)
+        return y, pd.DataFrame(
+            self.rows.values[:, 1:], self.index, self.inputs
+        ) if self.inputs else None
+
+    def _on(self, index: pd.Index) -> Self:
+        """Return a copy on an index that begins where this one does."""
+        values = np.full((len(index), len(self.rows.names)), np.nan)
+        values[: len(self.rows.values)] = self.rows.values
+        days = timegrid.days(index, self.rows.quantity.solar)
+        return type(self)(index, replace(self.rows, values=values, days=days))
+
+    def _with(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
+        self._write(y, self.rows.values[:, :1], "y")
         if self.inputs:
-            X = self.select(X, self.inputs)
-            timegrid.check_covers(
-                X.index, y.index[min(y.index.searchsorted(self.index[0]), len(y) - 1) :]
-            )
-            self._write(
-                X.iloc[: X.index.searchsorted(self.index[-1], "right")], self.values[:, 1:], "X"
-            )
+            X = self._select(X, self.inputs)
+            first = min(y.index.searchsorted(self.index[0]), len(y) - 1)
+            timegrid.check_covers(X.index, y.index[first:])
+            end = X.index.searchsorted(self.index[-1], "right")
+            self._write(X.iloc[:end], self.rows.values[:, 1:], "X")
+        return self
 
     def _write(self, data: pd.Series | pd.DataFrame, values: np.ndarray, name: str) -> None:
-        if len(data) and data.index[0] < self.index[0]:
-            data = data.iloc[data.index.searchsorted(self.index[0]) :]
+        if len(data) and data.index[0] < (first := self.index[0]):
+            data = data.iloc[data.index.searchsorted(first) :]
         positions = timegrid.locate(data.index, self.index, name)
         new = timegrid.numbers(data, name).reshape(len(data), values.shape[1])
         values[positions] = np.where(np.isnan(new), values[positions], new)
 
-    def select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
+    def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
         missing = [name for name in names if X is None or name not in X.columns]
         if X is None or missing:
             raise ValueError(

@@ -9,10 +9,10 @@ from sklearn.utils import check_random_state
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.forecasters import _panels, _settings
-from sktime_bel.forecasters._calibration import NotCalibratedError
-from sktime_bel.forecasters._distribution import Distribution
-from sktime_bel.forecasters._rows import Rows
+from sktime_bel.distributions import Distribution
+from sktime_bel.engine import Forecasts
+from sktime_bel.forecasters import _settings
+from sktime_bel.forecasters._horizon import Horizon
 from sktime_bel.forecasters._stream import StreamForecaster
 from sktime_bel.quantities import parse_event
 
@@ -37,14 +37,14 @@ class ProbabilisticForecaster(StreamForecaster):
         """Return the distribution of these leads from the cutoff."""
         raise NotImplementedError
 
-    def _nowcast(self) -> tuple[pd.Index, Distribution | None]:
-        """Return the times whose target is estimated from newer inputs, and its distribution."""
+    def _nowcast(self) -> tuple[pd.Index, Forecasts | None]:
+        """Return the times whose target is estimated from newer inputs, and those estimates."""
         return self.cutoff[:0], None
 
-    def _rows(self, fh: ForecastingHorizon) -> Rows:
-        return Rows.of(fh, {None: self.cutoff})
+    def _rows(self, fh: ForecastingHorizon) -> Horizon:
+        return Horizon.of(fh, {None: self.cutoff})
 
-    def _future(self, fh: ForecastingHorizon) -> Rows:
+    def _future(self, fh: ForecastingHorizon) -> Horizon:
         rows = self._rows(fh)
         if rows.steps.min() < 1:
             raise NotImplementedError(
@@ -70,15 +70,14 @@ class ProbabilisticForecaster(StreamForecaster):
         return pd.DataFrame(variance, rows.index, self._get_columns("predict_var"))
 
     def _predict_proba(self, fh: ForecastingHorizon, X: Any, marginal: bool = True) -> Any:
-        from sktime_bel.forecasters._proba import Predictive
+        from sktime_bel.distributions.proba import Predictive
 
         rows = self._future(fh)
         found = self._distribution(rows.leads, X)
         errors = found.spread[..., None] * found.shapes[found.table]
         quantiles = rows.pick(found.forecast[..., None] + errors)
-        bounds = np.nanmin(found.bounds[0]), np.nanmax(found.bounds[1])
         at, columns = np.arange(len(quantiles))[:, None], pd.Index(self._get_columns("predict"))
-        return Predictive(at, quantiles, bounds, found.lattice, rows.index, columns)
+        return Predictive(at, quantiles, found.support.take(rows.series), rows.index, columns)
 
     def predict_exceedance(
         self,
@@ -99,7 +98,7 @@ class ProbabilisticForecaster(StreamForecaster):
         fh = self._horizon(fh)
         if self._is_vectorized:
             asked = {"threshold": threshold, "side": side, "within": within}
-            return self._each("predict_exceedance", fh, X, **asked)
+            return self._each("predict_exceedance", {"X": X}, fh=fh, **asked)
         level, side = parse_event(threshold, side, self.known_as_)
         rows = self._future(fh)
         steps = _settings.steps_for(rows.leads, within)
@@ -114,27 +113,49 @@ class ProbabilisticForecaster(StreamForecaster):
     ) -> pd.DataFrame:
         """Return the target's missing values up to the cutoff, as newer inputs tell them.
 
-        These are at most the last 24, and none if the cutoff's own value is known. The column
-        ``y_pred`` is joined by ``lower`` and ``upper`` for a coverage, and by ``probability`` for
-        a threshold.
+        These are at most the last 24, or a day of shorter steps, and none if the cutoff's own value
+        is known. The column ``y_pred`` is joined by ``lower`` and ``upper`` for a coverage, and by
+        ``probability`` for a threshold.
         """
         self.check_is_fitted()
-        times, found = self._nowcast()
+        if self._is_vectorized:
+            return self._each("nowcast", {}, coverage=coverage, threshold=threshold, side=side)
+        return self._estimates(*self._nowcast(), coverage, threshold, side)
+
+    def _estimates(
+        self,
+        index: pd.Index,
+        found: Forecasts | None,
+        coverage: float | None,
+        threshold: float | str | None,
+        side: str | None,
+    ) -> pd.DataFrame:
+        """Return the table of forecasts that have one lead each."""
+        if found is None or (coverage is None and threshold is None):
+            return pd.DataFrame({"y_pred": found.parts["y_pred"][:, 0] if found else []}, index)
+        return self._table(found.distribution(), index, coverage, threshold, side)
+
+    def _table(
+        self,
+        found: Distribution,
+        index: pd.Index,
+        coverage: float | None,
+        threshold: float | str | None,
+        side: str | None,
+    ) -> pd.DataFrame:
         level, side = (
             (None, "") if threshold is None else parse_event(threshold, side, self.known_as_)
         )
-        if found is None:
-            return pd.DataFrame({"y_pred": []}, times)
-        if not found.shapes.size and (coverage is not None or level is not None):
-            raise NotCalibratedError("Intervals and probabilities need a fit with calibrate=True.")
         columns = {"y_pred": found.forecast} | found.columns(coverage, level, side, False)
-        return pd.DataFrame({name: values[:, 0] for name, values in columns.items()}, times)
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
 
     def distribution_since_observed(self, n_leads: int) -> tuple[pd.Index, Distribution]:
         """Return the times of any nowcasts and of so many leads, and their joint distribution."""
         (past, nowcasts), ahead = self._nowcast(), timegrid.steps_after(self.cutoff, n_leads)
         forecasts = self._distribution(np.arange(1, n_leads + 1), None)
-        return past.append(ahead), forecasts.after(nowcasts) if nowcasts else forecasts
+        return past.append(ahead), forecasts.after(
+            nowcasts.distribution()
+        ) if nowcasts else forecasts
 
     def sample_paths(
         self, n_paths: int = 1000, fh: Any = None, X: Any = None, *, random_state: Any = None
@@ -146,15 +167,11 @@ class ProbabilisticForecaster(StreamForecaster):
         """
         fh, rng = self._horizon(fh), check_random_state(random_state)
         if self._is_vectorized:
-            return self._each("sample_paths", fh, X, n_paths=n_paths, random_state=rng)
+            return self._each("sample_paths", {"X": X}, fh=fh, n_paths=n_paths, random_state=rng)
         rows = self._future(fh)
         _settings.check_count(n_paths, "n_paths", _MOST_VALUES // len(rows.steps))
         paths = self._distribution(rows.leads, self._check_X(X)[0]).paths(n_paths, rng)
         return pd.DataFrame(rows.pick(paths), rows.index).rename_axis(columns="path")
-
-    def _each(self, method: str, fh: ForecastingHorizon, X: Any, **kwargs: Any) -> Any:
-        is_panel = self._y_metadata["scitype"] != "Series"
-        return _panels.each(self.forecasters_, is_panel, method, X, fh=fh, **kwargs)
 
     def _horizon(self, fh: Any) -> ForecastingHorizon:
         self.check_is_fitted()

@@ -5,20 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_bel.forecasters import _rule_text
-from sktime_bel.forecasters._explanation import explained
-from sktime_bel.forecasters._leads import LeadModels
-from sktime_bel.forecasters._pool import Pool
+from sktime_bel.context import Context
+from sktime_bel.engine import Forecasts, Predictor, explained, rules_in_brief, rules_in_full
+from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
-from sktime_bel.forecasters._reduction import Reduction
-from sktime_bel.forecasters._tiers import Forecasts
 from sktime_bel.protocols import HasComponents, HasRules
 
 
 class ReadableForecaster(ProbabilisticForecaster):
     """A forecast's parts, its regressor's components, and the fuzzy rules."""
 
-    _reduction: Reduction | Pool
+    _fitted: Fitted
 
     def _regressor(self) -> Any:
         raise NotImplementedError
@@ -34,19 +31,27 @@ class ReadableForecaster(ProbabilisticForecaster):
         The first is the ``last value``, or the ``anchor`` of a series with a trend. ``return to
         normal`` is how the forecast would leave that if only the last value were known. Each
         group of columns then has its Shapley value, which is what knowing it adds: ``recent
-        change``, each input, and the pieces of context.
+        change``, each input, and the pieces of context. Where an input has the name of one of the
+        others, that one is marked ``(ours)``.
         """
         fh = self._horizon(fh)
         if self._is_vectorized:
-            return self._each("explain", fh, X).fillna(0.0)
+            return self._each("explain", {"X": X}, fh=fh).fillna(0.0)
         rows = self._future(fh)
         forecasts = self._forecast(rows.leads, self._check_X(X)[0])
         parts: dict[str, np.ndarray] = {}
         blank = 0 * forecasts.parts["y_pred"]  # NaN for a series that has no forecast.
-        for at, queries in forecasts.queries.items():
-            for k, series in enumerate(np.flatnonzero(forecasts.tier == at)):
-                own = explained(self._reduction.tiers[at], queries.take(np.array([k])), rows.leads)
-                for name, values in own.items():
+        for at, served in forecasts.rows.items():
+            predictor = forecasts.predictors[at]
+            inputs = list(map(str, predictor.layout.source_names[1:]))
+            for k, series in enumerate(np.flatnonzero(forecasts.served_by == at)):
+                for group, values in explained(
+                    predictor, served.take(np.array([k])), rows.leads
+                ).items():
+                    if isinstance(group, int):
+                        name = inputs[group - 1]
+                    else:
+                        name = f"{group} (ours)" if group in inputs else group
                     if name not in parts:
                         parts[name] = blank.copy()
                     parts[name][series] = values
@@ -56,8 +61,8 @@ class ReadableForecaster(ProbabilisticForecaster):
         """Return the regressor's ``predict_components`` at each lead, before ``bounds``."""
         fh = self._horizon(fh)
         if self._is_vectorized:
-            return self._each("predict_components", fh, X)
-        if not self._reduction.tiers[0].offers(HasComponents):
+            return self._each("predict_components", {"X": X}, fh=fh)
+        if not self._fitted.reduction.predictors[0].head.offers(HasComponents):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
         rows = self._future(fh)
         parts = self._forecast(rows.leads, self._check_X(X)[0], components=True).parts
@@ -70,28 +75,30 @@ class ReadableForecaster(ProbabilisticForecaster):
 
         With ``full`` it is every rule, condition and term, from which a forecast can be worked out.
         """
-        tier = self._with_rules(lead, 0)
-        if full or tier.sample is None:
-            return _rule_text.in_full(tier, lead)
-        return _rule_text.in_brief(tier, lead)
+        predictor, context = self._with_rules(lead, 0)
+        if full or predictor.head.sample is None:
+            return rules_in_full(predictor, context, lead)
+        return rules_in_brief(predictor, context, lead)
 
     def active_rules(self, lead: int = 1, X: Any = None) -> str:
         """Return the rules that fire at the cutoff, as `format_rules` writes them."""
         self._with_rules(lead, 0)
-        if isinstance(self._reduction, Pool):
+        if self._fitted.levels is not None:
             raise ValueError("Each series of a panel fires other rules: use explain.")
-        ((at, query),) = self._forecast(np.array([lead]), self._check_X(X)[0]).queries.items()
-        if (tier := self._with_rules(lead, at)).sample is None:
+        ((at, row),) = self._forecast(np.array([lead]), self._check_X(X)[0]).rows.items()
+        predictor, context = self._with_rules(lead, at)
+        if predictor.head.sample is None:
             raise NotImplementedError("This forecaster has kept no rows to describe its rules by.")
-        return _rule_text.in_brief(tier, lead, query.rows(lead))
+        return rules_in_brief(predictor, context, lead, row.for_lead(lead))
 
-    def _with_rules(self, lead: int, at: int) -> LeadModels:
+    def _with_rules(self, lead: int, at: int) -> tuple[Predictor, Context]:
         self.check_is_fitted()
         if self._is_vectorized:
             raise ValueError("Each series has rules of its own: ask one of forecasters_.")
-        tier = self._reduction.tiers[at]
-        if not tier.offers(HasRules):
+        reduction = self._fitted.reduction
+        head = reduction.predictors[at].head
+        if not head.offers(HasRules):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
-        if lead not in tier.models:
-            raise ValueError(f"There are rules for the leads {sorted(tier.models)}, not {lead}.")
-        return tier
+        if lead not in head.models:
+            raise ValueError(f"There are rules for the leads {sorted(head.models)}, not {lead}.")
+        return reduction.predictors[at], reduction.states[0].contexts[at]

@@ -1,6 +1,7 @@
 """From a forecaster's parameters to a plan, with an error that names whatever is wrong."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,11 +10,12 @@ import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.context import Piece
-from sktime_bel.forecasters._leads import Bounds
+from sktime_bel.context import Piece, Season
+from sktime_bel.forecasters._history import History
 
 #: The longest lead, so that a mistyped horizon is refused before it fills the memory.
 MAX_LEAD = 100_000
+_STRATEGIES = ("auto", "recursive", "direct")
 
 
 def check_count(value: Any, name: str, most: float = np.inf) -> int:
@@ -30,19 +32,45 @@ def check_flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
-def check_context(context: Any) -> list[Piece] | str | None:
-    if context is None or (isinstance(context, str) and context == "auto"):
-        return context
+def pieces_of(
+    context: Any, periods: tuple[int, ...] | None, regressor: Any
+) -> list[Piece] | str | None:
+    """Return the context, with a season of any periods that were given."""
+    if isinstance(context, str) and context == "auto":
+        if getattr(regressor, "partition", None) != "grid":
+            return context
+        context = []  # A grid doubles its rules with each column.
+    if context is None:
+        return [Season(periods)] if periods else None
     pieces = list(context) if isinstance(context, list | tuple) else [context]
     if not all(isinstance(piece, Piece) for piece in pieces):
         raise ValueError(
             "context must be 'auto', None, or a list of pieces from sktime_bel.context such as "
             f"[Memory(), Calendar()], got {context!r}."
         )
-    return pieces
+    if periods and not any(isinstance(piece, Season) for piece in pieces):
+        pieces.append(Season())
+    return [
+        replace(p, periods=periods) if isinstance(p, Season) and p.periods is None else p
+        for p in pieces
+    ]
 
 
-def check_bounds(bounds: Any) -> Bounds:
+def leads_to_fit(
+    fh: ForecastingHorizon | None, histories: list[History], strategy: str, max_lead: Any
+) -> list[int]:
+    """Return the leads that ``fit`` is told of."""
+    if strategy not in _STRATEGIES:
+        raise ValueError(f"strategy must be one of {_STRATEGIES}, got {strategy!r}.")
+    steps = [steps_of(fh, history.index) for history in histories if fh is not None]
+    leads = {lead for own in steps for lead in own[own > 0].tolist()}
+    longest = 0 if max_lead is None else check_count(max_lead, "max_lead", MAX_LEAD)
+    return (
+        sorted(leads or {1}) if strategy == "direct" else sorted({*leads, *range(1, longest + 1)})
+    )
+
+
+def check_bounds(bounds: Any) -> tuple[float, float]:
     if bounds is None:
         return -np.inf, np.inf
     if isinstance(bounds, Sequence) and len(bounds) == 2:

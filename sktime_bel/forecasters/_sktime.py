@@ -12,8 +12,8 @@ from sktime.datatypes._dtypekind import DtypeKind
 from sktime.datatypes._vectorize import VectorizedDF
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
-from sktime_bel import timegrid
-from sktime_bel.forecasters import _panels, _tables
+from sktime_bel import storage, timegrid
+from sktime_bel.forecasters import _panels
 from sktime_bel.state import Part
 
 #: What sktime itself keeps on a forecaster. The rest is the parameters, and what `fit` has learned.
@@ -22,11 +22,18 @@ SKTIME_ATTRIBUTES = {
     *("_y_metadata", "_y_mtype_last_seen", "_is_vectorized", "_y_schema", "forecasters_"),
     *("_y", "_X", "_is_fitted"),
 }
+#: The setting by which a forecaster of one series of a panel knows that, and the panel's step.
+IN_PANEL = "sktime_bel:in_panel"
 _HORIZON_LOCK = RLock()
 
 
 class SktimeAdapter(Part, BaseForecaster):
     """sktime's forecaster, safe in threads, on series with absent rows, and as plain data."""
+
+    @property
+    def _by_series(self) -> bool:
+        """Whether each series has its own forecaster, and not just each column of ``y``."""
+        return self._is_vectorized and _splits_series(self._y_schema)
 
     def _check_fh(self, fh: Any, pred_int: bool = False) -> Any:
         # Without `pred_int`, sktime does not look for times in sample, which it can do for few
@@ -39,8 +46,8 @@ class SktimeAdapter(Part, BaseForecaster):
             if isinstance(data, pd.Series | pd.DataFrame) and data.index.nlevels == 1:
                 timegrid.check_order(data.index, name)
         if self.is_fitted and self._is_vectorized:
-            y = _panels.in_order(y, "y", self.forecasters_)
-            X = _panels.in_order(X, "X", self.forecasters_)
+            y = _panels.in_order(y, "y", self.forecasters_, self._by_series)
+            X = _panels.in_order(X, "X", self.forecasters_, self._by_series)
         return super()._check_X_y(X, y, *args, **kwargs)
 
     def _set_cutoff_from_y(self, y: Any) -> None:
@@ -53,6 +60,25 @@ class SktimeAdapter(Part, BaseForecaster):
             # With its step, which sktime cannot infer where rows are absent. Once the forecaster
             # is fitted, `_update` moves the cutoff.
             self._set_cutoff(timegrid.regular_index(y.index)[-1:].copy(deep=True))
+
+    def _join_panel(self, step: Any) -> Self:
+        return self.set_config(**{IN_PANEL: storage.step_state(step)})
+
+    def _vectorize(self, methodname: str, **kwargs: Any) -> Any:
+        in_panel = methodname == "fit" and _splits_series(kwargs["y"][1])
+        if in_panel:
+            # Its clones inherit the setting. sktime has turned any panel into a table by now.
+            self._join_panel(_panels.common_step(kwargs["y"][0]))
+        try:
+            result = super()._vectorize(methodname, **kwargs)
+        finally:
+            if in_panel:
+                del self._config_dynamic[IN_PANEL]
+        if methodname in ("fit", "update"):  # A panel's own cutoff would lack the step.
+            self._set_cutoff(
+                max((f.cutoff for f in self.forecasters_.iloc[:, 0]), key=lambda c: c[0])
+            )
+        return result
 
     def _predict_moving_cutoff(self, *args: Any, **kwargs: Any) -> Any:
         return self._predict_in_turn(*args, **kwargs)
@@ -84,22 +110,22 @@ class SktimeAdapter(Part, BaseForecaster):
     def _series_state(self) -> dict[str, Any]:
         fh, kinds = self._fh, self._y_metadata["feature_kind"]
         return {
-            "cutoff": _tables.index_state(self.cutoff),
-            "horizon": None if fh is None else _tables.index_state(fh.to_pandas()),
+            "cutoff": storage.index_state(self.cutoff),
+            "horizon": None if fh is None else storage.index_state(fh.to_pandas()),
             "relative": fh is not None and fh.is_relative,
             "form": self._y_metadata | {"feature_kind": [kind.name for kind in kinds]},
             "labels": {k: _label_state(v) for k, v in self._converter_store_y.items()},
             "data": {
-                k[1:]: _tables.table_state(v) for k, v in vars(self).items() if k in ("_y", "_X")
+                k[1:]: storage.table_state(v) for k, v in vars(self).items() if k in ("_y", "_X")
             },
             "panel": self._panel_state() if self._is_vectorized else None,
         }
 
     def _restore_series(self, state: dict[str, Any]) -> None:
-        self._set_cutoff(_tables.index_from(state["cutoff"]))
+        self._set_cutoff(storage.index_from(state["cutoff"]))
         self._fh: Any = None
         if state["horizon"] is not None:
-            times = _tables.index_from(state["horizon"])
+            times = storage.index_from(state["horizon"])
             self._fh = ForecastingHorizon(times, state["relative"], self.cutoff)
         kinds = [DtypeKind[name] for name in state["form"]["feature_kind"]]
         self._y_metadata: dict[str, Any] = state["form"] | {"feature_kind": kinds}
@@ -107,7 +133,7 @@ class SktimeAdapter(Part, BaseForecaster):
         self._converter_store_y: dict[str, Any] = {
             k: _label_from(v) for k, v in state["labels"].items()
         }
-        self.__dict__.update({f"_{k}": _tables.table_from(v) for k, v in state["data"].items()})
+        self.__dict__.update({f"_{k}": storage.table_from(v) for k, v in state["data"].items()})
         self._is_vectorized: bool = state["panel"] is not None
         self._state = "fitted"
         if state["panel"] is not None:
@@ -116,10 +142,10 @@ class SktimeAdapter(Part, BaseForecaster):
     def _panel_state(self) -> dict[str, Any]:
         schema = self._y_schema
         return {
-            "forecasters": _tables.table_state(self.forecasters_),
-            "columns": _tables.index_state(schema.X_mi_columns),
+            "forecasters": storage.table_state(self.forecasters_),
+            "columns": storage.index_state(schema.X_mi_columns),
             "levels": schema.X_mi_index_names,
-            "step": _tables.step_state(pd.tseries.frequencies.to_offset(schema.freq)),
+            "step": storage.step_state(schema.freq),
             "labels": {k: _label_state(v) for k, v in schema.converter_store.items()},
             **{k: getattr(schema, k) for k in ("iterate_as", "is_scitype", "iterate_cols")},
             "mtype": schema.X_orig_mtype,
@@ -127,23 +153,27 @@ class SktimeAdapter(Part, BaseForecaster):
 
     def _restore_panel(self, state: dict[str, Any]) -> None:
         """sktime works out how to split a panel from one row of each series."""
-        self.forecasters_: pd.DataFrame = _tables.table_from(state["forecasters"])
+        self.forecasters_: pd.DataFrame = storage.table_from(state["forecasters"])
         keys, levels = self.forecasters_.index, state["levels"]
         outer = [keys.get_level_values(min(k, keys.nlevels - 1)) for k in range(len(levels) - 1)]
         index = pd.MultiIndex.from_arrays([*outer, np.zeros(len(keys))], names=levels)
-        rows = pd.DataFrame(0.0, index, _tables.index_from(state["columns"]))
+        rows = pd.DataFrame(0.0, index, storage.index_from(state["columns"]))
         self._y_schema: Any = VectorizedDF(
             rows if outer else rows.reset_index(drop=True).rename_axis(levels),
             **{k: state[k] for k in ("iterate_as", "is_scitype", "iterate_cols")},
             X_orig_mtype=state["mtype"],
             converter_store={k: _label_from(v) for k, v in state["labels"].items()},
-            freq=_tables.step_from(state["step"]),
+            freq=storage.step_from(state["step"]),
         )
 
 
+def _splits_series(schema: VectorizedDF) -> bool:
+    return bool(schema.iterate_as == "Series" and schema.is_scitype != "Series")
+
+
 def _label_state(labels: Any) -> Any:
-    return _tables.index_state(labels) if isinstance(labels, pd.Index) else labels
+    return storage.index_state(labels) if isinstance(labels, pd.Index) else labels
 
 
 def _label_from(state: Any) -> Any:
-    return _tables.index_from(state) if isinstance(state, dict) else state
+    return storage.index_from(state) if isinstance(state, dict) else state

@@ -12,11 +12,11 @@ import pandas as pd
 from sktime.split import ExpandingWindowSplitter
 from sktime.split.base import BaseSplitter
 
-from sktime_bel import _archive, timegrid
+from sktime_bel import storage, timegrid
+from sktime_bel.engine import TooShortError
+from sktime_bel.forecasters import _panels
 from sktime_bel.forecasters._history import GapError
-from sktime_bel.forecasters._loading import load
-from sktime_bel.forecasters._migration import from_format_1
-from sktime_bel.forecasters._sktime import SktimeAdapter
+from sktime_bel.forecasters._sktime import IN_PANEL, SktimeAdapter
 
 
 class StreamForecaster(SktimeAdapter):
@@ -34,10 +34,17 @@ class StreamForecaster(SktimeAdapter):
 
     def fit(self, y: Any, X: Any = None, fh: Any = None) -> Self:
         """Fit as any sktime forecaster does. A fit that fails leaves nothing behind."""
+        if (in_panel := IN_PANEL in self.get_config()) and isinstance(y, pd.Series | pd.DataFrame):
+            timegrid.check_leaps(y.index)
+            y = y.reindex(timegrid.on_step(y.index, storage.step_from(self.get_config()[IN_PANEL])))
         try:
             return super().fit(y, X, fh)
-        except BaseException:
+        except BaseException as error:
             self.reset()
+            if isinstance(error, TooShortError) and in_panel:
+                from sktime_bel.forecasters._short import ShortSeriesForecaster
+
+                return ShortSeriesForecaster(self).fit(y, X, fh)
             raise
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
@@ -48,6 +55,15 @@ class StreamForecaster(SktimeAdapter):
         before = vars(self).copy()
         try:
             self._detach()
+            if self.is_fitted and isinstance(y, pd.DataFrame) and y.index.nlevels > 1 and len(y):
+                # A series that is new has no past of its own by which to notice a mistyped year.
+                times = y.index.get_level_values(-1)
+                timegrid.check_kind(times, self.cutoff)
+                timegrid.check_leaps(
+                    self.cutoff.append(times[times > self.cutoff[0]].unique().sort_values()),
+                    timegrid.step_of(self.cutoff),
+                )
+                y, X = self._with_all_series(y, X) if self._by_series else (y, X)
             return super().update(y, X, update_params)
         except BaseException:
             self.__dict__ = before
@@ -58,6 +74,25 @@ class StreamForecaster(SktimeAdapter):
         self._converter_store_y = dict(self._converter_store_y)
         if self.is_fitted and self._is_vectorized:
             self.forecasters_ = self.forecasters_.map(copy)
+
+    def _with_all_series(self, y: Any, X: Any) -> tuple[Any, Any]:
+        """Fit a forecaster to each series that is new, and return rows for all, as sktime needs."""
+        known, inputs = self.forecasters_, _panels.split(X)
+        step, fitted = timegrid.step_of(self.cutoff), {}
+        for key, rows in _panels.split(y[~y.index.droplevel(-1).isin(known.index)]).items():
+            fitted[key] = [
+                self.clone()._join_panel(step).fit(rows[[column]], inputs.get(key), self._fh)
+                for column in (known.columns if known.shape[1] > 1 else rows.columns)
+            ]
+        if fitted:
+            keys = pd.Index(list(fitted)).set_names(known.index.names)
+            self.forecasters_ = pd.concat(
+                [known, pd.DataFrame(list(fitted.values()), keys, known.columns)]
+            )
+        return _panels.with_all_series(self.forecasters_, y, X)
+
+    def _each(self, method: str, data: dict[str, Any], **kwargs: Any) -> Any:
+        return _panels.each(self.forecasters_, self._by_series, method, data, **kwargs)
 
     def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
         """Fit anew, then predict. sktime's own would keep the state of an earlier fit."""
@@ -124,7 +159,17 @@ class StreamForecaster(SktimeAdapter):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only pickles of format 1 come this way."""
-        self.__dict__.update(from_format_1(state))
+        self.__dict__.update(storage.from_format_1(state))
+        self._convert()
+
+    @classmethod
+    def from_format_2(cls, state: dict[str, Any]) -> Self:
+        forecaster = cls.from_state(state)
+        forecaster._convert()
+        return forecaster
+
+    def _convert(self) -> None:
+        """Replace the attributes that format 2 had by today's."""
 
     def save(self, path: str | Path | None = None, serialization_format: str = "pickle") -> Any:
         """Save to ``path`` plus ``.zip``, for `sktime_bel.load` or sktime's ``load``.
@@ -135,11 +180,11 @@ class StreamForecaster(SktimeAdapter):
         if path is None or serialization_format not in ("pickle", "cloudpickle"):
             return super().save(None, serialization_format)
         target = Path(f"{os.fspath(path)}.zip")
-        _archive.write(self, target, import_module(serialization_format).dumps)
+        storage.write(self, target, import_module(serialization_format).dumps)
         with ZipFile(target) as archive:
             return archive
 
     @classmethod
     def load_from_path(cls, serial: str | Path) -> Any:
         """Open a file for sktime's ``load``, which has already trusted it with a pickle."""
-        return load(serial, allow_pickle=True)
+        return storage.load(serial, allow_pickle=True)

@@ -9,9 +9,9 @@ from numba import njit
 Kernel = Callable[..., Any]
 
 
-def compiled(function: Kernel, fastmath: tuple[str, ...] = ("contract",)) -> Kernel:
+def compiled(function: Kernel, fastmath: tuple[str, ...] = ("contract",), **options: Any) -> Kernel:
     """Compile on first call, and cache beside the source or else in the user's cache folder."""
-    options: dict[str, Any] = {"fastmath": set(fastmath), "error_model": "numpy", "nogil": True}
+    options |= {"fastmath": set(fastmath), "error_model": "numpy", "nogil": True}
     try:
         kernel = njit(cache=True, **options)(function)
     except RuntimeError:  # Neither place is writable: compile in each process.
@@ -34,6 +34,14 @@ def _forgiving(method: Kernel, cache: Any) -> Kernel:
             return None
 
     return forgiving
+
+
+def scalar(function: Kernel) -> Kernel:
+    """Compile a kernel that makes no array, without counting references to those that it is given.
+
+    That counting costs more than the work of a function that is called for every value.
+    """
+    return compiled(function, _nrt=False)
 
 
 def vectorised(function: Kernel) -> Kernel:

@@ -55,19 +55,24 @@ def fill(z: np.ndarray, precision: np.ndarray) -> None:
 
 @compiled
 def variances(masks: np.ndarray, slopes: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Return, as (row, sum), the variance that each row's lost columns leave in each sum."""
-    result = np.zeros((len(masks), len(slopes)))
-    lost = np.empty(0, dtype=np.int64)
+    """Return, as (row, sum), the variance that each row's lost columns leave in each sum.
+
+    ``slopes`` is (row, sum, column), with one row if all have the same.
+    """
+    result = np.zeros((len(masks), slopes.shape[1]))
+    lost, factor = np.empty(0, dtype=np.int64), np.empty((0, 0))
     for row in range(len(masks)):
         missing = np.flatnonzero(masks[row])
-        if row and _same(missing, lost):
-            for k in range(len(slopes)):
+        if not _same(missing, lost):
+            lost, factor = missing, _factor(precision, missing)
+        elif row and len(slopes) == 1:
+            for k in range(slopes.shape[1]):
                 result[row, k] = result[row - 1, k]
             continue
-        lost, factor, x = missing, _factor(precision, missing), np.empty(len(missing))
-        for k in range(len(slopes)):
+        x = np.empty(len(lost))
+        for k in range(slopes.shape[1]):
             for i in range(len(lost)):
-                x[i] = slopes[k, lost[i]]
+                x[i] = slopes[min(row, len(slopes) - 1), k, lost[i]]
             _solve_lower(factor, x)
             for i in range(len(lost)):
                 result[row, k] += x[i] * x[i]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sktime_bel.kernels._compile import compiled
+from sktime_bel.kernels._compile import compiled, scalar
 
 # A value's verdict. From `FALSE` on, the value is set aside.
 BELIEVED = 0
@@ -22,7 +22,8 @@ CENTRE = 8  # The level of a steady series; NaN for one that wanders or swings.
 BAND = 9  # A running level further than this from the centre has shifted.
 LOW, HIGH = 10, 11  # The extremes of the fitting rows.
 STICKS = 12  # 1 if a jump that is repeated exactly means a stuck sensor.
-N_LIMITS = 13
+EXTREME = 13  # A jump that is new to the models. Physics may let a larger one be believed at once.
+N_LIMITS = 14
 
 # Where each part of its state stands.
 LAST, AGE = 0, 1  # The last believed value, and the steps since.
@@ -56,7 +57,7 @@ _FAR = 0.55
 _FADING = 1 / 3
 
 
-@compiled
+@scalar
 def is_mark(value: float, low: float, high: float) -> bool:
     """Tell whether a value is a run of nines, such as 999.9 or -9999, far outside a range."""
     size, nearest = abs(value), min(max(value, low), high)
@@ -82,7 +83,7 @@ def without_marks(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return kept[:n]
 
 
-@compiled
+@scalar
 def _is_false(value: float, limits: np.ndarray, state: np.ndarray) -> bool:
     last = state[LAST]
     # A series that walks out of the possible range is no such quantity after all.
@@ -92,7 +93,7 @@ def _is_false(value: float, limits: np.ndarray, state: np.ndarray) -> bool:
     return is_mark(value, min(limits[LOW], last), max(limits[HIGH], last))
 
 
-@compiled
+@scalar
 def _is_burst(value: float, state: np.ndarray) -> bool:
     a, b, c = state[LATEST], state[LATEST + 1], state[LATEST + 2]
     state[LATEST], state[LATEST + 1], state[LATEST + 2] = b, c, value
@@ -101,7 +102,7 @@ def _is_burst(value: float, state: np.ndarray) -> bool:
     return state[AGE] <= 3 and value > _BURST_RATIO * median + _BURST_MARGIN
 
 
-@compiled
+@scalar
 def _is_jump(value: float, step: float, limits: np.ndarray, state: np.ndarray) -> bool:
     """Tell whether a value is too far from the last believed one, given the largest ``step``."""
     move, age = value - state[LAST], state[AGE]
@@ -113,7 +114,7 @@ def _is_jump(value: float, step: float, limits: np.ndarray, state: np.ndarray) -
     return abs(move) > min(step * age, step * np.sqrt(age) + limits[RANGE]) + limits[DRIFT] * age
 
 
-@compiled
+@scalar
 def _follow(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray) -> None:
     """Keep the offset in step with a believed value, so that the models see nothing new to them."""
     offset, steady = state[OFFSET], not np.isnan(limits[CENTRE])
@@ -143,7 +144,7 @@ def _follow(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray) 
     state[LEVEL] += (value - state[OFFSET] - state[LEVEL]) * 2 / (LEVEL_VALUES + 1)
 
 
-@compiled
+@scalar
 def _believe(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray) -> None:
     """Move the state on to a value. An ``extreme`` move is an event's, and new to the models."""
     move = value - state[LAST]
@@ -164,7 +165,7 @@ def _believe(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray)
     state[SUSPECT], state[DOUBT] = np.nan, 0.0
 
 
-@compiled
+@scalar
 def judge(
     values: np.ndarray,
     excused: np.ndarray,
@@ -203,7 +204,8 @@ def judge(
                 if confirms:
                     _believe(state[SUSPECT], not excused[t], limits, state)
                     state[AGE], move = state[SUSPECT_AGE], value - state[LAST]
-                    tracks[0, max(first, 0) : t] = state[OFFSET]
+                    for since in range(max(first, 0), t):
+                        tracks[0, since] = state[OFFSET]
             size, recent = abs(move) / state[AGE], state[ACTIVITY]
             far = burst or _is_jump(value, step, limits, state)
             if size >= 0.0:  # A column's very first value has no move.
@@ -215,6 +217,6 @@ def judge(
                 verdicts[t] = CONFIRMS if confirms else BELIEVED
                 # Moves that have grown by degrees are the series' own, and start no event.
                 sudden = state[SURPRISE] != 0 or size > _LEAP * recent
-                _believe(value, size > limits[JUMP] and sudden and not excused[t], limits, state)
+                _believe(value, size > limits[EXTREME] and sudden and not excused[t], limits, state)
         for k in range(len(TRACKED)):
             tracks[k, t] = state[TRACKED[k]]

@@ -19,7 +19,13 @@ from sktime_bel.metrics._adapters import (
     PersistenceSkill,
     PredictionEfficiency,
 )
-from sktime_bel.metrics._events import Contingency, contingency, detection_table, is_event
+from sktime_bel.metrics._events import (
+    Contingency,
+    contingency,
+    detection_table,
+    heidke_terms,
+    is_event,
+)
 from sktime_bel.metrics._fit import bias, correlation, nmse, rmse, skill
 from sktime_bel.metrics._probability import (
     best_alert_probability,
@@ -56,6 +62,7 @@ __all__ = [
     "crps",
     "detection_table",
     "exceedance",
+    "heidke_terms",
     "is_event",
     "nmse",
     "reliability",

@@ -1,6 +1,7 @@
 """Products for people on duty: a forecast from files, the live outlook, the drag file."""
 
-from sktime_bel.outlook._bulletin import Bulletin
+from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
+from sktime_bel.outlook._drag.figure import draw_drag
 from sktime_bel.outlook._drag.product import DragFile
 from sktime_bel.outlook._extreme import Extreme
 from sktime_bel.outlook._live import now
@@ -8,18 +9,27 @@ from sktime_bel.outlook._outlook import (
     Outlook,
     choose_target,
     model_for,
+    open_forecaster,
     storm_event,
     target_and_inputs,
 )
+from sktime_bel.outlook._panel import PanelOutlook
+from sktime_bel.outlook._wording import percent
 
 __all__ = [
+    "COVERAGE",
+    "WINDOWS",
     "Bulletin",
     "DragFile",
     "Extreme",
     "Outlook",
+    "PanelOutlook",
     "choose_target",
+    "draw_drag",
     "model_for",
     "now",
+    "open_forecaster",
+    "percent",
     "storm_event",
     "target_and_inputs",
 ]

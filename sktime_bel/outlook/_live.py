@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from sktime_bel import _archive
+from sktime_bel import storage
 from sktime_bel._files import check_folder
 from sktime_bel._progress import report
 from sktime_bel.datasets.toolkit import Cache, to_utc
@@ -62,7 +62,7 @@ def now(
         kept = kept.known_at(time)
         hours = kept.with_record(models.record, time)
         models = models.learned(hours, time)
-        _archive.write(models, folder / "models.zip")
+        storage.write(models, folder / "models.zip")
 
         outlooks = [IndexOutlook.of(models.at_present(n, hours), hours[n], time) for n in TARGETS]
         bulletin = Bulletin(time, replay, outlooks, list(replies.values()), hours, kept.minutes)
@@ -86,7 +86,7 @@ def _open_models(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> Mode
         if as_of is None or models.seen_until <= as_of <= models.fitted_for + REPLAY_SPAN:
             return models
     models = Models.fit(cache, time, replay=as_of is not None)
-    _archive.write(models, folder / ("as_fitted.zip" if as_of else "models.zip"))
+    storage.write(models, folder / ("as_fitted.zip" if as_of else "models.zip"))
     return models
 
 

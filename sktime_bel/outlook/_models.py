@@ -18,10 +18,10 @@ from sktime_bel.datasets.errors import (
 )
 from sktime_bel.datasets.toolkit import Cache, Content, combine, omni_years, on_steps
 from sktime_bel.forecasters import BELFISForecaster
-from sktime_bel.forecasters._tables import table_from, table_state
 from sktime_bel.outlook._feeds import DAY, HOUR, STEPS, WIND
 from sktime_bel.outlook._observations import REVISED_FOR
 from sktime_bel.state import Part
+from sktime_bel.storage import table_from, table_state
 
 
 class Target(NamedTuple):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
-from sktime_bel import _archive, registry, timegrid
+from sktime_bel import registry, storage, timegrid
 from sktime_bel.context import Trend, without_parts
 from sktime_bel.datasets import align
 from sktime_bel.datasets.toolkit import align_after, standard_name, with_smoothed
@@ -85,6 +86,40 @@ def _can_nowcast(forecaster: Any, y: pd.Series, X: pd.DataFrame | None) -> bool:
         return False
     wanders = any(isinstance(piece, Trend) for piece in forecaster.context_)
     return not wanders or y.iloc[-forecaster.longest_delay_ - 1 :].notna().any()
+
+
+def forecast_columns(
+    forecaster: Any,
+    name: Hashable,
+    horizon: int | None,
+    coverage: float | None,
+    threshold: float | str | None,
+    side: str | None,
+) -> dict[str, Any]:
+    """Return ``y_pred`` and, as far as the model can give them, the interval and probability."""
+    fh, side = forecaster.fh, check_side(side, name)
+    if threshold is not None:
+        threshold, side = parse_event(threshold, side, name)
+    if horizon is not None and horizon > (longest := leads_of(fh, forecaster.cutoff)[-1]):
+        raise ValueError(f"The model reaches {longest} steps ahead. Fit a new one for more.")
+    if not forecaster.get_tag("capability:pred_int"):
+        coverage = threshold = None
+    try:
+        return predict_columns(forecaster, fh, None, coverage, threshold, side)
+    except NotCalibratedError:
+        warnings.warn(
+            "There are no intervals: the series is too short, or the model has calibrate=False.",
+            stacklevel=3,
+        )
+        return predict_columns(forecaster, fh, None, None, None, side)
+
+
+def explained(forecaster: Any, horizon: int | None) -> pd.DataFrame:
+    """Return a forecaster's ``explain`` up to a lead."""
+    if not isinstance(forecaster, BaseWindowForecaster):
+        raise ValueError("Only a window forecaster, such as BELFIS, can explain its forecast.")
+    parts, leads = forecaster.explain(), leads_of(forecaster.fh, forecaster.cutoff)
+    return parts[np.resize(leads, len(parts)) <= (horizon or leads[-1])]
 
 
 @dataclass
@@ -200,10 +235,7 @@ class Outlook:
 
     def explanation(self, horizon: int | None = None) -> pd.DataFrame:
         """Return the forecaster's ``explain`` for the rows of `table`."""
-        if not isinstance(self.forecaster, BaseWindowForecaster):
-            raise ValueError("Only a window forecaster, such as BELFIS, can explain its forecast.")
-        leads = leads_of(self.forecaster.fh, self.forecaster.cutoff)
-        return self.forecaster.explain()[leads <= (horizon or leads[-1])]
+        return explained(self.forecaster, horizon)
 
     def next_extreme(self, horizon: int | None = None, coverage: float = 0.9) -> Extreme | None:
         """Return the solar cycle's next extreme, for monthly sunspots or flux that reach one."""
@@ -214,7 +246,7 @@ class Outlook:
 
     def save(self, path: Path) -> None:
         """Save the forecaster under exactly this name, without the series."""
-        _archive.write(self.forecaster, Path(path))
+        storage.write(self.forecaster, Path(path))
 
     def table(
         self,
@@ -227,24 +259,11 @@ class Outlook:
 
         A 13-month mean is dated at its centre, as SILSO does.
         """
-        side = check_side(side, self.known_as)
-        if threshold is not None:
-            threshold, side = parse_event(threshold, side, self.known_as)
-        fh, cutoff = self.forecaster.fh, self.forecaster.cutoff
-        leads = leads_of(fh, cutoff)
-        if horizon is not None and horizon > leads[-1]:
-            raise ValueError(f"The model reaches {leads[-1]} steps ahead. Fit a new one for more.")
-        if not self.forecaster.get_tag("capability:pred_int"):
-            coverage = threshold = None
-        try:
-            columns = predict_columns(self.forecaster, fh, None, coverage, threshold, side)
-        except NotCalibratedError:
-            warnings.warn(
-                "There are no intervals: the series is too short, or the model has "
-                "calibrate=False.",
-                stacklevel=2,
-            )
-            columns = predict_columns(self.forecaster, fh, None, None, None, side)
+        cutoff = self.forecaster.cutoff
+        leads = leads_of(self.forecaster.fh, cutoff)
+        columns = forecast_columns(
+            self.forecaster, self.known_as, horizon, coverage, threshold, side
+        )
         times = timegrid.steps_after(cutoff, leads[-1])[leads - 1]
         times = as_published(times, self.y.name)
         table = pd.DataFrame({"time": times, "lead": leads, **columns})

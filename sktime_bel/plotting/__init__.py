@@ -12,7 +12,7 @@ from sktime_bel.plotting._backtest import (
     plot_skill,
     plot_storm,
 )
-from sktime_bel.plotting._forecast import plot_components, plot_explanation, plot_fan
+from sktime_bel.plotting._forecast import plot_components, plot_explanation, plot_fan, plot_panel
 from sktime_bel.plotting._style import COLOURS, plain, style_of
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "plot_components",
     "plot_explanation",
     "plot_fan",
+    "plot_panel",
     "plot_reliability",
     "plot_roc",
     "plot_scatter",

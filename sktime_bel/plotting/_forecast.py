@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from sktime_bel.forecasters import ProbabilisticForecaster
 from sktime_bel.plotting._style import (
@@ -65,6 +66,28 @@ def plot_fan(
     )
     _add_title(ax, forecaster.cutoff, y.name, issued)
     return finish_series(ax, past.index, y.name)
+
+
+def plot_panel(table: pd.DataFrame, y: pd.Series, most: int = 12) -> Figure:
+    """Draw the first series of a panel, each with its rows of ``PanelOutlook.table``."""
+    keys = table["series"].unique()
+    n_columns = min(len(keys), 3)
+    n_rows = -(-min(len(keys), most) // n_columns)
+    figure = Figure((4.2 * n_columns, 2.6 * n_rows + 0.4), layout="constrained")
+    for at, key in enumerate(keys[:most], 1):
+        own = table[table["series"] == key].set_index("time")
+        past = y[y.index.get_level_values(0) == key].droplevel(0).iloc[-max(4 * len(own), 36) :]
+        ax = axes_for(figure.add_subplot(n_rows, n_columns, at))
+        draw_observed(ax, past, None, marker=".")
+        draw_line(ax, own["forecast"], None, color=COLOURS[0], marker=".", label="forecast")
+        if "lower" in own:
+            times = times_of(own.index, None)
+            ax.fill_between(times, own["lower"], own["upper"], color=COLOURS[0], alpha=0.2, lw=0)
+        finish_series(ax, past.index, None).legend([], [], frameon=False)
+        ax.set_title(plain(key), loc="left")
+    more = f", the first {most} of {len(keys):,} series" if len(keys) > most else ""
+    figure.suptitle(plain(y.name) + more)
+    return figure
 
 
 def _add_title(ax: Axes, cutoff: pd.Index, name: Hashable, issued: pd.Timestamp | None) -> None:

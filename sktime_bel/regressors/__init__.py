@@ -1,21 +1,28 @@
 """The models, as scikit-learn regressors.
 
-Each takes the target's own lags in its first ``n_lags`` columns, oldest first. The parts that are
-imported beside them are where pickles of format 1 look for them.
+Each takes the target's own lags in its first ``n_lags`` columns, oldest first. Imported beside them
+are what other packages build on, and the parts that pickles of format 1 look for here.
 """
 
 from sktime_bel.regressors._amygdala import AmygdalaRegressor
 from sktime_bel.regressors._anfis import ANFISRegressor
+from sktime_bel.regressors._band import Band as Band
+from sktime_bel.regressors._base import Signal as Signal
+from sktime_bel.regressors._base import check_size as check_size
+from sktime_bel.regressors._base import extreme as extreme
 from sktime_bel.regressors._belfis import BELFISRegressor
 from sktime_bel.regressors._belrfs import BELRFSRegressor
+from sktime_bel.regressors._dbel import PUBLISHED as PUBLISHED
 from sktime_bel.regressors._dbel import DBELRegressor
 from sktime_bel.regressors._elfis import ELFISRegressor
 from sktime_bel.regressors._fuzzy.premises import Premises as Premises
 from sktime_bel.regressors._fuzzy.system import FuzzySystem as FuzzySystem
 from sktime_bel.regressors._lolimot import LOLIMOTRegressor
+from sktime_bel.regressors._reward import SERIES_APART as SERIES_APART
 from sktime_bel.regressors._reward import ErrorLog as ErrorLog
 from sktime_bel.regressors._reward import RewardStore as RewardStore
 from sktime_bel.regressors._scaling import Affine as Affine
+from sktime_bel.regressors._scaling import mean_and_covariance as mean_and_covariance
 
 __all__ = [
     "ANFISRegressor",

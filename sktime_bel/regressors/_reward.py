@@ -11,6 +11,8 @@ from sktime_bel.state import Part
 
 # Eq. 13's sums would grow without bound. Here an error's weight halves at each step, for 8 steps.
 MEMORY = 8
+#: The times of different series lie multiples of this apart, so that each has its own errors.
+SERIES_APART = 2**32
 # Its two sums, the second one step behind the first, as one weight for each squared error.
 _SQUARES = np.convolve(0.5 ** np.arange(1, MEMORY), [1, 1])
 
@@ -28,7 +30,10 @@ class ErrorLog(Part):
         return type(self)(merged, np.concatenate([errors, self.errors])[first])
 
     def latest(self, n: int) -> Self:
-        return type(self)(self.times[-n:].copy(), self.errors[-n:].copy())
+        """Keep the last ``n`` errors of each series."""
+        series = (self.times + SERIES_APART // 2) // SERIES_APART
+        kept = np.searchsorted(series, series, "right") - np.arange(len(series)) <= n
+        return type(self)(self.times[kept], self.errors[kept])
 
     def reward(self, origins: np.ndarray) -> np.ndarray:
         """Return REW (Eq. 13) from the errors up to each origin; NaN if its own is unknown."""

@@ -150,7 +150,7 @@ def test_an_alert_as_the_storm_begins_is_no_warning():
         assert f"and {share} get an alert before they begin" in page
 
 
-def test_interrupted_run_keeps_the_old_report_and_its_finished_work(task, tmp_path, monkeypatch):
+def test_interrupted_run_keeps_the_old_report_and_its_finished_work(task, tmp_path):
     (tmp_path / "report.html").write_text("earlier")
 
     def interrupt(done, total, text):
@@ -161,11 +161,14 @@ def test_interrupted_run_keeps_the_old_report_and_its_finished_work(task, tmp_pa
         run([task], MODELS, output=tmp_path, progress=interrupt)
     assert (tmp_path / "report.html").read_text() == "earlier"
 
-    max((tmp_path / ".unfinished").iterdir(), key=lambda p: p.stat().st_mtime_ns).write_text("")
-    ran, real = [], benchmark._run._backtest
-    monkeypatch.setattr(benchmark._run, "_backtest", lambda job: ran.append(job.name) or real(job))
+    # The first result is marked, to show that it is taken up. The second is damaged.
+    first, second = sorted((tmp_path / ".unfinished").iterdir(), key=lambda p: p.stat().st_mtime_ns)
+    table = pd.read_parquet(first)
+    table.attrs["fit_time"] = 1234.0
+    table.to_parquet(first)
+    second.write_text("")
     resumed = run([task], MODELS, output=tmp_path).scores
-    assert ran == MODELS[1:]
+    assert set(resumed.loc[resumed["fit_time"] == 1234, "model"]) == {MODELS[0]}
     assert resumed[TIMES].notna().all(axis=None)
     pd.testing.assert_frame_equal(
         resumed.drop(columns=TIMES), run([task], MODELS).scores.drop(columns=TIMES)

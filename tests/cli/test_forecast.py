@@ -1,15 +1,17 @@
 import io
 import json
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from sktime_bel import BELFISForecaster
+from sktime_bel import BELFISForecaster, registry
 from sktime_bel.cli import main
 
 
@@ -53,6 +55,42 @@ def test_order_of_rows_and_padding_do_not_matter(data, forecast):
     pd.testing.assert_frame_equal(
         *(forecast(f"{name}.csv --target dst")[0] for name in ("all", "other"))
     )
+
+
+@pytest.mark.parametrize("model", ["DBEL", "DBEL(pooling='global')"])
+def test_a_long_table_is_a_panel(data, forecast, model, capsys, monkeypatch):
+    sales = (data["dst"].rename("Sales") + 200).iloc[:100]
+    parts = {"007": 3 * sales[20:90], "=north": sales, "new": sales[-2:]}
+    long = pd.concat(parts, names=["Shop"]).reset_index().sample(frac=1, random_state=0)
+    long.to_csv("long.csv", index=False, sep=";")
+    options = f"--series-column shop --horizon 2 --model {model} --threshold 150 --explain"
+    table, said = forecast(f"long.csv {options} --save m --output out.json --plot out.svg")
+    assert "Read 3 series, of up to 100 steps" in said
+    assert table["series"].unique().tolist() == ["007", "'=north", "new"]
+    expected = registry.build(model).fit(pd.concat(parts).to_frame(), fh=[1, 2]).predict()
+    rows = pd.DataFrame(json.loads(Path("out.json").read_text())["forecasts"]).set_index("series")
+    np.testing.assert_allclose(rows.loc[list(parts), "forecast"], expected["Sales"], rtol=1e-3)
+    assert rows.loc["007", "time"].iloc[0] == "2020-01-04T18:00:00Z"
+    np.testing.assert_allclose(table.filter(like="part").sum(axis=1), table["forecast"])
+    assert "=north" in Path("out.svg").read_text()
+
+    Path("next.csv").write_text("time,shop,sales\n2020-01-04 18:00,007,500\n2020-01-05,late,7\n")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert main(["forecast", "next.csv", "--load", "m"]) == 0
+    shown = capsys.readouterr().out
+    assert re.search(r"007 +2020-01-04 19:00 +1 ", shown)
+    assert re.search(r"late +2020-01-05 01:00 +1 +(7\.0|6\.9)", shown)
+
+
+def test_several_columns_can_name_a_series(data, forecast):
+    rows = {(store, item): data["bz"][:30] for store in ("a", "b") for item in (1, 2)}
+    pd.concat(rows, names=["store", "item"]).to_csv("long.csv")
+    table, _ = forecast("long.csv --series-column store,item --horizon 1 --model persistence")
+    assert table["series"].tolist() == ["a/1", "a/2", "b/1", "b/2"]
+    assert (table["forecast"] == data["bz"].iloc[29]).all()
+    pd.concat({"early": data["bz"], "late": data["bz"][300:]}, names=["key"]).to_csv("long.csv")
+    table, _ = forecast("long.csv --series-column key --horizon 1 --model ar --as-of 2020-01-05")
+    assert table[["series", "time"]].to_numpy().tolist() == [["early", "2020-01-05T00:00:00Z"]]
 
 
 def test_terminal_gets_a_table(data, capsys, monkeypatch):

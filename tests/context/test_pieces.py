@@ -11,8 +11,6 @@ from sktime_bel.context import (
     Coupling,
     Cycle,
     Detail,
-    Filler,
-    Frame,
     Layout,
     Memory,
     Recurrence,
@@ -23,6 +21,7 @@ from sktime_bel.context import (
     Window,
     part_names,
 )
+from sktime_bel.engine import Frame, Gaussian, Panel, SeriesState
 
 WIND = ["by", "bz", "speed", "density"]
 PIECES = [
@@ -41,7 +40,7 @@ PIECES = [
 
 def stretch(values, names):
     values = np.array(values, dtype=float).reshape(len(values), -1)
-    return Stretch(values, names, 0, lambda: 19_000 + np.arange(len(values)) / 24)
+    return Stretch(values, names, 0, 19_000 + np.arange(len(values)) / 24)
 
 
 def windy(seed, gaps, n=150):
@@ -51,22 +50,27 @@ def windy(seed, gaps, n=150):
     return stretch(values, names)
 
 
+def frame_of(layout, context, series):
+    return Frame(layout, Panel([SeriesState.fit(series, screen=False)], gap=80), [context])
+
+
 def row(series, pieces, origin, lead=1, n_columns=1):
     layout = Layout.of(series, 2, list(range(n_columns)), pieces=pieces)
-    values = Frame(layout, series).shared(np.array([origin]), layout.own_taps(lead))[0]
+    values = Frame.starting(layout, series).shared(np.array([origin]), layout.own(lead))[0]
     return dict(zip(layout.names(lead), values, strict=True))
 
 
 @given(seed=st.integers(0, 10**6), gaps=st.sampled_from([0, 0.1, 0.5]), cut=st.integers(1, 120))
 def test_advancing_row_by_row_is_computing_all_at_once(seed, gaps, cut):
     series = windy(seed, gaps)
-    layout = whole = Layout.of(series, 3, [0, 1, 2, 3, 4], pieces=PIECES)
+    layout = Layout.of(series, 3, [0, 1, 2, 3, 4], pieces=PIECES)
+    context = layout.start(series)
     for t in range(cut):
-        layout = layout.past(series.cut(t, t + 1))
-    origins, own = np.arange(cut + layout.lookback, 150), layout.own_taps(7)
+        context = context.run(series.cut(t, t + 1))[1]
+    origins, own = np.arange(cut + layout.lookback, 150), layout.own(7)
     np.testing.assert_allclose(
-        Frame(layout, series.cut(cut)).shared(origins - cut, own),
-        Frame(whole, series).shared(origins, own),
+        frame_of(layout, context, series.cut(cut)).shared(origins - cut, own),
+        Frame.starting(layout, series).shared(origins, own),
         atol=1e-9,
     )
 
@@ -76,24 +80,29 @@ def test_no_column_sees_past_its_origin(seed, origin, lead):
     series, other = windy(seed, 0.1), windy(seed + 1, 0.3)
     other.values[: origin + 1] = series.values[: origin + 1]
     layout = Layout.of(series, 2, [0, 1, 2, 3, 4], pieces=PIECES)
-    frames, at = [Frame(layout, s) for s in (series, other)], np.array([origin])
-    np.testing.assert_equal(*(frame.shared(at, layout.own_taps(lead)) for frame in frames))
-    np.testing.assert_equal(*(frame.on_scale(at, lead) for frame in frames))
+    frames, at = (
+        [frame_of(layout, layout.start(series), s) for s in (series, other)],
+        np.array([origin]),
+    )
+    np.testing.assert_equal(*(frame.shared(at, layout.own(lead)) for frame in frames))
+    np.testing.assert_equal(
+        *([*f.terms[:, at + lead], f.level(at), f.rise(at, lead)] for f in frames)
+    )
 
 
 def test_every_column_has_a_name_and_a_group():
     layout = Layout.of(windy(0, 0), 2, [0, 1, 2, 3, 4], [4], PIECES)
-    assert len(set(layout.names(3))) == len(layout.groups(3)) == layout.width
+    assert len(set(layout.names(3))) == layout.width
     assert layout.names(3)[:3] == ["y[t-1]", "y[t]", "by[t-1]"]
     assert layout.names(3)[-1] == "density[t+3]"
-    assert set(layout.groups(3)) == {
-        "window",
+    assert {column.group for column in layout.columns(3)} == {
+        "recent change",
         "memory",
         "recurrence",
         "calendar",
         "coupling",
         "trend",
-        *WIND,
+        *range(1, 1 + len(WIND)),
     }
 
 
@@ -167,16 +176,16 @@ def test_scale_comes_back_as_a_mean_and_bears_a_zero(kind):
     assert scale.back(np.array(4.0), 0.49) == pytest.approx(outcomes.mean(), rel=0.005)
 
 
-def test_filler_is_least_squares_on_the_survivors():
+def test_filling_is_least_squares_on_the_survivors():
     rows = np.random.default_rng(0).normal(size=(500, 4)).cumsum(axis=1)
-    filler, holed = Filler.fit(rows), rows[:20].copy()
+    gaussian, holed = Gaussian.fit(rows), rows[:20].copy()
     holed[:, [1, 3]] = np.nan
     lost = np.isnan(holed)
-    filler.fill(holed)
+    gaussian.fill(holed)
     design = np.column_stack([np.ones(500), rows[:, [0, 2]]])
     fitted = design @ np.linalg.lstsq(design, rows[:, [1, 3]])[0]
     np.testing.assert_allclose(holed[:, [1, 3]], fitted[:20], atol=1e-4)
-    variance = filler.lost_variance(lost, filler.deviation[None])
+    variance = gaussian.variance(lost, np.ones((1, 4)))
     np.testing.assert_allclose(variance, (rows[:, [1, 3]] - fitted).sum(axis=1).var(), rtol=1e-4)
 
 
@@ -202,14 +211,16 @@ def test_bad_settings_are_named(piece, message):
 
 def test_the_cycles_age_is_known_half_a_year_after_a_minimum_and_runs_on_row_by_row():
     y = 100 * np.sin(np.pi * (np.arange(400) + 60) / 132) ** 2
-    series = Stretch(y[:, None], ["sunspots_smoothed"], 0, lambda: 30.44 * np.arange(400))
+    series = Stretch(y[:, None], ["sunspots_smoothed"], 0, 30.44 * np.arange(400))
     assert row(series, [Cycle()], 204 + 5)["age(0.5 yr)"] == 0
     assert row(series, [Cycle()], 204 + 6)["age(0.5 yr)"] == 1
     assert row(series, [Cycle()], 204 + 42)["age(4.5 yr)"] == 0.5
-    layout = whole = Layout.of(series, 2, [0], pieces=[Scale(), Cycle()])
+    layout = Layout.of(series, 2, [0], pieces=[Scale(), Cycle()])
+    context = layout.start(series)
     for t in range(207):
-        layout = layout.past(series.cut(t, t + 1))
+        context = context.run(series.cut(t, t + 1))[1]
     origins = np.arange(208, 400)
     np.testing.assert_array_equal(
-        Frame(layout, series.cut(207)).shared(origins - 207), Frame(whole, series).shared(origins)
+        frame_of(layout, context, series.cut(207)).shared(origins - 207),
+        Frame.starting(layout, series).shared(origins),
     )

@@ -13,15 +13,12 @@ from sktime.split import (
     SlidingWindowSplitter,
 )
 
-from sktime_bel import BELRFSForecaster, DBELForecaster, WindowForecaster, backtest, forecasters
+from sktime_bel import BELRFSForecaster, DBELForecaster, WindowForecaster, backtest
 from sktime_bel.benchmark import ARIMABaseline, PersistenceBaseline
 from sktime_bel.evaluation import diebold_mariano
 from sktime_bel.metrics import Bias
 
-pytestmark = [
-    pytest.mark.filterwarnings("ignore:.*has no partial_fit"),
-    pytest.mark.usefixtures("equal_fits_once"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
 
 
 def assert_as_evaluate(f, cv, y, X, strategy):
@@ -36,8 +33,7 @@ def assert_as_evaluate(f, cv, y, X, strategy):
 
 @pytest.mark.parametrize("strategy", ["no-update_params", "update"])
 @pytest.mark.parametrize("reduction", ["auto", "recursive", "direct"])
-def test_forecasts_are_evaluate_s(driven, quick, reduction, strategy, monkeypatch):
-    monkeypatch.setattr(forecasters._tiers, "CHUNK", 5)
+def test_forecasts_are_evaluate_s(driven, quick, reduction, strategy):
     y, X = driven(150, gaps=0.02)
     X.iloc[125:133, 0] = X.iloc[128:139, 1] = np.nan
     f = quick(strategy=reduction, calibrate=False)
@@ -127,7 +123,7 @@ def test_absent_rows_are_gaps_and_empty_windows_give_nan(driven, strategy):
 
 
 def test_forecaster_is_not_touched_and_not_calibrated_unasked(driven, monkeypatch):
-    monkeypatch.delattr(forecasters._crossfit.CrossFit, "calibrate")
+    monkeypatch.delattr("sktime_bel.engine._crossfit.CrossFit.error_model")
     f = DBELForecaster()
     assert backtest(f, ExpandingWindowSplitter(1, 150), driven()[0]).y_pred.notna().all()
     assert (f.is_fitted, f.calibrate) == (False, True)

@@ -66,6 +66,26 @@ def test_an_event_is_believed_backwards_too():
     assert f.predict(1).item() == pytest.approx(named[-3:].mean())
 
 
+@pytest.mark.parametrize("n_fitted", [60, 100, 190])
+@pytest.mark.parametrize("shift", [-30, 10])
+def test_a_short_steady_series_follows_a_lasting_shift(n_fitted, shift):
+    for seed in range(4):
+        y = daily(100 + 2 * noise(n_fitted + 20, seed=seed))
+        y.iloc[n_fitted:] += shift
+        f = DBELForecaster().fit(y[:n_fitted], fh=[1, 7]).update(y)
+        np.testing.assert_allclose(f.predict(), 100 + shift, atol=4)
+
+
+@pytest.mark.parametrize("n_fitted", [1000, 1003])
+def test_a_storm_beyond_the_fitting_rows_is_neither_calm_nor_absurd(n_fitted):
+    y = pd.Series([*(-10 + 3 * noise(1000, 0.9)), -80, -250, -400], name="dst")
+    y.index = pd.date_range("2024", periods=len(y), freq="h")
+    f = DBELForecaster().fit(y[:n_fitted], fh=[1, 6]).update(y, update_params=False)
+    for lower, upper in f.predict_interval().to_numpy():
+        assert -2500 < lower < -480
+        assert lower + 300 < upper < 300
+
+
 def test_a_flood_that_ebbs_leaves_no_trace():
     y = daily(RIVER, [120, 300], 20 + 680 * 0.8 ** np.arange(40), 20 + noise(100, 0.8, 1))
     cv = ExpandingWindowSplitter(1, 600)

@@ -54,6 +54,17 @@ def test_a_known_cause_is_found(forecaster):
     assert parts["last value"] == pytest.approx(y.iloc[-1])
 
 
+@pytest.mark.parametrize("name", ["cycle", "memory", "trend", "recurrence", "anchor", "window"])
+def test_an_inputs_name_is_only_a_name(name, driven):
+    y, X = driven(400)
+    y.iloc[-2:] = np.nan
+    f = DBELForecaster(context=[Memory(), Recurrence(24), Trend()])
+    plain, named = (f.clone().fit(y, x, [1, 2]) for x in (X, X.rename(columns={"a": name})))
+    pd.testing.assert_frame_equal(named.predict_interval(), plain.predict_interval())
+    expected = plain.explain().rename(columns={name: f"{name} (ours)", "a": name})
+    pd.testing.assert_frame_equal(named.explain(), expected)
+
+
 def test_persistence_is_its_last_value_alone(driven):
     parts = PersistenceBaseline().fit(*driven(), [1, 2]).explain()
     assert_allclose(parts.drop(columns="last value"), 0, atol=1e-9)

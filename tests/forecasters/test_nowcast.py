@@ -11,7 +11,7 @@ from sktime_bel import BELRFSForecaster, DBELForecaster, backtest
 from sktime_bel.baselines import ARBaseline, PersistenceBaseline
 from sktime_bel.context import Detail, Memory, Recurrence, Trend
 from sktime_bel.datasets import align
-from sktime_bel.forecasters import GapError, _crossfit
+from sktime_bel.forecasters import GapError
 
 
 def pushed(n, keeps=0.9):
@@ -102,9 +102,9 @@ def test_a_running_step_is_renewed_as_its_parts_arrive():
     assert (rows["upper"] - rows["lower"]).is_monotonic_decreasing
 
 
-def test_rehearsals_give_the_same_intervals_together_as_one_by_one(monkeypatch):
-    y, X = pushed(300)
-    y.iloc[-5:], X.iloc[-2:] = np.nan, np.nan
-    together = ARBaseline().fit(y, X, [1, 3]).predict_interval()
-    monkeypatch.setattr(_crossfit, "_REHEARSED_AT_ONCE", 1)
-    assert_allclose(ARBaseline().fit(y, X, [1, 3]).predict_interval(), together)
+@pytest.mark.parametrize(("step", "per_hour"), [("5min", 12), ("h", 1), ("D", 1)])
+def test_limits_are_lengths_of_time(step, per_hour):
+    y, X = (part.set_axis(pd.date_range("2020", periods=2000, freq=step)) for part in pushed(2000))
+    f = ARBaseline(context=[Memory((2,))]).fit(y[:1500], X[:1500], 1)
+    assert f.longest_delay_ == 48 * per_hour
+    assert len(f.update(y[1500:] * np.nan, X[1500:]).nowcast()) == 24 * per_hour

@@ -72,8 +72,6 @@ def test_any_series_can_be_updated_and_rows_are_learned_once(shops, fitted, lear
     assert after.loc[7].index[0] == shops[7].index[-1] + 1
     assert after.loc[5].equals(before.loc[5]) != learn
     pd.testing.assert_frame_equal(deepcopy(f).update(new).predict(), after)
-    with pytest.raises(ValueError, match="'new', which fit did not have"):
-        f.update(panel({"new": shops[0]}))
 
 
 @pytest.mark.parametrize("cls", [DBELForecaster, BELRFSForecaster, WindowForecaster])

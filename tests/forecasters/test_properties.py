@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from copy import deepcopy
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sktime.split import ExpandingWindowSplitter
 
-from sktime_bel import AmygdalaForecaster, backtest, registry
+from sktime_bel import AmygdalaForecaster, BELRFSForecaster, DBELForecaster, backtest, registry
+from sktime_bel.context import Memory, Piece, Tap
 from sktime_bel.datasets import load_kp
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit", "ignore:Taken for wild")
@@ -19,7 +21,6 @@ seeds, strategies = st.integers(0, 10**6), st.sampled_from(["auto", "recursive",
 SLOW = ("MLPBaseline", "RBFBaseline", "BoostingBaseline")
 
 
-@pytest.mark.usefixtures("equal_fits_once")
 @pytest.mark.parametrize("name", [name for name in registry.registered() if name not in SLOW])
 @given(seed=seeds, strategy=strategies, online=st.booleans(), origin=st.integers(119, 150))
 def test_nothing_after_an_origin_changes_its_forecast(driven, name, seed, strategy, online, origin):
@@ -41,6 +42,61 @@ def test_nothing_after_an_origin_changes_its_forecast(driven, name, seed, strate
     early = first.cutoff <= y.index[origin]
     pd.testing.assert_frame_equal(first[early], second[early], rtol=1e-10)
     assert not first[~early].equals(second[~early])
+
+
+@dataclass(frozen=True, repr=False)
+class Copy(Piece):
+    """A user's piece that shows the target again, whatever it says of itself."""
+
+    admits: bool = True
+
+    @property
+    def reads_target(self):
+        return self.admits
+
+    def tracks(self, series, state):
+        return [np.nan_to_num(series.values[:, 0], nan=10.0)]
+
+    def taps(self, series, window_length):
+        return [Tap(0, 0, "copy", "mine")]
+
+
+@pytest.mark.parametrize("kind", ["series", "local", "global"])
+@given(
+    seed=seeds,
+    cls=st.sampled_from([DBELForecaster, BELRFSForecaster]),
+    online=st.booleans(),
+    delay=st.integers(0, 3),
+    admits=st.booleans(),
+    origin=st.integers(203, 215),
+)
+def test_nothing_that_is_hidden_changes_a_distribution(
+    driven, kind, seed, cls, online, delay, admits, origin
+):
+    tables, times = [], driven(220)[0].index
+    for spoilt in (False, True):
+        parts = []
+        for own in (seed, seed + 1)[: 1 if kind == "series" else 2]:
+            (y, X), (other_y, other_X) = driven(220, own, 0.02), driven(220, own + 2, 0.2)
+            y.iloc[origin - delay] += 100 * (seed % 2)  # A jump, which the hidden values decide.
+            if spoilt:
+                y.iloc[origin - delay + 1 :] = 50 * other_y.iloc[origin - delay + 1 :]
+                X.iloc[origin + 1 :] = 50 * other_X.iloc[origin + 1 :]
+            parts.append((y.to_frame(), X))
+        y, X = (
+            parts[0]
+            if kind == "series"
+            else (pd.concat(dict(enumerate(p))) for p in zip(*parts, strict=True))
+        )
+        f = cls(2, context=[Copy(admits), Memory((2,))], pooling=kind.replace("series", "local"))
+        f.set_params(**{k: 1 for k in ("n_rules", "max_iter") if k in f.get_params()})
+        strategy = "update" if online else "no-update_params"
+        asked = {"coverage": 0.8, "threshold": 11, "target_delay": delay}
+        table = backtest(f, ExpandingWindowSplitter([1, 3], 200), y, X, strategy, **asked)
+        tables.append(table.drop(columns="y_true"))
+    early = tables[0].cutoff <= times[origin]
+    pd.testing.assert_frame_equal(tables[0][early], tables[1][early], rtol=1e-9)
+    assert not tables[0][~early].equals(tables[1][~early])
 
 
 def outputs(f):
@@ -80,9 +136,10 @@ def test_one_update_of_n_is_n_updates_of_one(driven, quick, seed, strategy, lear
 def test_same_seed_same_result_and_nothing_is_modified(driven, forecaster_class):
     y, X = driven(gaps=0.02)
     first, second = (forecaster_class().fit(y[:150], X[:150], [1, 2]).update(y, X) for _ in "12")
-    state = pickle.dumps(first._reduction.tiers)
+    first.predict()  # sktime notes the horizon.
+    state = pickle.dumps(first)
     np.testing.assert_array_equal(outputs(first), outputs(second))
-    assert pickle.dumps(first._reduction.tiers) == state
+    assert pickle.dumps(first) == state
     pd.testing.assert_series_equal(y, driven(gaps=0.02)[0])
     pd.testing.assert_frame_equal(X, driven(gaps=0.02)[1])
 

@@ -16,8 +16,9 @@ from sklearn.linear_model import Ridge
 from sktime.base import load as sktime_load
 from sktime.datatypes._dtypekind import DtypeKind
 
-from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, _archive, load, registry
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, load, registry
 from sktime_bel.state import rebuild
+from sktime_bel.storage import _archive
 
 STORED = Path(__file__).parent / "stored"
 pytestmark = pytest.mark.filterwarnings(

@@ -13,14 +13,15 @@ BASELINES = ["AR", "ARIMA", "Climatology", "McNishLincoln", "OBrienMcPherron", "
 
 # These fit hundreds of times, to try each kind of index with each kind of horizon.
 SWEEPS = ("test_predict_", "test_update_", "test_score")
-# These look at what fitting does, so each of their fits must be a real one.
-OF_FITTING = ("test_fit_", "test_multiprocessing_", "test_methods_have_no_side_effects")
 
 
-@parametrize_with_checks(OURS + [getattr(baselines, f"{name}Baseline") for name in BASELINES])
-def test_sktime_checks(obj, test_name, monkeypatch, request):
-    if not test_name.startswith(OF_FITTING):
-        request.getfixturevalue("equal_fits_once")
+POOLED = sktime_bel.DBELForecaster(2, pooling="global", max_lead=3, max_iter=1)
+
+
+@parametrize_with_checks(
+    [*OURS, POOLED, *(getattr(baselines, f"{name}Baseline") for name in BASELINES)]
+)
+def test_sktime_checks(obj, test_name, monkeypatch):
     if test_name.startswith(SWEEPS):
         for seed, name in enumerate(("_make_series", "make_forecasting_problem")):
             monkeypatch.setattr(checks, name, partial(getattr(checks, name), random_state=seed))

@@ -15,6 +15,7 @@ OVERRIDDEN = {
     "_check_fh": ["fh", "pred_int"],
     "_check_X_y": ["X", "y", "y_inner_mtype", "multivariate"],
     "_set_cutoff_from_y": ["y"],
+    "_vectorize": ["methodname", "kwargs"],
     "_predict_moving_cutoff": ["y", "cv", "X", "update_params", "reset_forecaster"],
 }
 # sktime's extension template asks a forecaster to write these.
@@ -35,6 +36,7 @@ def test_sktime_still_calls_each_with_these_arguments(name, driven, monkeypatch)
     calls, real, (y, _) = [], getattr(SktimeAdapter, name), driven(40)
     monkeypatch.setattr(SktimeAdapter, name, lambda *a, **k: calls.append(name) or real(*a, **k))
     DBELForecaster(calibrate=False).fit(y[:38], fh=[1]).update_predict(y[38:])
+    DBELForecaster(calibrate=False).fit(pd.concat({"a": y.to_frame()}))
     assert calls
 
 

@@ -153,8 +153,8 @@ def test_series_of_a_panel_or_table_go_by_name(driven):
 
     f = DBELForecaster().fit(panel(slice(100), "vu"), fh=1).update(panel(slice(100, None), "uv"))
     np.testing.assert_allclose(f.predict().loc[["u", "v"], "y"], expected.iloc[0])
-    with pytest.raises(ValueError, match=r"has the series \['u'\]"):
-        f.update(panel(slice(100, None), "u"))
+    unmoved = f.update(panel(slice(100, None), "u")).predict()
+    np.testing.assert_allclose(unmoved.loc[["u", "v"], "y"], expected.iloc[0])
 
 
 def test_another_quantity_is_refused(driven):

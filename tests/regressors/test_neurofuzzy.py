@@ -87,28 +87,30 @@ def test_paper_s_rule_counts():
     assert BELRFSRegressor(partition="grid", thalamus="max").fit(X, y).n_rules_ == 20
 
 
-def test_belfis_s_orbitofrontal_response_corrects_the_amygdala(monkeypatch):
-    # BL holds nothing back here, so MO can gain only by learning what BL's few rules cannot.
-    monkeypatch.setattr("sktime_bel.regressors._belfis._shrunk", lambda system: system)
+def test_belfis_s_orbitofrontal_response_corrects_the_amygdala():
     X = np.random.default_rng(0).normal(size=(6000, 2)) @ [[1.0, 0.9], [0.0, 0.4]]
     y = np.abs(X[:, 0]) + np.abs(2 * (X[:, 1] - X[:, 0]))
     parts = BELFISRegressor(n_rules=3).fit(X[:4000], y[:4000]).predict_components(X[4000:])
     assert list(parts) == ["r_a", "r_o", "r_f"]
     errors = y[4000:] - parts["r_a"]
     assert np.corrcoef(errors, parts["r_o"])[0, 1] > 0.2
-    assert rmse(errors, parts["r_o"]) < 0.98 * errors.std()
+    # It has learned what BL's few rules cannot, and does not only make up for BL's shrinkage.
+    design = np.column_stack([np.ones(2000), X[4000:], parts["r_a"]])
+    rescaled = design @ np.linalg.lstsq(design, y[4000:])[0]
+    assert rmse(errors, parts["r_o"]) < 0.98 * rmse(y[4000:], rescaled)
 
 
-def test_belfis_s_cm_learns_from_rows_that_bl_and_mo_have_not_seen(monkeypatch):
-    X, y = windows(load_sunspots())
-    seen = []
-    monkeypatch.setattr(BELFISRegressor, "_absorb", lambda self, *rows: seen.append(rows[0]))
-    first = BELFISRegressor().fit(X, y)
-    held = (X[:, None] == seen[0]).all(axis=2).any(axis=1)
-    second = BELFISRegressor().fit(X, y + 5 * held)
-    before, after = first.predict_components(X), second.predict_components(X)
-    np.testing.assert_array_equal([before["r_a"], before["r_o"]], [after["r_a"], after["r_o"]])
-    assert (after["r_f"] - before["r_f"]).mean() > 0.3
+def test_belfis_s_cm_learns_from_rows_that_bl_and_mo_have_not_seen():
+    # On their own rows, BL and MO seem to explain noise. Only other rows can tell CM to doubt them.
+    rng, sizes = np.random.default_rng(0), []
+    for _ in range(4):
+        X, y = rng.normal(size=(3000, 4)), rng.normal(size=1000)
+        parts = (
+            BELFISRegressor(n_rules=16, ridge=1e-6).fit(X[:1000], y).predict_components(X[1000:])
+        )
+        sizes.append([parts["r_f"].std(), (parts["r_a"] + parts["r_o"]).std()])
+    final, responses = np.mean(sizes, axis=0)
+    assert final < 0.95 * responses
 
 
 def test_one_wild_held_out_error_does_not_shift_belfis():

@@ -1,17 +1,22 @@
 """The drag file's forecast as a picture."""
 
+from typing import Any
+
 import numpy as np
-from matplotlib import dates
-from matplotlib.figure import Figure
 
 from sktime_bel.outlook._drag.product import DragFile
-from sktime_bel.plotting import COLOURS
 
 _PAST_DAYS, _PATHS, _PATHS_DRAWN = 81, 300, 5
 
 
-def draw(file: DragFile, with_paths: bool) -> Figure:
+def draw_drag(file: DragFile, with_paths: bool) -> Any:
     """Draw the last three rotations, then the forecast with the range that holds 90% of paths."""
+    # These are slow to import, and most runs draw nothing.
+    from matplotlib import dates
+    from matplotlib.figure import Figure
+
+    from sktime_bel.plotting import COLOURS
+
     figure = Figure((9, 6), layout="constrained")
     past, forecast, paths = file.observed[-_PAST_DAYS:], file.predicted(), file.paths(_PATHS)
     panels = {"F10.7_OBS": "Observed F10.7 (sfu)", "AP_AVG": "Daily Ap"}

@@ -1,0 +1,16 @@
+"""A forecast's quantiles, probabilities and paths."""
+
+from sktime_bel.distributions._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
+from sktime_bel.distributions._events import N_CASES, jump_cases, with_events
+from sktime_bel.distributions._support import Support
+
+__all__ = [
+    "LOG_ODDS",
+    "MOST_PATHS",
+    "N_CASES",
+    "Distribution",
+    "Support",
+    "jump_cases",
+    "ranks_of",
+    "with_events",
+]

@@ -1,0 +1,25 @@
+"""Lengths of time, and the one place where they become steps."""
+
+from enum import IntEnum
+
+# On steps shorter than a minute, so many more rows would cost more than they give.
+_MOST_PER_HOUR = 60
+
+
+class Hours(IntEnum):
+    #: A value this late is still learned, and a nowcast lists so many missing values.
+    LATE = 24
+    #: A row is carried so long through a gap in the target. In a longer one it starts from there.
+    CARRIED = 48
+    #: From this length of gap on, the target's long memories mislead, and the inputs stand alone.
+    FORGOTTEN = 192
+    #: The half-life of an error in recalibration, at lead 1.
+    RECALIBRATION = 250
+
+    def steps(self, step: float | None) -> int:
+        """Return the duration in steps of so many days. It has a step for each hour at least.
+
+        Two days of daily data would be too few rows to learn or to carry anything.
+        """
+        per_hour = 1 / (24 * step) if step else 1
+        return round(self.value * min(max(per_hour, 1), _MOST_PER_HOUR))

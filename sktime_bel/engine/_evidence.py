@@ -1,0 +1,73 @@
+"""Whether further columns help: cross-validated least squares on the fitting rows."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from sktime_bel.regressors import Affine
+
+_N_BLOCKS = 12
+# A gain counts as shown when it is this many standard errors, and this share of the squared error.
+_SIGNIFICANT, _WORTHWHILE = 2.0, 0.001
+# Rounding, as a share of the target's variance: no column can improve on this.
+_EXACT = 1e-22
+# The curved stand-in for a nonlinear model is a polynomial in so many of the latest lags.
+_CURVED_LAGS = 4
+
+
+def block_edges(n_rows: int) -> np.ndarray:
+    """Cut rows into runs: single rows would leak into one another through their lags."""
+    return np.arange(_N_BLOCKS + 1) * n_rows // _N_BLOCKS
+
+
+def gain(before: np.ndarray, after: np.ndarray, expected: bool = False) -> float:
+    """Return the share of squared errors, given as (lead, block), that is saved; 0 if in doubt.
+
+    A gain that physics makes ``expected`` need not be significant.
+    """
+    saved = ((before - after) / before.sum(axis=1, keepdims=True)).mean(axis=0)
+    error = saved.std(ddof=1) * np.sqrt(len(saved))
+    needed = _WORTHWHILE / 5 if expected else max(_SIGNIFICANT * error, _WORTHWHILE)
+    return float(saved.sum()) if saved.sum() > needed else 0.0
+
+
+def curved(lags: np.ndarray, degree: int) -> np.ndarray:
+    """Return the products of ``degree`` of the latest lags."""
+    z = Affine.whitening(lags[:, -_CURVED_LAGS:], min(lags.shape[1], _CURVED_LAGS))(
+        lags[:, -_CURVED_LAGS:]
+    )
+    z = np.clip(z, -4, 4).T.copy()  # Powers of a storm would outweigh all other rows.
+    products = [np.prod(factors, axis=0) for factors in combinations_with_replacement(z, degree)]
+    return np.array(products).reshape(-1, len(lags)).T
+
+
+class Evidence:
+    """Held-out errors of least squares on the base columns and any choice of the others."""
+
+    def __init__(self, base: np.ndarray, n_lags: int, others: np.ndarray, Y: np.ndarray) -> None:
+        z = np.column_stack([np.ones(len(base)), Affine.whitening(base, n_lags)(base)])
+        rest = np.column_stack([others, Y])
+        rest -= rest.mean(axis=0)
+        size = np.sqrt(np.einsum("ij,ij->j", rest, rest))
+        # What the base explains is taken out first, or a smooth series would be lost to rounding.
+        rest -= z @ np.linalg.solve(z.T @ z, z.T @ rest)
+        left = np.sqrt(np.einsum("ij,ij->j", rest, rest))
+        informative = left > np.sqrt(_EXACT) * size
+        rest *= np.sqrt(len(z)) / np.where(informative, left, np.inf)
+        self.n_base, self.n_leads = z.shape[1], Y.shape[1]
+        self.exact = not informative[-self.n_leads :].all()
+        blocks = np.split(np.column_stack([z, rest]), block_edges(len(z))[1:-1])
+        self.sums = np.array([block.T @ block for block in blocks])
+        self.ridge = 1e-10 * len(z)
+
+    def errors(self, chosen: list[list[int]]) -> np.ndarray:
+        """Return the squared errors as (lead, block), given each lead's choice among the others."""
+        errors = []
+        for at, others in enumerate(chosen):
+            used = [*range(self.n_base), *(self.n_base + k for k in others), at - self.n_leads]
+            sums = self.sums[:, used][:, :, used]
+            rest = sums.sum(axis=0) - sums + self.ridge * np.eye(len(used))
+            theta = np.linalg.solve(rest[:, :-1, :-1], rest[:, :-1, -1:])[..., 0]
+            theta = np.column_stack([theta, -np.ones(len(theta))])
+            errors.append(np.einsum("bi,bij,bj->b", theta, sums, theta))
+        return np.maximum(errors, self.ridge)

@@ -1,0 +1,197 @@
+"""Fitting the regressors of a predictor: lead by lead, or in bands of leads that share the work."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sktime_bel.engine._frame import Frame
+from sktime_bel.engine._head import timing
+from sktime_bel.engine._learning import Examples
+from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._row_model import Dynamics
+from sktime_bel.engine._rows import sample
+from sktime_bel.protocols import FitsBands, offers
+from sktime_bel.regressors import Affine, Band
+
+# A band reaches to so many times its first lead: leads further apart need other directions.
+_BAND_RATIO, _MOST_IN_BAND = 8, 24
+# A lead joins a band only if each lead keeps this share of its examples.
+_KEPT = 0.9
+_JITTER = 0.05  # In mean steps of the series.
+_HUBER_PASSES = 12
+_DYNAMICS_ROWS = 50_000
+# With fewer rows a nowcast's regressor would learn their noise.
+_FEWEST_FOR_NOWCASTER = 5000
+# The model's own recursion is tried on so many origins, and for so many steps at most.
+_TRIAL_ORIGINS, _TRIAL_STEPS = 500, 200
+# It goes on while it leaves at most this share of the linear recursion's squared error. The trial
+# is on rows that the model has learned, so a small gain means nothing.
+_TRIAL_SHARE = 0.8
+
+
+@dataclass
+class Training:
+    """A predictor that is still without models, and what they will learn from."""
+
+    predictor: Predictor
+    frame: Frame
+    examples: Examples
+    regressor: Any
+
+    def jobs(self) -> list[Callable[[], dict[int, Any]]]:
+        """Return fits that can run side by side. Each gives the models of some leads."""
+        layout, n_rows = self.frame.layout, min(map(len, self.examples.values()))
+        in_bands = not layout.bare and offers(self.regressor, FitsBands)
+        if not (in_bands and self.regressor.shares_work(n_rows, layout.width)):
+            return [partial(self._fit_lead, lead) for lead in self.examples]
+        return [partial(self._fit_band, *band) for band in self._bands()]
+
+    def finished(self, fitted: list[dict[int, Any]]) -> Predictor:
+        """Return the predictor with the models that the jobs gave, and its row's dynamics."""
+        models = {lead: model for job in fitted for lead, model in job.items()}
+        head = replace(self.predictor.head, models=dict(sorted(models.items())))
+        predictor, layout = replace(self.predictor, head=head), self.predictor.layout
+        feeds_back = layout.bare and head.strategy != "auto"
+        if feeds_back and len(layout.windowed) == 1:
+            return predictor
+        origins = self.examples[1] if 1 in self.examples else self.frame.complete(1)
+        origins = sample(origins, _DYNAMICS_ROWS)
+        X, following = self._steps(origins)
+        following[:, -1] -= self._jitter(X)
+        dynamics = Dynamics.fit(X, following, layout.length)
+        predictor.row_model = replace(predictor.row_model, dynamics=dynamics)
+        if not feeds_back and head.strategy != "direct" and layout.anchor is None:
+            head.own_steps = _own_steps(predictor, self.frame, sample(origins, _TRIAL_ORIGINS))
+        return predictor
+
+    def with_news(self, predictor: Predictor) -> Predictor:
+        """Teach a fitted predictor how the surprises in a step's inputs go with its target's."""
+        layout, dynamics = predictor.layout, predictor.row_model.dynamics
+        if dynamics is None:
+            return predictor
+        X, following = self._steps(sample(self.frame.complete(1), _DYNAMICS_ROWS))
+        dynamics, news = dynamics.with_news(layout, X, following)
+        head = predictor.head
+        if (
+            news.size
+            and len(X) >= _FEWEST_FOR_NOWCASTER
+            and layout.anchor is None
+            and not layout.bare
+        ):
+            nowcaster = self.model(1).fit(np.column_stack([X, news]), following[:, -1])
+            head = replace(head, nowcaster=nowcaster)
+        return replace(
+            predictor, row_model=replace(predictor.row_model, dynamics=dynamics), head=head
+        )
+
+    def _steps(self, origins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return complete origins' rows, and the next shared columns with last the next target."""
+        frame, following = self.frame, self.frame.shared(origins + 1)
+        self.predictor.row_model.row.fill(following)
+        target = frame.tracks[0][origins + 1] - frame.level(origins)
+        return self.predictor.examples(frame, origins, [1]), np.column_stack([following, target])
+
+    def model(self, lead: int) -> Any:
+        """Return an unfitted regressor for a lead."""
+        model, given = clone(self.regressor), {"n_lags": self.frame.layout.length, "lead": lead}
+        names = {key: key.rpartition("__")[2] for key in model.get_params()}
+        return model.set_params(
+            **{key: given[name] for key, name in names.items() if name in given}
+        )
+
+    def _fit_lead(self, lead: int) -> dict[int, Any]:
+        model, origins = self.model(lead), self.examples[lead]
+        X, y = (
+            self.predictor.examples(self.frame, origins, [lead]),
+            self.frame.targets(origins, lead),
+        )
+        y = y - self._jitter(X)
+        model.fit(X, self._robust(X, y), **timing(model, self.frame.panel.times(origins)))
+        return {lead: model}
+
+    def _jitter(self, rows: np.ndarray) -> np.ndarray:
+        """Shake an anchor's level and trend in these rows, and return what the level was moved by.
+
+        For years the anchor may follow from the window exactly. Any regressor could then give the
+        difference a huge weight, and be far off once the anchor changes its ways. This acts as a
+        ridge on that weight alone.
+        """
+        layout = self.frame.layout
+        if layout.anchor is None:
+            return np.zeros(len(rows))
+        level, trend = _JITTER * np.random.default_rng(0).normal(size=(2, len(rows)))
+        rows[:, layout.levels] -= level[:, None]
+        rows[
+            :, [layout.anchor <= c.track <= layout.anchor + 3 for c in layout.shared].index(True)
+        ] += trend
+        return level
+
+    def _robust(self, X: np.ndarray, y: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
+        """Return the targets. In a panel they are drawn in, or its wildest series would rule.
+
+        Each keeps at most the median distance from a linear fit on ``columns``, which is refitted
+        to them: least squares on the result is then Huber's robust regression.
+        """
+        if not self.frame.layout.pooled:
+            return y
+        X = X[:, columns]
+        z, fitted = Affine.whitening(X, self.frame.layout.length)(X), np.zeros(len(y))
+        for _ in range(_HUBER_PASSES):
+            limit = np.median(np.abs(y - fitted)) or np.inf
+            drawn_in = fitted + np.clip(y - fitted, -limit, limit)
+            fitted = drawn_in.mean() + z @ (drawn_in @ z) / len(y)
+        return drawn_in
+
+    def _bands(self) -> list[tuple[list[int], np.ndarray]]:
+        """Group neighbouring leads, and give each group the origins that all of them have."""
+        bands: list[tuple[list[int], np.ndarray]] = []
+        for lead, origins in self.examples.items():
+            # Lead 1 matters most, and the rules must see an input that is known ahead.
+            if bands and bands[-1][0] != [1] and not self.frame.layout.known:
+                leads, common = bands[-1]
+                common = common[np.isin(common, origins, kind="table")]
+                most = max(len(origins), len(self.examples[leads[0]]))
+                near = lead <= _BAND_RATIO * leads[0] and len(leads) < _MOST_IN_BAND
+                if near and len(common) >= _KEPT * most:
+                    bands[-1] = ([*leads, lead], common)
+                    continue
+            bands.append(([lead], origins))
+        return bands
+
+    def _fit_band(self, leads: list[int], origins: np.ndarray) -> dict[int, Any]:
+        X, n_shared = (
+            self.predictor.examples(self.frame, origins, leads),
+            len(self.frame.layout.shared),
+        )
+        own = np.arange(n_shared, X.shape[1]).reshape(len(leads), -1)
+        columns = [np.append(np.arange(n_shared), part) for part in own]
+        Y = self.frame.targets(origins[:, None], np.array(leads)) - self._jitter(X)[:, None]
+        for at, own_columns in enumerate(columns):
+            Y[:, at] = self._robust(X, Y[:, at], own_columns)
+        models = [self.model(lead) for lead in leads]
+        self.regressor.fit_band(
+            models, Band(X, columns, Y, self.frame.panel.times(origins), leads[-1])
+        )
+        return dict(zip(leads, models, strict=True))
+
+
+def _own_steps(predictor: Predictor, frame: Frame, origins: np.ndarray) -> int:
+    """Return up to which step the model, fed its own forecasts, clearly beats least squares."""
+    n_steps, head = min(_TRIAL_STEPS, len(frame.panel.values) // 4), predictor.head
+    rows = predictor.row_model.rows(frame, origins, n_steps + 1)
+    own, linear = (
+        replace(head, models={1: head.models[1]}, own_steps=n).steps(
+            rows, predictor.row_model.dynamics
+        )
+        for n in (n_steps, 1)
+    )
+    observed = np.pad(frame.tracks[0], (0, n_steps), constant_values=np.nan)
+    for lead, *both in zip(range(1, n_steps + 1), own, linear, strict=False):
+        errors = [np.nansum((step.y_pred - observed[origins + lead]) ** 2) for step in both]
+        if lead > 1 and not errors[0] < _TRIAL_SHARE * errors[1]:
+            return lead - 1
+    return max(n_steps, 1)

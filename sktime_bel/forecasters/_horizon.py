@@ -1,0 +1,44 @@
+"""The rows that a horizon asks for: which series, how many steps on, and under which label."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sktime.forecasting.base import ForecastingHorizon
+
+from sktime_bel import timegrid
+from sktime_bel.forecasters._panels import stacked_index
+from sktime_bel.forecasters._settings import steps_of
+
+
+@dataclass
+class Horizon:
+    #: Each row's series, by its place among them, and its steps after that series' last row.
+    series: np.ndarray
+    steps: np.ndarray
+    index: pd.Index
+
+    @classmethod
+    def of(
+        cls,
+        fh: ForecastingHorizon,
+        indexes: Mapping[Hashable, pd.Index],
+        levels: Sequence[Hashable] | None = None,
+    ) -> Self:
+        """Count each series' rows from its own end. ``levels`` names those of a panel's index."""
+        steps = [steps_of(fh, index) for index in indexes.values()]
+        times = list(map(timegrid.times_at, indexes.values(), steps))
+        series = np.repeat(np.arange(len(steps)), len(fh))
+        return cls(series, np.concatenate(steps), stacked_index(list(indexes), times, levels))
+
+    @property
+    def leads(self) -> np.ndarray:
+        """The steps into the future that any row has."""
+        return np.unique(self.steps[self.steps > 0])
+
+    def pick(self, values: np.ndarray, leads: np.ndarray | None = None) -> np.ndarray:
+        """Return each row's entry of an array of (series, lead, ...)."""
+        at = np.searchsorted(self.leads if leads is None else leads, self.steps)
+        return values[self.series, at]
