@@ -2,6 +2,8 @@
 
 import glob
 import os
+import unicodedata
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -38,9 +40,23 @@ def read_long(path: File | Iterable[File], series_column: str, **options: Any) -
         }
     if not contents:
         raise DataError("No series has a row that was known by then.")
+    _warn_of_alike(contents)
     return {
         key: combine(contents[key], None, checked.as_of, checked.step) for key in sorted(contents)
     }
+
+
+def _warn_of_alike(names: Iterable[str]) -> None:
+    """Such names may be a slip of the hand, or the codes of two series."""
+    first: dict[str, str] = {}
+    for name in names:
+        other = first.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
+        if other != name:
+            warnings.warn(
+                f"{other!a} and {name!a} are read as two series. If they are one, spell it so.",
+                stacklevel=3,
+            )
+            return
 
 
 def _by_series(file: str, series_column: str, options: Options) -> dict[str, Content]:

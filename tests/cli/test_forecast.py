@@ -263,3 +263,10 @@ def test_explain_adds_the_parts(data, forecast):
     table, _ = forecast("all.csv --target dst --inputs bz --model ar --explain --plot why.png")
     assert table["part: last value"].tolist() == [data["dst"].iloc[-1]] * 6
     np.testing.assert_allclose(table.filter(like="part: ").sum(axis=1), table["forecast"])
+
+
+@pytest.mark.parametrize("slip", ["NORTH", "north."])
+def test_a_misspelt_series_is_named(data, forecast, slip):
+    pd.concat({"north": data["bz"][:30], slip: data["bz"][30:31]}, names=["key"]).to_csv("long.csv")
+    _, said = forecast("long.csv --series-column key --horizon 1 --model persistence")
+    assert f"'north' and '{slip}' are read as two series" in said
