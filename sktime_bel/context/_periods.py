@@ -16,6 +16,7 @@ def find_periods(y: np.ndarray) -> list[int]:
 
 def autocorrelation(y: np.ndarray, longest: int) -> np.ndarray:
     """Return it for the lags from 0 to ``longest``, with gaps counted as the mean."""
+    # Importing statsmodels' `acf` would add a third to a first fit.
     seen = ~np.isnan(y)
     centred = np.where(seen, y - y[seen].sum() / max(seen.sum(), 1), 0.0)
     size = 1 << (len(y) + longest).bit_length()

@@ -44,6 +44,7 @@ class LeadErrors(Part):
         """Model the absolute error by a gamma regression with a log link.
 
         Errors ``lead`` steps ahead overlap, so only every ``lead``-th counts as evidence.
+        scikit-learn's regression takes no error of 0, and four times as long on a short series.
         """
         ridge, evidence = _RIDGE * lead, len(errors) / lead
         mean, deviation = state.mean(axis=0), np.maximum(state.std(axis=0), _LEAST_DEVIATION)
