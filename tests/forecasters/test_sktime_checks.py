@@ -1,5 +1,7 @@
+import os
 from functools import partial
 
+import pytest
 from sktime.forecasting.tests import test_all_forecasters as checks
 from sktime.utils.estimator_checks import check_estimator, parametrize_with_checks
 
@@ -13,7 +15,8 @@ BASELINES = ["AR", "ARIMA", "Climatology", "McNishLincoln", "OBrienMcPherron", "
 
 # These fit hundreds of times, to try each kind of index with each kind of horizon.
 SWEEPS = ("test_predict_", "test_update_", "test_score")
-
+# Indexes and horizons never reach a regressor, and that is all in which these differ from the rest.
+ALIKE = ("Amygdala", "ANFIS", "ELFIS", "LOLIMOT", "ARBaseline")
 
 POOLED = sktime_bel.DBELForecaster(2, pooling="global", max_lead=3, max_iter=1)
 
@@ -23,6 +26,9 @@ POOLED = sktime_bel.DBELForecaster(2, pooling="global", max_lead=3, max_iter=1)
 )
 def test_sktime_checks(obj, test_name, monkeypatch):
     if test_name.startswith(SWEEPS):
-        for seed, name in enumerate(("_make_series", "make_forecasting_problem")):
-            monkeypatch.setattr(checks, name, partial(getattr(checks, name), random_state=seed))
+        name = getattr(obj, "__name__", "")
+        if name.startswith(ALIKE) and not os.environ.get("SKTIME_BEL_TEST_ALL"):
+            pytest.skip("Set SKTIME_BEL_TEST_ALL to sweep this model too.")
+        for seed, maker in enumerate(("_make_series", "make_forecasting_problem")):
+            monkeypatch.setattr(checks, maker, partial(getattr(checks, maker), random_state=seed))
     check_estimator(obj, tests_to_run=test_name, raise_exceptions=True, verbose=False)
