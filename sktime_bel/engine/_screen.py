@@ -70,9 +70,15 @@ class Screen(Part):
         limits, physical = fitted_limits(series, _wholes(series))
         found = cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
         found.physical = [at for at in physical if at]
-        if limits[0, screen.SHIFTS]:
-            found.spikes = _spikes(series, found._scan(series, found.state.copy()))
         return found
+
+    def with_hindsight(self, series: Stretch) -> tuple[Self, Stretch, Findings]:
+        """Screen the fitting rows. Also return the screen that knows all their lone values."""
+        found = self._scan(series, self.state.copy())
+        own = (
+            replace(self, spikes=_spikes(series, found)) if self.limits[0, screen.SHIFTS] else self
+        )
+        return own, *own._applied(series, found)
 
     def restarted(self, series: Stretch) -> Self:
         """Return the screen with its state begun anew at the first of these rows."""
@@ -80,7 +86,9 @@ class Screen(Part):
 
     def __call__(self, series: Stretch) -> tuple[Stretch, Findings]:
         """Return the rows with NaN for what is set aside, and the target less any shift."""
-        found = self._scan(series, self.state.copy())
+        return self._applied(series, self._scan(series, self.state.copy()))
+
+    def _applied(self, series: Stretch, found: Findings) -> tuple[Stretch, Findings]:
         self._believe_yearly(series, found)
         if self.passive:  # The other reading of a jump is then the level before it.
             zeros = {"verdicts": 0 * found.verdicts, "offsets": 0 * found.offsets}

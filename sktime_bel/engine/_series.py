@@ -49,7 +49,8 @@ class SeriesState(Part):
 
         Unless it ``counts``, no lattice is looked for.
         """
-        found = cls(rows, Screen.fit(rows, known or [], screen)).screened()
+        own, series, findings = Screen.fit(rows, known or [], screen).with_hindsight(rows)
+        found = Screened(rows, series, findings, cls(rows, own))
         believed = rows.values[~np.isnan(found.series.values[:, 0]), 0]
         if bounds is None and len(believed):
             bounds = rows.quantity.bounds_for(believed.min(), believed.max())
