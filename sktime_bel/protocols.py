@@ -48,6 +48,17 @@ class FitsBands(Protocol):
     def fit_band(self, models: list[Any], band: Any) -> None: ...
 
 
+class LearnsAllLeads(Protocol):
+    """A regressor that gives way, where rows are enough, to one model for all leads.
+
+    The amygdala gives each lead's response, or is None if the settings rule that out. The
+    orbitofrontal cortex learns the distribution of its errors, and corrects it by their mean.
+    """
+
+    def amygdala(self) -> Any: ...
+    def orbitofrontal(self) -> Any: ...
+
+
 class HasComponents(Protocol):
     """A regressor with which the forecaster's ``predict_components`` works."""
 

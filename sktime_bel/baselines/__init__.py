@@ -10,6 +10,7 @@ from sktime_bel.baselines._windowed import (
     ARBaseline,
     BoostingBaseline,
     MLPBaseline,
+    NetworkBaseline,
     PersistenceBaseline,
     RBFBaseline,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "ClimatologyBaseline",
     "MLPBaseline",
     "McNishLincolnBaseline",
+    "NetworkBaseline",
     "OBrienMcPherronBaseline",
     "PersistenceBaseline",
     "RBFBaseline",

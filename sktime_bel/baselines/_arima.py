@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.signal import lfilter
-from scipy.special import expit, ndtri
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import storage
 from sktime_bel.baselines._arima_fit import Order, estimate, polynomials, state_space
 from sktime_bel.baselines._screened import ScreenedBaseline
 from sktime_bel.distributions import (
-    LOG_ODDS,
     MOST_PATHS,
     Distribution,
+    Mixture,
     jump_cases,
     ranks_of,
     with_events,
@@ -28,15 +27,6 @@ from sktime_bel.quantities import check_side
 
 # The filter has long forgotten its start after this many rows.
 _FILTER_ROWS = 5000
-
-
-class _Normal(Distribution):
-    """A distribution whose first table is the normal one, and whose quantiles are exact there."""
-
-    def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
-        exact = self.forecast[..., None] + self.spread[..., None] * ndtri(probabilities)
-        exact = self.support.clip(exact)
-        return np.where(self.table[:, None, None] == 0, exact, super().quantiles(probabilities))
 
 
 class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
@@ -175,17 +165,14 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
         findings = member.findings
         mean, deviation = self._moments(member.series.values[1:, 0], at, leads)
         mean += findings.offsets[at, None]
-        shapes = np.tile(ndtri(expit(LOG_ODDS)), (1, len(leads), 1))
         ranks = None
         if joint:
             ar, ma = polynomials(self.order_, self.coefficients_)
             shocks = np.random.default_rng(0).normal(size=(leads.max(), MOST_PATHS))
             errors = lfilter(ma, np.convolve(ar, np.poly(np.ones(self.order_[1]))), shocks, axis=0)
             ranks = [ranks_of(errors[leads - 1].T)]
-        table = np.zeros(len(mean), dtype=np.int64)
-        normal = _Normal(
-            mean, deviation, shapes, table, findings.floored(member.state.support, at), ranks
-        )
+        support = findings.floored(member.state.support, at)
+        normal = Distribution(mean, deviation, Mixture.single(mean.shape, True), support, ranks)
         in_doubt = np.flatnonzero(findings.jumps[at, 0])
         cases = jump_cases(findings.jumps[at[in_doubt]] + np.zeros(len(leads)))
         return with_events(normal, leads, findings.surprise[at], in_doubt, cases)

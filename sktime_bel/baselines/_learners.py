@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from sktime_bel._threads import one_thread
+from sktime_bel.regressors import BasolateralRegressor, BELFISRegressor, MixtureLearner, Network
 from sktime_bel.state import Part
 
 # With fewer rows than this, early stopping is too noisy, and settings are cross-validated.
@@ -142,3 +144,16 @@ class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
 
     def _last(self, X: np.ndarray) -> np.ndarray:
         return X[:, (self.n_lags or 0) - 1]
+
+
+class NetworkRegressor(BaselineRegressor):
+    """The MLP, which gives way to a network for all leads where BELFIS gives way to its rules."""
+
+    def amygdala(self) -> BasolateralRegressor:
+        """Return least squares: one rule that may say nothing of its own."""
+        return BasolateralRegressor(n_rules=1, n_directions=1, max_iter=0, ridge=1e12)
+
+    def orbitofrontal(self) -> MixtureLearner:
+        """Return BELFIS's optimiser and loss, more gently, or a network learns the noise."""
+        learner = BELFISRegressor().orbitofrontal()
+        return replace(learner, body=Network, n_passes=6, rate=learner.rate / 2)

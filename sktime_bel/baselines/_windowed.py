@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from sktime_bel.baselines._learners import BaselineRegressor
+from sktime_bel.baselines._learners import BaselineRegressor, NetworkRegressor
 from sktime_bel.forecasters import (
     BaseWindowForecaster,
     Context,
@@ -91,6 +91,22 @@ class MLPBaseline(_Learned):
     """
 
     _kind = "mlp"
+
+
+class NetworkBaseline(_Learned):
+    """Least squares, corrected by networks of two layers that learn its errors by likelihood.
+
+    They have the features, the mixture, the loss and the optimiser of BELFIS's rules.
+
+    >>> from sktime_bel.baselines import NetworkBaseline
+    >>> from sktime_bel.datasets import load_sunspots
+    >>> f = NetworkBaseline(calibrate=False).fit(load_sunspots()[:"1955"], fh=[1])
+    >>> bool(60 < f.predict().iloc[0] < 142)  # It rose from 38 to 142.
+    True
+    """
+
+    def _regressor(self) -> BaselineRegressor:
+        return NetworkRegressor("mlp")
 
 
 class RBFBaseline(_Learned):

@@ -33,7 +33,8 @@ from sktime_bel.regressors import BELFISRegressor, DBELRegressor
 
 DEFAULT_MODELS = (
     *("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala", "ANFIS", "LOLIMOT"),
-    *("Persistence", "AR", "AR(window_length=9)", "ARIMA", "MLP", "RBF", "Boosting"),
+    *("Persistence", "AR", "AR(window_length=9)", "ARIMA"),
+    *("MLP", "Network", "RBF", "Boosting"),
     *("Recurrence", "Climatology", "McNishLincoln", "OBrienMcPherron"),
 )
 _BACKENDS = ("loky", "multiprocessing", "threading", "dask", "ray")

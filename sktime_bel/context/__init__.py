@@ -3,6 +3,8 @@
 Give a forecaster a list of pieces as ``context``. A setting left at None is worked out in ``fit``.
 """
 
+from sktime_bel.context._activity import OF_INPUTS as OF_INPUTS
+from sktime_bel.context._activity import OF_TARGET as OF_TARGET
 from sktime_bel.context._calendar import CYCLES, Calendar
 from sktime_bel.context._context import TRANSFORMS, Context
 from sktime_bel.context._coupling import Coupling

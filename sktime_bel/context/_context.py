@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from sktime_bel.context._activity import Activity
+from sktime_bel.context._activity import Activity, InputActivity
 from sktime_bel.context._piece import Piece, Stretch
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
@@ -30,8 +30,9 @@ class Context(Part):
 
     @property
     def running(self) -> list[Piece]:
-        """The pieces, and last the target's activity, which every context has."""
-        return [] if self.pieces is None else [*self.pieces, Activity()]
+        """The pieces, and last the activity of the target and of any inputs."""
+        inputs = [InputActivity()] if len(self.sources) > 1 else []
+        return [*(self.pieces or []), Activity(), *inputs]
 
     def find(self, kind: type[_Kind]) -> _Kind | None:
         return next((piece for piece in self.pieces or [] if isinstance(piece, kind)), None)

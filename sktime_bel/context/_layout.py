@@ -58,7 +58,7 @@ class Layout(Part):
     source_names: list[Hashable]
     #: None for the bare window.
     pieces: list[Piece] | None
-    #: Where the tracks of each piece begin, and last those of the target's activity.
+    #: Where the tracks of each piece begin, and last those of the activity.
     first_tracks: list[int]
     shared: list[Column]
     #: Whether many series share it, each with a scale, a season and an anchor of its own.

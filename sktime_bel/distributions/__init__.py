@@ -1,7 +1,9 @@
 """A forecast's quantiles, probabilities and paths."""
 
-from sktime_bel.distributions._distribution import LOG_ODDS, MOST_PATHS, Distribution, ranks_of
+from sktime_bel.distributions._distribution import Distribution
 from sktime_bel.distributions._events import N_CASES, jump_cases, with_events
+from sktime_bel.distributions._ranks import MOST_PATHS, Ranks, ranks_of
+from sktime_bel.distributions._shapes import LOG_ODDS, Mixture, Tabulated
 from sktime_bel.distributions._support import Support
 
 __all__ = [
@@ -9,7 +11,10 @@ __all__ = [
     "MOST_PATHS",
     "N_CASES",
     "Distribution",
+    "Mixture",
+    "Ranks",
     "Support",
+    "Tabulated",
     "jump_cases",
     "ranks_of",
     "with_events",

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from sktime_bel.distributions._distribution import LOG_ODDS, Distribution
+from sktime_bel.distributions._distribution import Distribution
+from sktime_bel.distributions._shapes import Mixture
 
-#: So many equally likely cases stand for a value that is in doubt.
-N_CASES = 40
-# An event's next move is logistic, on these scales in its recent moves: onward, and back.
-_ONWARD, _BACK = 0.6, 0.25
-_EVENT_SIZE = (_ONWARD + _BACK) * np.log(2)  # The mean size of such a move.
-_EVENT_SHAPE = np.where(LOG_ODDS > 0, _ONWARD, _BACK) * LOG_ODDS / _EVENT_SIZE
+#: So many equally likely cases stand for a value in doubt, in groups that share a component.
+N_CASES, _N_GROUPS = 40, 10
+# An event's next move, in its recent moves: mostly a pause, and else it goes on. Its mean is 0.
+_EVENT = Mixture(*np.array([[0.7, 0.3], [-0.21, 0.49], [0.42, 1.2]])[:, None, None])
+_EVENT_DEVIATION = 0.8
 # The chance that an undecided jump is real. Below a half, so that the median stays by the
 # forecast, and high enough that an interval of 80% reaches well past the jump.
 _REAL = 0.4
@@ -30,44 +30,36 @@ def jump_cases(jumps: np.ndarray) -> np.ndarray:
 
 def with_events(
     usual: Distribution,
-    leads: np.ndarray,
+    steps: np.ndarray,
     surprise: np.ndarray,
     in_doubt: np.ndarray,
     cases: np.ndarray,
 ) -> Distribution:
     """Return the distribution that also allows for events, and for values in doubt.
 
-    ``surprise`` is the signed size of an event's recent moves at each origin. For the origins
-    ``in_doubt``, ``cases`` holds how far each case moves the forecast, as (origin, lead, case).
+    ``surprise`` is the signed size of an event's recent moves at each origin, which go on for so
+    many ``steps`` by each lead. For the origins ``in_doubt``, ``cases`` holds how far each case
+    moves the forecast, as (origin, lead, case).
     """
     if not surprise.any() and len(in_doubt) == 0:
         return usual
-    tables, table = list(usual.shapes), usual.table.copy()
-    ranks = None if usual.ranks is None else list(usual.ranks)
-
-    def add(shape: np.ndarray, rows: np.ndarray) -> None:
-        if ranks is not None:
-            ranks.append(ranks[table[rows[0]]])
-        table[rows] = len(tables)
-        tables.append(np.broadcast_to(shape, usual.shapes.shape[1:]))
-
-    spread = np.hypot(usual.spread, _EVENT_SIZE * surprise[:, None] * np.sqrt(np.maximum(leads, 1)))
-    for sign in (1, -1):
-        if len(rows := np.flatnonzero(sign * surprise > 0)):
-            add(sign * _EVENT_SHAPE[::sign], rows)
-    for row, moves in zip(in_doubt, cases, strict=True):
-        errors = spread[row, :, None] * tables[table[row]]
-        add(np.array(list(map(_mixture, errors, moves))), np.array([row]))
-        spread[row] = 1.0
-    return replace(usual, spread=spread, shapes=np.array(tables), table=table, ranks=ranks)
-
-
-def _mixture(errors: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Return the quantiles of an error with these quantiles, plus one of equally likely moves."""
-    moves, counts = np.unique(moves, return_counts=True)
-    if not moves.any():
-        return errors
-    chances = expit(LOG_ODDS)
-    values = np.unique(errors + moves[:, None])
-    below = counts @ np.interp(values - moves[:, None], errors, chances, 0, 1) / counts.sum()
-    return np.interp(chances, below, values)
+    errors, spread = usual.mixture, usual.spread.copy()
+    if len(rows := np.flatnonzero(surprise)):
+        moves = surprise[rows, None] * np.sqrt(
+            np.broadcast_to(np.maximum(steps, 1), spread.shape)[rows]
+        )
+        spread[rows] = np.hypot(spread[rows], _EVENT_DEVIATION * moves)
+        event = _EVENT.changed(lambda array: np.tile(array, (*moves.shape, 1)))
+        errors = errors.with_origins(rows, event.scaled(np.sign(moves) / _EVENT_DEVIATION))
+    moved = (np.abs(cases) > 1e-9 * spread[in_doubt, :, None]).any(axis=(1, 2))
+    if len(rows := in_doubt[moved]):
+        mean, variance = errors.changed(lambda array: array[rows]).moments()
+        # One unit for the error and the moves, of which either may be 0.
+        unit = np.maximum(spread[rows] + np.abs(cases[moved]).max(axis=2), 1e-300)
+        groups = np.sort(cases[moved] / unit[..., None]).reshape(*unit.shape, _N_GROUPS, -1)
+        share = (spread[rows] / unit)[..., None]
+        means = share * mean[..., None] + groups.mean(axis=3)
+        deviations = np.sqrt(share**2 * variance[..., None] + groups.var(axis=3) + 1e-24)
+        mixed = Mixture(np.full(means.shape, 1 / _N_GROUPS), means, deviations)
+        errors, spread[rows] = errors.with_origins(rows, mixed), unit
+    return replace(usual, spread=spread, errors=errors)

@@ -21,6 +21,8 @@ class Support(Part):
     #: A point of the lattice, and its step: 0 where there is none.
     origin: Any = 0.0
     step: Any = 0.0
+    #: Whether it is a count, whose quantiles are whole too. A measurement is only rounded.
+    whole: Any = False
 
     @classmethod
     def stacked(cls, supports: Sequence[Self]) -> Self:
@@ -38,22 +40,47 @@ class Support(Part):
         fits = np.abs(counts - counts.round()).max() < 0.02
         return replace(self, origin=levels[0], step=step) if fits else self
 
+    def of_amounts(self, y: np.ndarray) -> Self:
+        """Return the support from 0 up if these values, in their order, have sat on top of 0.
+
+        They have if most are near it, or if they have come back from near it. A line that is on its
+        way through 0 has done neither. Whole amounts are counts.
+        """
+        near, lowest = y.std(), np.minimum.accumulate(y)
+        came_back = ((lowest <= 2 * near) & (y - lowest > near / 2)).any()
+        if lowest[-1] < 0 or not (came_back or np.median(y) <= near):
+            return self
+        if (y != y.round()).any():
+            return replace(self, low=0.0)
+        # A few even numbers may be even by chance.
+        step = self.step if self.origin % (self.step or 1) == 0 and len(np.unique(y)) > 4 else 0
+        return replace(self, low=0.0, origin=0.0, step=step or 1.0, whole=True)
+
     def take(self, rows: Any) -> Self:
         return type(self)(
             *(field[rows] if np.ndim(field) else field for field in vars(self).values())
         )
 
     def clip(self, values: np.ndarray) -> np.ndarray:
-        low, high, _, _ = self._along(values)
+        low, high, *_ = self._along(values)
         return np.clip(values, low, high)
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         """Return the nearest possible values."""
-        _, _, origin, step = self._along(values)
+        _, _, origin, step, _ = self._along(values)
         if np.any(step):
             nearest = origin + np.round((values - origin) / np.where(step, step, 1.0)) * step
             values = np.where(step, nearest, values)
         return self.clip(values)
+
+    def as_quantiles(self, values: np.ndarray) -> np.ndarray:
+        """Bring quantiles within the bounds, and those of a count onto its lattice."""
+        whole = self._along(values)[-1]
+        return (
+            np.where(whole, self.snap(values), self.clip(values))
+            if np.any(whole)
+            else self.clip(values)
+        )
 
     def edge(self, threshold: Any, sign: int) -> np.ndarray:
         """Return where rounding to the lattice starts to reach the threshold, from that side."""

@@ -8,10 +8,11 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, log_expit, logit
 from skpro.distributions.base import BaseDistribution
 
-from sktime_bel.distributions._distribution import LOG_ODDS, N_OUTCOMES
+from sktime_bel.distributions._distribution import N_OUTCOMES
+from sktime_bel.distributions._shapes import LOG_ODDS
 from sktime_bel.distributions._support import Support
 
-# Quantiles of a sample are rough, so the density averages their slope over so many of them.
+# Another package's quantiles may be rough, so the density averages so many of their slopes.
 _SMOOTHING = 7
 
 

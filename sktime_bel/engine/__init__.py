@@ -3,11 +3,11 @@
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import ErrorModel, NotCalibratedError
 from sktime_bel.engine._explanation import explained
+from sktime_bel.engine._features import Features, Standardiser
 from sktime_bel.engine._forecasts import Forecasts, Request
 from sktime_bel.engine._frame import Frame, Panel, whole_origins
 from sktime_bel.engine._gaussian import Gaussian
 from sktime_bel.engine._head import Envelope, Head
-from sktime_bel.engine._lead_errors import LeadErrors
 from sktime_bel.engine._limits import observations, open_limits
 from sktime_bel.engine._plan import Plan, SeriesError, TooShortError
 from sktime_bel.engine._predictor import Predictor
@@ -22,13 +22,13 @@ __all__ = [
     "Dynamics",
     "Envelope",
     "ErrorModel",
+    "Features",
     "Findings",
     "Forecasts",
     "Frame",
     "Gaussian",
     "Head",
     "Hours",
-    "LeadErrors",
     "News",
     "NotCalibratedError",
     "Panel",
@@ -41,6 +41,7 @@ __all__ = [
     "Screened",
     "SeriesError",
     "SeriesState",
+    "Standardiser",
     "TooShortError",
     "explained",
     "observations",

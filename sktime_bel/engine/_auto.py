@@ -31,9 +31,11 @@ from sktime_bel.engine._frame import Frame
 from sktime_bel.quantities import SOLAR_CYCLE_DAYS, SOLAR_ROTATION_DAYS
 from sktime_bel.regressors import Affine
 
-# The evidence is a sample of the examples among the latest rows.
+# The evidence is a sample of the examples among so many of the latest observations.
 _MOST_ROWS, _MOST_EXAMPLES = 200_000, 25_000
 _FEWEST_EXAMPLES = 48
+# Pieces are judged up to this lead whichever were asked for, so that none depends on the others.
+_LONGEST_PROBE = 12
 # From this length on, a panel's typical series is asked what else would help.
 _LONG_MEMBER = 500
 _EXAMPLES_PER_COLUMN = 10
@@ -57,16 +59,16 @@ class _Offer:
 def choose(
     series: Stretch,
     bare: Layout,
-    leads: Sequence[int],
     periods: tuple[int, ...] | None,
     anchoring: bool,
 ) -> list[Piece]:
-    """Return the pieces that help the windows of a bare layout to forecast these leads.
+    """Return the pieces that help the windows of a bare layout to forecast.
 
     ``periods`` are those of the season, if they are known. Without ``anchoring``, neither it nor
     a trend is looked for.
     """
-    whole, series = series, series.cut(max(len(series.values) - _MOST_ROWS, 0))
+    latest = np.flatnonzero(~np.isnan(series.values[:, 0]))[-_MOST_ROWS:]
+    whole, series = series, series.cut(latest[0] if len(latest) == _MOST_ROWS else 0)
     series = replace(series, start=0)
     window: list[Piece] = [Window(bare.length)]
     frame = Frame.starting(bare, series)
@@ -76,7 +78,7 @@ def choose(
         first = anchors(frame, periods)
     if len(frame.complete(1)) < _FEWEST_EXAMPLES:
         return window + first
-    probes = _probes(frame, leads)
+    probes = _probes(frame)
     first = first or list(_choose_scale(frame, probes, whole))
     seen = _with(series, bare, first).start(series).seen(series)
     offers = [o for o in _offers(seen, series, bare.length, len(frame.complete(1))) if o.pieces]
@@ -89,7 +91,6 @@ def pooled(
     typical: Stretch,
     bare: Layout,
     context: list[Piece] | str | None,
-    leads: Sequence[int],
     periods: tuple[int, ...] | None,
 ) -> list[Piece]:
     """Return the pieces for every series of a panel, given the one of median length.
@@ -100,11 +101,7 @@ def pooled(
     # A series of a value or two is taken to move as the typical one does.
     share = min(measured.unit / (abs(measured.mean) or measured.unit), 1.0)
     if isinstance(context, str):
-        chosen = (
-            choose(typical, bare, leads, periods, True)
-            if len(typical.values) >= _LONG_MEMBER
-            else []
-        )
+        chosen = choose(typical, bare, periods, True) if len(typical.values) >= _LONG_MEMBER else []
         columns = [piece for piece in chosen if not isinstance(piece, TRANSFORMS)]
         # The series together can teach what no single one could, so memory needs no evidence.
         memory = [] if any(isinstance(p, Memory) for p in columns) else [Memory((2, 8, 32))]
@@ -121,10 +118,10 @@ def _with(series: Stretch, bare: Layout, pieces: Sequence[Piece]) -> Layout:
     return Layout.of(series, bare.length, bare.windowed, bare.known, pieces)
 
 
-def _probes(frame: Frame, leads: Sequence[int]) -> list[int]:
+def _probes(frame: Frame) -> list[int]:
     """Return up to three leads that stand for all, and leave plenty of examples."""
     probes = [1]
-    longest = max(min(max(leads), len(frame.complete(1)) // 10), 1)
+    longest = max(min(_LONGEST_PROBE, len(frame.complete(1)) // 10), 1)
     for lead in sorted({round(longest**0.5), longest} - {1}):
         if len(_common_origins(frame, [*probes, lead])) >= max(
             len(_common_origins(frame, [1])) / 2, _FEWEST_EXAMPLES

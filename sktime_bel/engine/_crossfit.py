@@ -1,26 +1,23 @@
 """Errors to calibrate on: each run of targets is forecast by models fitted to the other runs."""
 
-import warnings
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from sktime_bel.engine._error_model import ErrorModel
+from sktime_bel.engine._error_fitting import HeldOut
 from sktime_bel.engine._learning import having_observed
 from sktime_bel.engine._plan import FEWEST_EXAMPLES, Plan
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._rows import Rows, sample
 from sktime_bel.engine._training import Training
-from sktime_bel.engine._weights import across_time, promising, supported
+from sktime_bel.engine._weights import anchor_weights, promising
 
 #: From here on a series is long: half of it fits nearly as well as all, and threads pay.
 LONG = 5000
-# Over ten or more leads, so that a long horizon costs no more memory.
-_MOST_ERRORS = 2_000_000
-# Rows with context take longer to forecast, and neighbouring errors say much the same.
-_MOST_ORIGINS_WITH_CONTEXT = 40_000
+# Neighbouring errors say much the same, and a long horizon should cost no more time or memory.
+_MOST_ORIGINS, _MOST_ERRORS = 30_000, 2_000_000
 _MOST_EXAMPLES = 30_000
 _RUNS_PER_FOLD = 6
 
@@ -59,54 +56,23 @@ class CrossFit:
         weights = np.zeros(leads.max())
         if folds:
             rows = self._rows(final, leads)
-            transform = rows.transform(leads)
-            corrections = transform.standard(self._held_out(folds, rows, leads, mapper))[0]
-            errors = transform.standard(rows.observed(leads))[0]
-            weights[leads - 1] = supported(corrections, errors, leads)
-            if final.layout.pooled:
-                weights[leads - 1] *= across_time(float(np.median(self.frame.panel.sizes)), leads)
+            held_out = self._held_out(folds, rows, leads, mapper)
+            weights[leads - 1] = anchor_weights(rows, leads, held_out)
         return weights
 
-    def error_model(self, final: Predictor, folds: list[Predictor], mapper: Any) -> ErrorModel:
-        """Learn the errors of the folds' predictors, for use with the final one."""
-        leads = self.plan.calibrated_leads(self.frame.panel.sizes.max())
-        rows = self._rows(final, leads)
-        transform, some = rows.transform(leads), slice(None, None, 1 + len(rows.origins) // LONG)
-        observed, few = rows.observed(leads), rows.take(some)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The recursive forecast has run away")
-            if final.head.is_idle:  # The anchor has learned none of the targets.
-                held_out = np.where(
-                    np.isnan(observed), np.nan, final.forecast(rows, leads)["y_pred"]
-                )
-            else:
-                held_out = self._held_out(folds, rows, leads, mapper)
-            finals = having_observed(final, self.frame)[1].forecast(few, leads)["y_pred"]
-        forecasts, finals = (
-            transform.standard(held_out)[0],
-            few.transform(leads).standard(finals)[0],
-        )
-        # The errors will be added to the final model's forecasts, and a long recursion of that
-        # model may settle at another level than the folds' do.
-        forecasts += np.ma.masked_invalid(finals - forecasts[some]).mean(axis=0).filled(0.0)
-        errors = transform.standard(observed)[0] - forecasts
-        # An event gets a widening of its own, and its errors would swamp all others.
-        surprise = self.frame.panel.findings.surprise
-        errors[surprise.take(rows.origins[:, None] + leads, mode="clip") != 0] = np.nan
-        sensitivity = _sensitivity(final.row_model.row.standardised(few.shared), finals)
-        growth = self._growth(final)
-        return ErrorModel.fit(rows, leads, forecasts, errors, sensitivity, growth, mapper)
-
-    def _growth(self, final: Predictor) -> np.ndarray:
-        """Return how the size of an error should grow with the lead, also across a window's gap."""
-        n_steps, dynamics = self.plan.horizon + final.layout.length, final.row_model.dynamics
-        if final.layout.anchor is not None:
-            variances = self.frame.anchor_variances(n_steps)
-        elif dynamics and not final.layout.bare:
-            variances = dynamics.variances(n_steps)
-        else:
-            variances = np.arange(1.0, n_steps + 1)  # As in a random walk.
-        return np.sqrt(variances / variances[0]) if variances[0] > 0 else np.ones(n_steps)
+    def held_out(self, final: Predictor, folds: list[Predictor], mapper: Any) -> HeldOut:
+        """Return the folds' forecasts at the knots, as they would stand for the final one's."""
+        knots = self.plan.knots(self.frame.panel.sizes.max())
+        rows = self._rows(final, knots)
+        if final.head.is_idle:  # The anchor has learned none of the targets.
+            return HeldOut(rows, knots, final.forecast(rows, knots)["y_pred"])
+        forecasts = self._held_out(folds, rows, knots, mapper)
+        # A long recursion of the final model may settle at another level than the folds' do.
+        transform, some = rows.transform(knots), slice(None, None, 1 + len(forecasts) // 2000)
+        finals = having_observed(final, self.frame)[1].forecast(rows.take(some), knots)["y_pred"]
+        unit = transform.standard(forecasts)[1] + np.zeros(forecasts.shape)
+        offsets = np.ma.masked_invalid((finals - forecasts[some]) / unit[some]).mean(axis=0)
+        return HeldOut(rows, knots, rows.support.clip(forecasts + unit * offsets.filled(0.0)))
 
     def _rows(self, final: Predictor, leads: np.ndarray) -> Rows:
         """Return the rows of the origins whose errors are measured."""
@@ -114,10 +80,7 @@ class CrossFit:
         origins = frame.complete(0)
         if frame.layout.anchor is not None and not self.folds:  # That needs no whole window.
             origins = np.flatnonzero(~np.isnan(frame.panel.values[:, 0]))[1:]
-        most = min(len(origins), _MOST_ERRORS // max(len(leads), 10))
-        origins = origins[np.arange(most) * len(origins) // most]
-        if not frame.layout.bare:
-            origins = sample(origins, _MOST_ORIGINS_WITH_CONTEXT)
+        origins = sample(origins, min(_MOST_ORIGINS, _MOST_ERRORS // int(leads.max()) + 1))
         return final.row_model.rows(frame, origins, leads.max())
 
     def _held_out(
@@ -137,13 +100,6 @@ class CrossFit:
             return np.where(held, forecasts, np.nan)
 
         return reduce(np.fmax, mapper(forecast, self.folds, folds), np.full(seen.shape, np.nan))
-
-
-def _sensitivity(z: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
-    """Return how each lead's forecasts follow each column, and so what a gap in it costs them."""
-    z = z - z.mean(axis=0)
-    gram = z.T @ z + 1e-6 * len(z) * np.eye(z.shape[1])
-    return np.linalg.solve(gram, z.T @ (forecasts - forecasts.mean(axis=0))).T
 
 
 def _thinned(rows: np.ndarray) -> np.ndarray:

@@ -7,14 +7,14 @@ _MOST_PER_HOUR = 60
 
 
 class Hours(IntEnum):
+    #: Leads up to this one count alike in what a model for all leads learns.
+    NEAR = 1
     #: A value this late is still learned, and a nowcast lists so many missing values.
     LATE = 24
     #: A row is carried so long through a gap in the target. In a longer one it starts from there.
     CARRIED = 48
     #: From this length of gap on, the target's long memories mislead, and the inputs stand alone.
     FORGOTTEN = 192
-    #: The half-life of an error in recalibration, at lead 1.
-    RECALIBRATION = 250
 
     def steps(self, step: float | None) -> int:
         """Return the duration in steps of so many days. It has a step for each hour at least.

@@ -1,261 +1,208 @@
-"""From a row and its forecast to the spread of its error, with or without gaps."""
+"""From a row and its response to the distribution of the error, at any lead."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from sktime_bel.distributions import MOST_PATHS, ranks_of
+from sktime_bel.distributions import Mixture, Ranks
+from sktime_bel.engine._error_mixture import components, joined
+from sktime_bel.engine._features import Features, Standardiser
 from sktime_bel.engine._frame import Frame
-from sktime_bel.engine._gaussian import Gaussian
-from sktime_bel.engine._lead_errors import LeadErrors, shrunk_to_theory
 from sktime_bel.engine._row_model import RowModel
-from sktime_bel.engine._rows import Rows, sample
+from sktime_bel.engine._rows import Rows
+from sktime_bel.regressors import MixtureModel, likelihood
 from sktime_bel.state import Part
 
-FEWEST_ERRORS = 4
-# Added to a step's size, as a share of the usual one, so that a step of 0 has a logarithm.
-_STILL = 0.3
-_USUAL_IN_PANEL = 0.1
-# The square of a normal error's mean size, as a share of its variance.
-_SHIFT_SHARE = 2 / np.pi
+# So many forecasts at a time keep the rules' terms in the processor's cache.
+_BLOCK = 8192
+# The scale itself grows in a storm. What is added for its novelty levels off at this variance.
+_MOST_DOUBT = 1.0
 
 
 class NotCalibratedError(ValueError):
-    """An interval or a probability was asked for at a lead that has no held-out errors."""
+    """An interval or a probability was asked of a forecaster that has no held-out errors."""
+
+
+class Shown(NamedTuple):
+    """What the members are shown of some origins, in the unit in which errors are measured."""
+
+    x: np.ndarray
+    own: np.ndarray
+    log_unit: np.ndarray
+    #: The variance of the fitted mean, over that of an error: it is large far from what was seen.
+    doubt: np.ndarray
+    #: As (2, bound, lead, origin): the error that lands on each bound that holds a mass, and the
+    #: furthest one that is rounded to it.
+    bounds: np.ndarray
 
 
 @dataclass
 class ErrorModel(Part):
-    """The errors of each lead that has enough of them."""
+    """Mixture models of the errors at some leads, the knots.
 
-    #: Mean, deviation and mean absolute step of each column.
-    scales: np.ndarray
-    #: The mean of each running size of the target's steps.
-    activity: np.ndarray
-    leads: dict[int, LeadErrors]
-    #: Stands in for the features of the state that a gap has taken.
-    features: Gaussian
-    #: How the leads' errors came together: a row of ranks for each of `leads`, a column a path.
-    ranks: np.ndarray
-    #: How large the error should be at each lead from 1 on, over that at lead 1, and the longest
-    #: lead that has an interval.
-    growth: np.ndarray
-    longest_lead: int
-    #: For the leads that have a model, what `update` has learned to multiply the spread by.
-    factors: dict[int, float] = field(default_factory=dict)
+    Between knots their weights are interpolated. Past the last, the errors grow as theory says.
+    """
 
-    @classmethod
-    def fit(
-        cls,
-        rows: Rows,
-        leads: np.ndarray,
-        forecasts: np.ndarray,
-        errors: np.ndarray,
-        sensitivity: np.ndarray,
-        growth: np.ndarray,
-        mapper: Any,
-    ) -> Self:
-        """Learn from standard forecasts and errors as (origin, lead), NaN where there is none."""
-        windows, (running, volatility) = (
-            _in_units(rows.frame, rows.latest, rows.windows),
-            _running(rows.frame, rows.latest),
-        )
-        last = windows[:, :, -1]
-        scales = np.stack([last.mean(axis=0), last.std(axis=0), _activity(windows).mean(axis=0)])
-        scales[1:] = np.where(scales[1:] > 1e-14 * np.abs(scales[0]), scales[1:], 1.0)
-        activity = np.nan_to_num(running).mean(axis=0)
-        activity[activity <= 0] = 1.0
-        state = _state(windows, scales, running / activity)
-        errors, counts = errors / volatility, (~np.isnan(errors)).sum(axis=0)
-        enough = np.flatnonzero(counts >= FEWEST_ERRORS)
-        scaled = np.full(errors.shape, np.nan)
+    features: Features
+    standard_shared: Standardiser
+    standard_own: Standardiser
+    members: list[MixtureModel]
+    knots: np.ndarray
+    #: By knot: the unit of the members' errors, and the errors' mean square.
+    sizes: np.ndarray
+    mean_squares: np.ndarray
+    #: By knot: slopes of the forecast on the row's standardised shared columns.
+    sensitivity: np.ndarray
+    #: The bounds that hold a mass: 0 is the lower one, and 1 the upper.
+    sides: list[int]
+    #: Whether the errors' mean was learned, and is added to the response.
+    corrects: bool = False
+    #: For BELRFS: the unit of the errors that make up its reward.
+    reward_unit: float | None = None
+    #: None if no intervals were asked for.
+    ranks: Ranks | None = None
+    #: Whether a mixture's shape leaves its mean as it is. Those of formats 1 and 2 do not.
+    centred: bool = True
+    #: To describe the rules by: ``x``, ``own`` at the knots and ``log_unit`` of the head's sample.
+    sample: list[np.ndarray] | None = None
 
-        def fit_lead(at: int) -> LeadErrors:
-            seen = ~np.isnan(errors[:, at])
-            features = _features(state[seen], last[seen, 0], forecasts[seen, at], scales)
-            own = LeadErrors.fit(features, errors[seen, at], leads[at], sensitivity[at])
-            scaled[seen, at] = errors[seen, at] / own.spread(features)
-            return own
+    def _places(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the knots before and after each lead, and how far along it lies between them."""
+        at = np.interp(np.log(np.maximum(leads, 1)), np.log(self.knots), range(len(self.knots)))
+        return np.floor(at).astype(np.int64), np.ceil(at).astype(np.int64), at % 1
 
-        by_lead = dict(zip(leads[enough].tolist(), mapper(fit_lead, enough), strict=True))
-        if not rows.frame.layout.bare:
-            by_lead = shrunk_to_theory(by_lead, counts[enough], growth)
-        ranks, longest = _joint_ranks(scaled[:, enough]), len(growth) - rows.frame.layout.length
-        return cls(scales, activity, by_lead, Gaussian.fit(state), ranks, growth, longest)
+    def _at(self, by_knot: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        before, after, shares = self._places(leads)
+        return ((1 - shares) * by_knot[before].T + shares * by_knot[after].T).T
 
-    def errors_for(self, leads: np.ndarray) -> tuple[list[LeadErrors], np.ndarray]:
-        """Return each lead's errors, or else those of the latest before it, and their growth."""
-        if not self.leads:
-            raise NotCalibratedError(
-                "The series is too short for intervals: it leaves too few held-out errors."
-            )
-        if leads.max() > self.longest_lead:
-            raise NotCalibratedError(
-                f"The forecaster is calibrated up to lead {self.longest_lead}, the longest that "
-                f"fit was given. Fit again with max_lead={leads.max()} or with that fh."
-            )
-        known, leads = np.array(list(self.leads)), np.maximum(leads, 1)
-        sources = known[np.maximum(np.searchsorted(known, leads, "right") - 1, 0)]
-        return [self.leads[s] for s in sources], self.growth[leads - 1] / self.growth[sources - 1]
+    def _size_at(self, by_knot: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        before, after, shares = self._places(leads)
+        return by_knot[before] ** (1 - shares) * by_knot[after] ** shares
 
-    def ranks_for(self, leads: np.ndarray) -> np.ndarray:
-        known, ranks = list(self.leads), self.ranks
-        if leads.max() > known[-1]:
-            sizes = self.growth[known[-1] : leads.max()] / self.growth[known[-1] - 1]
-            ranks = np.concatenate([ranks, _continued_ranks(ranks[-1], sizes)])
-            known += range(known[-1] + 1, leads.max() + 1)
-        return ranks[np.searchsorted(known, leads)]
+    def knot_size(self, leads: np.ndarray) -> np.ndarray:
+        """Return the unit of the members' errors at each lead. Past the last knot it stays."""
+        return self._size_at(self.sizes, leads)
+
+    def members_at(self, leads: np.ndarray) -> list[MixtureModel]:
+        return [member.between(*self._places(leads)) for member in self.members]
+
+    def unit_of_mean(self, leads: np.ndarray) -> np.ndarray:
+        """Return what the members' mean is multiplied by. Past the last knot it fades."""
+        fading = np.minimum(self.knots[-1] / np.maximum(leads, 1), 1.0) * (leads > 0)
+        return self.knot_size(leads) * fading
+
+    def size(self, leads: np.ndarray, frame: Frame, row_model: RowModel) -> np.ndarray:
+        """Return the unit of the members' errors at each lead."""
+        sizes, last = self.knot_size(leads), self.knots[-1]
+        if leads.max() <= last:
+            return sizes
+        theory = row_model.growth(frame, leads.max())
+        return sizes * theory[np.maximum(leads, last) - 1] / theory[last - 1]
+
+    def ranks_at(self, leads: np.ndarray, frame: Frame, row_model: RowModel) -> np.ndarray:
+        assert self.ranks is not None
+        if leads.max() <= self.ranks.leads[-1]:
+            return self.ranks.at(leads)
+        sizes = self.size(np.arange(1, leads.max() + 1), frame, row_model)
+        return self.ranks.continued(np.maximum(sizes, 1e-300)).at(leads)
+
+    def usual_square(self, leads: np.ndarray) -> np.ndarray:
+        return np.maximum(self._size_at(self.mean_squares, leads), 1e-300)
 
     def slopes(self, row_model: RowModel, leads: np.ndarray) -> np.ndarray:
         """Return how each lead's standard forecast follows each shared column."""
-        deviation = np.where(row_model.row.deviation > 0, row_model.row.deviation, np.inf)
-        return np.array([errors.sensitivity for errors in self.errors_for(leads)[0]]) / deviation
+        return row_model.row.per_column(self._at(self.sensitivity, leads))
 
-    def spreads(
-        self, rows: Rows, row_model: RowModel, leads: np.ndarray, forecasts: np.ndarray
-    ) -> np.ndarray:
-        """Return the spread of each forecast. That of lead 0 goes with the first lead's errors."""
-        frame, (by_lead, growth) = rows.frame, self.errors_for(leads)
-        windows = _in_units(frame, rows.latest, rows.windows)
-        running, volatility = _running(frame, rows.latest)
-        state, last = _state(windows, self.scales, running / self.activity), windows[:, 0, -1]
-        forecasts, unit = rows.transform(leads).standard(forecasts)
-        spreads = self._spreads(by_lead, state, last, forecasts)
-        if len(at := np.flatnonzero(rows.lost.any(axis=1))):
-            broken = rows.take(at)
-            whole = self._spreads(
-                by_lead, self._if_whole(broken, state[at]), last[at], forecasts[at]
-            )
-            spreads[at] = self._with_gaps(broken, row_model, leads, spreads[at], whole)
-        return spreads * growth * unit * volatility
+    def shown(
+        self, rows: Rows, leads: np.ndarray, response: np.ndarray, reward: np.ndarray | None
+    ) -> Shown:
+        """Return the features of rows with this response, in the series' unit."""
+        standard = rows.transform(leads).standard
+        forecasts = standard(response)[0]
+        both = [errors_at_bounds(rows, leads, forecasts, self.sides, k) for k in (0.0, 0.5)]
+        bounds = np.array(both).swapaxes(2, 3)
+        return self._shown(rows, self.features.shared(rows), forecasts, reward, bounds)
 
-    def roughness(
-        self, frame: Frame, starts: np.ndarray, windows: np.ndarray, target: np.ndarray
-    ) -> np.ndarray:
-        """Return the squared spread of a step from these windows, over the usual squared error."""
-        windows, first = _in_units(frame, starts, windows), self.leads[min(self.leads)]
-        target = _in_units(frame, starts, target[:, None, None])[:, 0, 0]
-        state = _state(windows, self.scales, _running(frame, starts)[0] / self.activity)
-        spread = first.spread(_features(state, windows[:, 0, -1], target, self.scales))
-        return spread**2 / max(first.mean_square, 1e-300)
+    def shown_as_they_stand(self, rows: Rows, forecasts: np.ndarray) -> Shown:
+        """Return the features of rows with standard forecasts, as if far from every bound."""
+        bounds = np.full((2, len(self.sides), *forecasts.T.shape), np.inf)
+        return self._shown(rows, self.features.shared(rows, True), forecasts, None, bounds)
 
-    def _spreads(
-        self, by_lead: list[LeadErrors], state: np.ndarray, last: np.ndarray, forecasts: np.ndarray
-    ) -> np.ndarray:
-        pairs = zip(by_lead, forecasts.T, strict=True)
-        return np.column_stack([e.spread(_features(state, last, f, self.scales)) for e, f in pairs])
+    def shown_of_sample(self, leads: np.ndarray) -> Shown:
+        assert self.sample is not None
+        x, own, log_unit = self.sample
+        own = self._at(own.swapaxes(0, 1), leads).swapaxes(0, 1)
+        bounds = np.full((2, len(self.sides), len(leads), len(x)), np.inf)
+        return Shown(x, own, log_unit, np.zeros(len(x)), bounds)
 
-    def _if_whole(self, rows: Rows, state: np.ndarray) -> np.ndarray:
-        """Estimate the features that rest on filled values, since a filled row looks calm.
-
-        The movement that it does show is the least that there can have been.
-        """
-        lost = rows.frame.layout.windows(rows.lost)
-        level, moves = lost[:, :, -1], [lost.any(axis=2), lost[:, :1, -2:].any(axis=2)]
-        running = np.zeros((len(lost), len(self.activity)), dtype=bool)
-        unknown = np.column_stack([np.zeros_like(level), level, *moves, running])
-        estimate = np.where(unknown, np.nan, state)
-        self.features.fill(estimate)
-        return np.maximum(estimate, state)
-
-    def _with_gaps(
+    def _shown(
         self,
         rows: Rows,
-        row_model: RowModel,
-        leads: np.ndarray,
-        filled: np.ndarray,
-        whole: np.ndarray,
-    ) -> np.ndarray:
-        """Add what the row model leaves unknown to the spread that whole rows would have had.
+        x: np.ndarray,
+        forecasts: np.ndarray,
+        reward: np.ndarray | None,
+        bounds: np.ndarray,
+    ) -> Shown:
+        if self.reward_unit is None:
+            reward = None
+        elif reward is None:  # As in a nowcast. It then counts as average.
+            reward = np.full((len(forecasts), 1), np.nan)
+        own = self.standard_own(self.features.own(rows, forecasts, reward))
+        # Each rule is a linear model of its own, fitted to its share of the rows.
+        doubt = self.members[0].body.n_rules * self.features.novelty(rows)
+        doubt /= 1 + doubt / _MOST_DOUBT
+        return Shown(self.standard_shared(x), own, self.features.log_unit(rows), doubt, bounds)
 
-        ``filled`` is the spread that the rows have as they stand.
-        """
-        layout, slopes = rows.frame.layout, self.slopes(row_model, leads)
-        usual = squares = np.maximum([e.mean_square for e in self.errors_for(leads)[0]], 1e-300)
-        if leads.max() == 0:
-            assert row_model.dynamics is not None
-            slopes = np.eye(len(layout.shared))[[layout.newest]]
-            usual = np.maximum([row_model.dynamics.variance], 1e-300)
-        # What is unknown grows with the state, as the usual error does, so it is a share of that.
-        # Each step of a carried row has had a state of its own, in place of the origin's.
-        share = np.minimum(row_model.variance(rows, slopes) / usual, 1e30)
-        share /= np.where(rows.steps[:, None] > 0, filled**2 / squares, 1.0)
-        # An interpolated window also differs from the best estimate, by an amount that is known.
-        best = np.where(rows.lost & (rows.steps == 0)[:, None], np.nan, rows.shared)
-        row_model.row.fill(best)
-        shift = (best - rows.shared) @ slopes.T
-        spreads = np.sqrt(whole**2 * ((leads > 0) + share) + shift**2 * _SHIFT_SHARE)
-        if layout.anchor is None or leads.max() == 0:
-            return spreads
-        # An anchor that lacks the latest values looks further.
-        age = np.cumprod(layout.windows(rows.lost_at_start)[:, 0, ::-1], axis=1).sum(axis=1)
-        return spreads * self.growth[leads - 1 + age[:, None]] / self.growth[leads - 1]
+    def _outputs(
+        self, x: np.ndarray, own: np.ndarray, leads: np.ndarray
+    ) -> Iterator[tuple[slice, list[tuple]]]:
+        """Yield blocks of origins, with each member's main and shape outputs for them."""
+        members, n = self.members_at(leads), max(min(_BLOCK // len(leads), 1024), 1)
+        for first in range(0, len(x), n):
+            rows = slice(first, first + n)
+            block = x[rows].T, own[rows].transpose(1, 2, 0)
+            yield rows, [member.outputs(*block)[:2] for member in members]
 
+    def mean(self, x: np.ndarray, own: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """Return the correction to each standard forecast, as (origin, lead)."""
+        means = np.empty(own.shape[:2])
+        for rows, outputs in self._outputs(x, own, leads):
+            means[rows] = np.mean([main[likelihood.MEAN].T for main, _ in outputs], axis=0)
+        return means * self.unit_of_mean(leads)
 
-def _in_units(frame: Frame, positions: np.ndarray, windows: np.ndarray) -> np.ndarray:
-    """Return the windows, with the target's in the unit in which errors are measured."""
-    scale = frame.scale(positions)
-    if scale is None or frame.layout.anchor is not None:
-        return windows
-    return np.concatenate([scale.back(windows[:, 0])[:, None], windows[:, 1:]], axis=1)
-
-
-def _running(frame: Frame, positions: np.ndarray) -> tuple[np.ndarray, Any]:
-    """Return the running sizes of the target's steps, and a factor on the errors.
-
-    The factor is for an anchor, whose series often grows rougher as it grows, with too few errors
-    to learn that from. It is the mean of the series' usual step, 1 here, and of the running ones.
-    """
-    layout, steps = frame.layout, frame.activity(positions)
-    if layout.anchor is None:
-        return steps, 1.0
-    # In a panel the usual step hardly counts: it holds the very steps that were being forecast.
-    usual = _USUAL_IN_PANEL if layout.pooled else 1.0
-    total = np.nan_to_num(steps, nan=1.0).sum(axis=1, keepdims=True)
-    return steps, (usual + total) / (usual + steps.shape[1])
-
-
-def _state(windows: np.ndarray, scales: np.ndarray, running: np.ndarray) -> np.ndarray:
-    """Describe each column by its level and by how much it has been moving."""
-    mean, deviation, step = scales
-    level = np.arcsinh((windows[:, :, -1] - mean) / deviation)
-    latest = _activity(windows[:, :1, -2:]) / step[0]
-    moves = np.column_stack([_activity(windows) / step, latest, np.nan_to_num(running, nan=1.0)])
-    return np.column_stack([level, np.abs(level), np.log(moves + _STILL)])
+    def mixture(
+        self, shown: Shown, leads: np.ndarray, sizes: np.ndarray
+    ) -> tuple[Mixture, np.ndarray]:
+        """Return the mixture of each response's error, in units of `size`, and its deviation."""
+        sizes = np.maximum(sizes, 1e-300)
+        share, blocks = (self.unit_of_mean(leads) / sizes)[:, None], []
+        for rows, outputs in self._outputs(shown.x, shown.own, leads):
+            with np.errstate(over="ignore"):
+                bounds = shown.bounds[..., rows] / sizes[:, None]
+            each = []
+            for main, shape in outputs:
+                main[likelihood.MEAN] *= share
+                main[likelihood.LOG_SCALE] += shown.log_unit[rows]
+                each.append(
+                    components(main, shape, shown.doubt[rows], bounds, self.sides, self.centred)
+                )
+            blocks.append(np.concatenate(each, axis=1))
+        leans = self.centred and not (self.corrects or self.sides)
+        return joined(np.concatenate(blocks, axis=3), len(self.members), leans)
 
 
-def _features(
-    state: np.ndarray, last: np.ndarray, forecast: np.ndarray, scales: np.ndarray
+def errors_at_bounds(
+    rows: Rows, leads: np.ndarray, forecasts: np.ndarray, sides: list[int], inward: float = 0.0
 ) -> np.ndarray:
-    """Add the forecast's level and change."""
-    mean, deviation, _ = scales[:, 0]
-    level = np.arcsinh((forecast - mean) / deviation)
-    change = np.arcsinh(4 * (forecast - last) / deviation)
-    return np.column_stack([state, level, np.abs(level), level**2, change, np.abs(change)])
+    """Return the errors of standard forecasts that land on bounds, as (bound, origin, lead).
 
-
-def _activity(windows: np.ndarray) -> np.ndarray:
-    steps = np.abs(np.diff(windows, axis=2))
-    return steps @ np.full(steps.shape[2], 1 / max(steps.shape[2], 1))
-
-
-def _joint_ranks(scaled: np.ndarray) -> np.ndarray:
-    """Keep the ranks of a sample of the origins that have the most errors."""
-    seen = ~np.isnan(scaled)
-    counts = seen.sum(axis=1)
-    fewest = np.median(counts[counts > 0]) if seen.any() else 1
-    rows = sample(np.flatnonzero(counts >= fewest), MOST_PATHS)
-    paths, seen = scaled[rows], seen[rows]
-    # A lead without an error takes the nearest earlier one's, or else the path's first.
-    latest = np.maximum.accumulate(np.where(seen, np.arange(seen.shape[1]), -1), axis=1)
-    first = seen.argmax(axis=1, keepdims=True) if seen.size else 0
-    return ranks_of(np.take_along_axis(paths, np.where(latest < 0, first, latest), axis=1))
-
-
-def _continued_ranks(last: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return the paths' ranks at later leads, whose errors are ``sizes`` times the last known."""
-    path, rng = ndtri((last + 0.5) / len(last)), np.random.default_rng(0)
-    news = np.sqrt(np.maximum(np.diff(sizes**2, prepend=1.0), 0.0))
-    return ranks_of(path[:, None] + np.cumsum(news * rng.normal(size=(len(last), len(sizes))), 1))
+    The bounds are first moved ``inward`` by so many steps of the lattice.
+    """
+    if not sides:
+        return np.empty((0, *forecasts.shape))
+    support, standard = rows.support, rows.transform(leads).standard
+    moved = inward * support.step
+    ends = np.array([support.low + moved, support.high - moved])[sides, :, None]
+    return np.array([standard(end)[0] - forecasts for end in ends])

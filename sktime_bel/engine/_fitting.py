@@ -1,22 +1,34 @@
 """Fitting the predictors and their error models, with the jobs spread over threads."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from joblib import cpu_count
 
 from sktime_bel._progress import report
 from sktime_bel._threads import one_thread
+from sktime_bel.distributions import MOST_PATHS, Ranks
+from sktime_bel.engine._all_leads import AllLeadsTraining
 from sktime_bel.engine._crossfit import LONG, CrossFit
+from sktime_bel.engine._error_fitting import HeldOut, fit_errors
+from sktime_bel.engine._error_model import ErrorModel
 from sktime_bel.engine._frame import Frame
+from sktime_bel.engine._learning import having_observed
 from sktime_bel.engine._plan import Plan
 from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._rows import sample
+from sktime_bel.engine._rule_text import described_origins
 from sktime_bel.engine._series import Screened
 from sktime_bel.engine._training import Training
 from sktime_bel.protocols import LearnsAlongPath, offers
+from sktime_bel.regressors import MixtureLearner
 
 # With so many leads, threads pay from so many rows on. On fewer they wait for Python's lock.
 _MANY_LEADS, _ENOUGH_ROWS = 20, 1500
@@ -24,36 +36,83 @@ _MANY_LEADS, _ENOUGH_ROWS = 20, 1500
 
 def fit_predictors(members: Sequence[Screened], plan: Plan) -> tuple[list[Predictor], list[Frame]]:
     """Return the fitted predictors, and the frame that each has learned from."""
-    with _mapper(plan, sum(len(member.rows.values) for member in members)) as mapper:
+    n_rows = sum(len(member.rows.values) for member in members)
+    with _mapper(plan, n_rows) as mapper, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The recursive forecast has run away")
         trainings = [plan.training(frame) for frame in plan.frames(members)]
-        crossfits = [CrossFit(training, plan) for training in trainings]
-        folds = [fold for crossfit in crossfits for fold in crossfit.folds.values()]
+        crossfits = {
+            at: CrossFit(training, plan)
+            for at, training in enumerate(trainings)
+            if not isinstance(training, AllLeadsTraining)
+        }
+        folds = [fold for crossfit in crossfits.values() for fold in crossfit.folds.values()]
         fitted = iter(_train([*trainings, *folds], mapper))
-        predictors = list(islice(fitted, len(trainings)))
-        if len(predictors) > 1:
-            predictors = list(map(Training.with_news, trainings, predictors))
-        for at, (final, crossfit) in enumerate(zip(predictors, crossfits, strict=True)):
-            report("Calibrating", at, len(crossfits))
-            own = list(islice(fitted, len(crossfit.folds)))
-            if final.layout.anchor is not None:
-                weights = crossfit.weights(final, own, mapper)
-                for predictor in (final, *own):
-                    predictor.head.weights = weights
-            if plan.calibrate:
-                final.errors = crossfit.error_model(final, own, mapper)
-    return predictors, [training.frame for training in trainings]
+        finals = list(islice(fitted, len(trainings)))
+        jobs: list[Callable[[], Any]] = []
+        for at, (final, training) in enumerate(zip(finals, trainings, strict=True)):
+            held, learner = None, MixtureLearner()
+            if isinstance(training, AllLeadsTraining):
+                held, learner = training.held_out(final), training.learner(main=at == 0)
+            else:
+                own = list(islice(fitted, len(crossfits[at].folds)))
+                held = _crossfitted(crossfits[at], final, own, mapper)
+            jobs.append(partial(_with_errors, final, held, learner, plan))
+        if len(finals) > 1:
+            jobs += [
+                partial(Training.with_news, *pair) for pair in zip(trainings, finals, strict=True)
+            ]
+        done = _run("Calibrating", jobs, mapper)
+    errors, predictors = done[: len(finals)], done[len(finals) :] or finals
+    pairs = zip(predictors, errors, strict=True)
+    return [replace(p, errors=own) for p, own in pairs], [t.frame for t in trainings]
+
+
+def _crossfitted(
+    crossfit: CrossFit, final: Predictor, folds: list[Predictor], mapper: Any
+) -> HeldOut | None:
+    if final.layout.anchor is not None:
+        weights = crossfit.weights(final, folds, mapper)
+        for predictor in (final, *folds):
+            predictor.head.weights = weights
+    return crossfit.held_out(final, folds, mapper) if crossfit.plan.calibrate else None
+
+
+def _with_errors(
+    final: Predictor, held: HeldOut | None, learner: MixtureLearner, plan: Plan
+) -> ErrorModel | None:
+    """Return the error model, with how the leads go together if intervals were asked for."""
+    if held is None or (errors := fit_errors(held, final.row_model, learner, plan.passive)) is None:
+        return None
+    frame, final = held.rows.frame, replace(final, errors=errors)
+    if errors.corrects and final.head.sample is not None:
+        rows = final.row_model.rows(frame, described_origins(frame), 0)
+        errors.sample = [array.astype(np.float32) for array in final.shown(rows, errors.knots)[:3]]
+    if plan.calibrate:
+        leads = plan.ranked_leads(frame.panel.sizes.max())
+        rows = final.row_model.rows(frame, sample(held.rows.origins, MOST_PATHS), leads.max())
+        # Ranks hardly tell whether the models have seen these rows.
+        predictor = having_observed(final, frame)[1]
+        parts = predictor.forecast(rows, leads)
+        spread = np.maximum(predictor.spread(rows, leads, parts)[0], 1e-300)
+        with np.errstate(over="ignore"):
+            errors.ranks = Ranks.of(leads, (rows.observed(leads) - parts["y_pred"]) / spread)
+    return errors
+
+
+def _run(title: str, jobs: list[Callable[[], Any]], mapper: Any) -> list[Any]:
+    results = []
+    report(title, 0, len(jobs))
+    for result in mapper(lambda job: job(), jobs):
+        results.append(result)
+        report(title, len(results), len(jobs))
+    return results
 
 
 def _train(trainings: list[Training], mapper: Any) -> list[Predictor]:
     jobs = [training.jobs() for training in trainings]
-    flat, results = [job for own in jobs for job in own], []
-    report("Fitting", 0, len(flat))
-    for result in mapper(lambda job: job(), flat):
-        results.append(result)
-        report("Fitting", len(results), len(flat))
-    remaining = iter(results)
+    remaining = iter(_run("Fitting", [job for own in jobs for job in own], mapper))
     fitted = [list(islice(remaining, len(own))) for own in jobs]
-    return list(mapper(Training.finished, trainings, fitted))
+    return list(mapper(lambda training, own: training.finished(own), trainings, fitted))
 
 
 @contextmanager

@@ -1,18 +1,23 @@
 """Forecasting from any origins of a panel: which predictor serves each, and how sure it is."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from sktime_bel.distributions import N_CASES, Distribution, jump_cases, with_events
+from sktime_bel.distributions import N_CASES, Distribution, Mixture, jump_cases, with_events
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import NotCalibratedError
 from sktime_bel.engine._frame import Frame
-from sktime_bel.engine._learning import Examples, factors_for, in_turn
+from sktime_bel.engine._learning import Examples, in_turn
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._rows import Rows
+
+# Forecasts whose mixtures are held at one time.
+_MOST_AT_ONCE = 100_000
+# In a series that returns to its mean, an event's moves add up over so many steps.
+_EVENT_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,6 @@ class Forecasts:
     #: The predictor that forecast each origin, or -1, and the rows that each was given.
     served_by: np.ndarray
     rows: dict[int, Rows]
-    #: What recalibration multiplies each spread by.
-    factors: np.ndarray
     #: For each predictor, the examples that arrive among the origins.
     fresh: Sequence[Examples] | None
 
@@ -72,53 +75,69 @@ class Forecasts:
             ages = panel.ages(origins, request.delay, Hours.FORGOTTEN.steps(panel.step) + longest)
         served_by = _assign(frames, origins, request, ages if carries else None, longest)
         blank = np.full((len(origins), len(leads)), np.nan)
-        parts, factors = {"y_pred": blank.copy()}, np.ones(blank.shape)
-        found = cls(predictors, frames, origins, request, parts, served_by, {}, factors, fresh)
+        parts = {"y_pred": blank.copy()}
+        found = cls(predictors, frames, origins, request, parts, served_by, {}, fresh)
         for at, (predictor, frame) in enumerate(zip(predictors, frames, strict=True)):
             if len(own := np.flatnonzero(served_by == at)) == 0:
                 continue
             rows = predictor.row_model.rows(frame, origins[own], leads.max())
             found.rows[at] = rows = predictor.carried(rows, ages[own], request.delay, longest)
-            parts, found.factors[own] = found._forecast(at, rows)
-            for name, part in parts.items():
+            for name, part in found._forecast(at, rows).items():
                 found.parts.setdefault(name, blank.copy())[own] = part
         return found
 
-    def _forecast(self, at: int, rows: Rows) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Return one predictor's forecasts of these rows, and its factors on their spreads."""
+    def _forecast(self, at: int, rows: Rows) -> dict[str, np.ndarray]:
+        """Return one predictor's forecasts of these rows."""
         predictor, request = self.predictors[at], self.request
         if self.fresh is None:
-            factors = predictor.errors.factors if predictor.errors else {}
-            parts = predictor.forecast(rows, request.leads, request.components)
-            return parts, factors_for(request.leads, factors, 1)
+            return predictor.forecast(rows, request.leads, request.components)
         now = rows.frame.panel.clock(rows.origins) - request.delay
-        found = in_turn(predictor, rows, request.leads, self.fresh[at], now, request.learn)
-        return {"y_pred": found[0]}, found[1]
+        return in_turn(predictor, rows, request.leads, self.fresh[at], now, request.learn)
+
+    def in_chunks(self) -> Iterator[tuple[slice, Self]]:
+        """Yield runs of origins whose distributions take little memory, with their places."""
+        size = max(_MOST_AT_ONCE // len(self.request.leads), 1)
+        for first in range(0, len(self.origins), size):
+            chunk, rows = slice(first, first + size), {}
+            for at, own in self.rows.items():
+                ends = np.searchsorted(np.flatnonzero(self.served_by == at), [first, first + size])
+                if ends[0] < ends[1]:
+                    rows[at] = own.take(slice(*ends))
+            parts = {name: part[chunk] for name, part in self.parts.items()}
+            origins, served_by = self.origins[chunk], self.served_by[chunk]
+            yield chunk, replace(self, origins=origins, parts=parts, served_by=served_by, rows=rows)
 
     def distribution(self) -> Distribution:
         """Give each forecast the errors of its predictor, and allow for what is in doubt."""
         leads, y_pred, panel = self.request.leads, self.parts["y_pred"], self.frames[0].panel
-        models = [predictor.errors for predictor in self.predictors if predictor.errors]
-        if not models:
-            raise NotCalibratedError("Intervals and probabilities need a fit with calibrate=True.")
-        shapes = np.array([[e.shape for e in model.errors_for(leads)[0]] for model in models])
+        ranks = []
+        for predictor, frame in zip(self.predictors, self.frames, strict=True):
+            if predictor.errors is None or predictor.errors.ranks is None:
+                raise NotCalibratedError(
+                    "Intervals and probabilities need a fit with calibrate=True, on a series that "
+                    "is not too short to leave some held-out errors."
+                )
+            ranks.append(predictor.errors.ranks_at(leads, frame, predictor.row_model))
         known = self.origins - self.request.delay
         jumps = panel.findings.jumps[self.origins]
         jumps[:, 0] = panel.findings.jumps[known, 0]
-        spread, in_doubt = np.full(y_pred.shape, np.nan), np.empty(0, dtype=np.int64)
-        cases = np.empty((0, len(leads), N_CASES))
-        support = panel.support(known, self.frames[0].layout.length)
+        spread, errors = np.full(y_pred.shape, np.nan), Mixture.single(y_pred.shape)
+        in_doubt, cases = np.empty(0, dtype=np.int64), np.empty((0, len(leads), N_CASES))
         for at, rows in self.rows.items():
-            own, predictor = np.flatnonzero(self.served_by == at), self.predictors[at]
-            spread[own] = predictor.spreads(rows, leads, y_pred[own])
+            own = np.flatnonzero(self.served_by == at)
+            parts = {name: part[own] for name, part in self.parts.items()}
+            spread[own], mixture = self.predictors[at].spread(rows, leads, parts)
+            errors = mixture if len(own) == len(spread) else errors.with_origins(own, mixture)
             doubts = np.flatnonzero(jumps[own].any(axis=1) | rows.ahead_variance.any(axis=(1, 2)))
             if len(doubts):
                 more = self._cases(at, rows.take(doubts), y_pred[own[doubts]], jumps[own[doubts]])
                 in_doubt, cases = np.append(in_doubt, own[doubts]), np.concatenate([cases, more])
-        ranks = [model.ranks_for(leads) for model in models]
-        usual = Distribution(y_pred, spread * self.factors, shapes, self.served_by, support, ranks)
+        support = panel.support(known, self.frames[0].layout.length)
+        usual = Distribution(y_pred, spread, errors, support, ranks, self.served_by)
         surprise = np.where(self.served_by < 0, 0.0, panel.findings.surprise[known])
-        return with_events(usual, leads, surprise, in_doubt, cases)
+        wanders = (panel.findings.offsets[known] != 0) | (self.frames[0].layout.anchor is not None)
+        steps = np.where(wanders[:, None], leads, np.minimum(leads, _EVENT_STEPS))
+        return with_events(usual, steps, surprise, in_doubt, cases)
 
     def _cases(self, at: int, rows: Rows, y_pred: np.ndarray, jumps: np.ndarray) -> np.ndarray:
         """Return how far the values in doubt may move the forecasts, as (origin, lead, case).
@@ -128,7 +147,7 @@ class Forecasts:
         predictor = self.predictors[at]
         cases = jump_cases(predictor.moved_by(jumps, rows, self.request.leads, y_pred))
         if rows.ahead_variance.any():
-            moved = self._forecast(at, predictor.with_possible_inputs(rows))[0]["y_pred"]
+            moved = self._forecast(at, predictor.with_possible_inputs(rows))["y_pred"]
             cases += moved.reshape(len(y_pred), N_CASES, -1).transpose(0, 2, 1) - y_pred[..., None]
         return cases
 

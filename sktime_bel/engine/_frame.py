@@ -7,7 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from sktime_bel.context import Column, Context, Layout, Scale, Season, Stretch, Trend
+from sktime_bel.context import (
+    OF_INPUTS,
+    OF_TARGET,
+    Column,
+    Context,
+    Layout,
+    Scale,
+    Season,
+    Stretch,
+    Trend,
+)
 from sktime_bel.distributions import Support
 from sktime_bel.engine._screen import Findings
 from sktime_bel.engine._series import Screened, SeriesState
@@ -136,7 +146,7 @@ class Frame:
     def starting(cls, layout: Layout, panel: Panel | Stretch) -> Self:
         """Return the frame of series from their first rows. One alone is taken as it stands."""
         if isinstance(panel, Stretch):
-            panel = Panel([SeriesState.fit(panel, screen=False, counts=False)])
+            panel = Panel([SeriesState.fit(panel, bounds=(-np.inf, np.inf), screen=False)])
         return cls(layout, panel, [layout.start(member.series) for member in panel.members])
 
     @cached_property
@@ -196,9 +206,25 @@ class Frame:
         whole, observed = self._usable
         return np.flatnonzero(whole[: max(len(whole) - lead, 0)] & observed[lead:])
 
+    def served(self) -> np.ndarray:
+        """Return the origins with a whole window of the target and a next value, and any input."""
+        layout, missing = self.layout, np.isnan(self.panel.values.T)
+        usable = whole_origins(missing[0], layout.length) & np.append(~missing[0, 1:], False)
+        if len(layout.windowed) > 1:
+            usable &= ~missing[layout.windowed[1:]].all(axis=0)
+        return np.flatnonzero(
+            usable & (self.panel.n_before(np.arange(len(usable))) >= layout.lookback)
+        )
+
     def activity(self, origins: np.ndarray) -> np.ndarray:
-        """Return the running sizes of the target's steps. The bare window has none."""
-        return self.tracks[self.layout.first_tracks[-1] :, origins].T
+        """Return the running sizes of the target's steps."""
+        first = self.layout.first_tracks[-1]
+        return self.tracks[first : first + len(OF_TARGET), origins].T
+
+    def input_activity(self, origins: np.ndarray) -> np.ndarray:
+        """Return the inputs' running values and last their running steps: (origin, input, mean)."""
+        means = self.tracks[self.layout.first_tracks[-1] + len(OF_TARGET) :].take(origins, axis=1)
+        return means.T.reshape(len(origins), -1, len(OF_INPUTS) + 1)
 
     def read(self, origins: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
         taps = np.array([(c.track, c.delay) for c in columns], dtype=np.int64).reshape(-1, 2)
@@ -213,7 +239,8 @@ class Frame:
 
     def targets(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
         """Return what a model should learn to say."""
-        y = self.tracks[0][origins + lead]
+        at = origins + lead
+        y = np.where(at < self.tracks.shape[1], self.tracks[0].take(at, mode="clip"), np.nan)
         return (
             y if self.layout.anchor is None else y - self.level(origins) - self.rise(origins, lead)
         )

@@ -56,6 +56,10 @@ class Gaussian(Part):
     def standardised(self, rows: np.ndarray) -> np.ndarray:
         return (rows - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
 
+    def per_column(self, slopes: np.ndarray) -> np.ndarray:
+        """Turn slopes on the standardised columns into those on the columns."""
+        return slopes / np.where(self.deviation > 0, self.deviation, np.inf)
+
     def fill(self, rows: np.ndarray, beyond: float = 2.0) -> None:
         """Replace each NaN among the leading columns, in place.
 

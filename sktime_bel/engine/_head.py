@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sktime_bel.engine._row_model import Dynamics
-from sktime_bel.engine._rows import Rows
+from sktime_bel.engine._rows import Rows, TargetTransform
 from sktime_bel.protocols import HasUnits, LimitsRecursion, WatchesErrors, offers
 from sktime_bel.regressors import extreme
 from sktime_bel.state import Part
@@ -91,9 +91,15 @@ class Head(Part):
     nowcaster: Any = None
     #: For a regressor with rules: the shared columns of some fitting rows, to describe them by.
     sample: np.ndarray | None = None
+    #: In a model for all leads: the leads that were not asked for. They do not learn online.
+    spare: dict[int, Any] = field(default_factory=dict)
 
     def offers(self, ability: type) -> bool:
         return all(offers(model, ability) for model in self.models.values())
+
+    @property
+    def by_lead(self) -> dict[int, Any]:
+        return self.spare | self.models
 
     @property
     def is_idle(self) -> bool:
@@ -119,19 +125,31 @@ class Head(Part):
             for at in np.flatnonzero(leads == lead).tolist():
                 values[:, at] = step.y_pred
                 parts[at] = _components(step) if components else {}
-        weights = 1.0 if self.weights is None else self.weights.take(leads - 1, mode="clip")
-        variance = dynamics.variances(leads.max())[leads - 1] if transform.scale and dynamics else 0
-        y_pred = transform.back(weights * values, variance)
+        y_pred = self.in_units(values, transform, dynamics, leads)
         found = {
             name: np.column_stack([parts[at][name] for at in sorted(parts)]) for name in parts[0]
         }
         model = self.models[min(self.models)]
         if components and offers(model, HasUnits) and (found["own"] != y_pred).any():
-            slope = weights * transform.slope(y_pred)
+            slope = self._weights(leads) * transform.slope(y_pred)
             found |= {k: y_pred + slope * (found[k] - found["own"]) for k in model.level_components}
             found |= {k: slope * found[k] for k in model.change_components}
         found.pop("own", None)
         return found | {"y_pred": rows.support.clip(y_pred)}
+
+    def _weights(self, leads: np.ndarray) -> Any:
+        return 1.0 if self.weights is None else self.weights.take(leads - 1, mode="clip")
+
+    def in_units(
+        self,
+        values: np.ndarray,
+        transform: TargetTransform,
+        dynamics: Dynamics | None,
+        leads: np.ndarray,
+    ) -> np.ndarray:
+        """Return the forecasts that the models' answers stand for."""
+        variance = dynamics.variances(leads.max())[leads - 1] if transform.scale and dynamics else 0
+        return transform.back(self._weights(leads) * values, variance)
 
     def _wanted(
         self, rows: Rows, dynamics: Dynamics | None, leads: np.ndarray, components: bool
@@ -142,7 +160,7 @@ class Head(Part):
             X = rows.for_lead(first) if components else np.empty(0)
             step = Step(np.zeros(len(rows.origins)), self.models[first], X, {})
             return ((lead, step) for lead in wanted)
-        if wanted <= self.models.keys():
+        if wanted <= self.by_lead.keys():
             return ((lead, self._direct(rows, lead)) for lead in wanted)
         return enumerate(islice(self.steps(rows, dynamics), leads.max()), 1)
 
@@ -150,10 +168,11 @@ class Head(Part):
         """Yield every lead's forecasts in turn."""
         if dynamics is None or (rows.frame.layout.bare and self.strategy != "auto"):
             return self._fed_back(rows)
-        return self._continued(rows, dynamics)
+        steps = self._continued(rows, dynamics)
+        return self._ramped(steps) if self.spare else (step for step, _ in steps)
 
     def _direct(self, rows: Rows, lead: int) -> Step:
-        model, X, layout = self.models[lead], rows.for_lead(lead), rows.frame.layout
+        model, X, layout = self.by_lead[lead], rows.for_lead(lead), rows.frame.layout
         times = timing(model, rows.times)
         y_pred = np.ravel(model.predict(X, **times))
         if not (layout.bare or layout.known):  # What is known ahead may call for a record.
@@ -179,21 +198,25 @@ class Head(Part):
             y_pred = np.clip(self.envelope.hold(y_pred, rows.windows[:, 0], lead, margin), *bounds)
             step = Step(y_pred, model, X, {})
 
-    def _continued(self, rows: Rows, dynamics: Dynamics) -> Iterator[Step]:
-        """Carry the row forward linearly, and put it right at each lead that has a model."""
+    def _continued(self, rows: Rows, dynamics: Dynamics) -> Iterator[tuple[Step, np.ndarray]]:
+        """Carry the row forward linearly, and put it right at each lead that has a model.
+
+        Yield each step with its linear forecast.
+        """
         layout, shared, first = rows.frame.layout, rows.shared, self.models[1]
         moved = np.zeros(len(shared))  # How far the anchor's level has gone along the way.
         for lead, response in enumerate(dynamics.responses(), 1):
             X = rows.for_lead(lead, shared)
             following = dynamics.step(X)
             linear = moved + following[:, -1] - rows.rise(lead)
-            if lead in self.models:
+            if lead in self.by_lead:
                 step = self._direct(rows, lead)
             else:
                 y_pred = np.ravel(first.predict(X)) if lead <= self.own_steps else linear
-                y_pred = self.envelope.hold(y_pred, rows.windows[:, 0], lead, _MARGIN)
+                margin = DIRECT_MARGIN if self.spare else _MARGIN  # Or it could not join them.
+                y_pred = self.envelope.hold(y_pred, rows.windows[:, 0], lead, margin)
                 step = Step(y_pred, first, X, {})
-            yield step
+            yield step, linear
             # A later model's correction has built up over all the steps. Taken for a surprise of
             # the last one, it would set a smooth series swinging.
             if lead <= self.own_steps or layout.anchor is not None:
@@ -202,6 +225,20 @@ class Head(Part):
             shared = following[:, :-1]
             if layout.anchor is not None:
                 moved += following[:, -1] - shared[:, layout.newest]
+
+    def _ramped(self, steps: Iterator[tuple[Step, np.ndarray]]) -> Iterator[Step]:
+        """Spread what each model puts right over the leads since the last one, which have none."""
+        waiting: list[Step] = []
+        last = max(self.by_lead)
+        for lead, (step, linear) in enumerate(steps, 1):
+            if lead < last and lead not in self.by_lead:
+                waiting.append(step)
+                continue
+            for k, earlier in enumerate(waiting, 1):
+                share = k / (len(waiting) + 1)
+                yield earlier._replace(y_pred=earlier.y_pred + share * (step.y_pred - linear))
+            waiting = []
+            yield step
 
 
 def _components(step: Step) -> dict[str, np.ndarray]:

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from sktime_bel._progress import report
-from sktime_bel.context import Context, Cycle, Layout, Piece, Stretch, without_parts
+from sktime_bel.context import Context, Layout, Piece, Stretch, without_parts
+from sktime_bel.engine._all_leads import AllLeadsTraining
 from sktime_bel.engine._anchoring import SHORT
 from sktime_bel.engine._auto import choose, pooled
+from sktime_bel.engine._error_fitting import KNOTS
 from sktime_bel.engine._frame import Frame, Panel
 from sktime_bel.engine._gaussian import Gaussian
 from sktime_bel.engine._head import Envelope, Head
@@ -18,22 +20,28 @@ from sktime_bel.engine._learning import Examples
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._row_model import RowModel
 from sktime_bel.engine._rows import sample
+from sktime_bel.engine._rule_text import described_origins
 from sktime_bel.engine._series import Screened, SeriesState
 from sktime_bel.engine._training import Training
-from sktime_bel.protocols import SummarisesRules, offers
+from sktime_bel.protocols import LearnsAllLeads, SummarisesRules, offers
 from sktime_bel.regressors import check_size
 
 FEWEST_EXAMPLES = 2
 # Under strategy="auto": a year of days, or 45 days of Kp. Later leads are continued linearly.
 _MOST_MODELS = 366
-# A short series has too little to teach many models, and around an anchor only that of lead 1.
-_MOST_MODELS_IF_SHORT = 3
+# A short series has too little to teach later leads, and around an anchor any but the first.
+_LAST_MODEL_IF_SHORT = 3
 # And a lead has a model of its own only with so many examples for each coefficient.
 _EXAMPLES_PER_COLUMN = 3
-# Without a horizon, the context is chosen to serve the leads up to this one.
+# The leads up to this one are always measured, whichever were asked for.
 _USUAL_HORIZON = 12
-_MOST_MONTHS = 18
-_GAUSSIAN_ROWS, _RULE_ROWS = 50_000, 600
+# A series must be so many times as long as a knot beyond those.
+_KNOTS_IN_SERIES = 8
+# Where its rows hold few values, the amygdala learns the knots and three leads between each two,
+# and goes on for two doublings more. So few forecasts depend on which leads were asked for.
+_MORE_LEADS = sorted({round(12 * 2 ** (k / 4)) for k in range(-6, 25)} - {*KNOTS})
+_FEW_VALUES = 1e6
+_GAUSSIAN_ROWS = 50_000
 
 
 class TooShortError(ValueError):
@@ -68,20 +76,20 @@ class Plan:
     #: Whether the series of a panel share the models.
     pooled: bool
 
-    def calibrated_leads(self, n_rows: int) -> np.ndarray:
-        """Return the leads that may have errors in a series of this length."""
-        if self.strategy == "direct":
-            return np.array(self.leads)
-        return np.arange(1, min(self.horizon, n_rows) + 1)
-
     @property
     def horizon(self) -> int:
         return max(self.leads, default=1)
 
-    @property
-    def probed_leads(self) -> list[int]:
-        """The leads that the context should serve."""
-        return self.leads or [_USUAL_HORIZON]
+    def ranked_leads(self, n_rows: int) -> np.ndarray:
+        """Return the leads of which it is measured how they go together."""
+        if self.strategy == "direct":
+            return np.array(self.leads)
+        return np.arange(1, min(np.clip(self.horizon, _USUAL_HORIZON, _MOST_MODELS), n_rows) + 1)
+
+    def knots(self, n_rows: int) -> np.ndarray:
+        """Return the leads at which the errors of a model for each lead are learned."""
+        leads = self.ranked_leads(n_rows)
+        return np.unique(leads.take(np.searchsorted(leads, [*KNOTS, leads[-1]]), mode="clip"))
 
     @property
     def weighed_leads(self) -> np.ndarray:
@@ -97,7 +105,7 @@ class Plan:
 
     def screened(self, rows: Stretch) -> Screened:
         """Return a new series with its screen and its support."""
-        return SeriesState.fit(rows, self.known, self.bounds, self.screen, self.calibrate)
+        return SeriesState.fit(rows, self.known, self.bounds, self.screen, self.context is not None)
 
     def frames(self, members: Sequence[Screened]) -> list[Frame]:
         """Return the frame with inputs, if any are of use, and last that of the target alone."""
@@ -115,15 +123,15 @@ class Plan:
         bare = [with_inputs, alone] if len(with_inputs.windowed) > 1 else [alone]
         layouts = [self._with_context(typical, layout) for layout in bare]
         longest = max(self.horizon, *self.weighed_leads, *(layout.lookback for layout in layouts))
-        panel = Panel(panel.members, longest + 1)
+        panel = Panel(panel.members, max(longest, *_within(panel, [*KNOTS, *_MORE_LEADS])) + 1)
         return [self._frame(layout, panel) for layout in layouts]
 
     def _with_context(self, typical: Stretch, bare: Layout) -> Layout:
         pieces = self.context
         if self.pooled:
-            pieces = pooled(typical, bare, pieces, self.probed_leads, self.periods)
+            pieces = pooled(typical, bare, pieces, self.periods)
         elif isinstance(pieces, str):
-            pieces = choose(typical, bare, self.probed_leads, self.periods, self.anchoring)
+            pieces = choose(typical, bare, self.periods, self.anchoring)
         layout = Layout.of(typical, bare.length, bare.windowed, bare.known, pieces)
         return replace(layout, pieces=pieces, pooled=True) if self.pooled else layout
 
@@ -138,42 +146,49 @@ class Plan:
 
     def training(self, frame: Frame) -> Training:
         """Return a frame's predictor, still without models, and what they will learn from."""
-        whole = frame.complete(0)
-        row = Gaussian.fit(frame.shared(sample(whole, _GAUSSIAN_ROWS)))
+        row = Gaussian.fit(frame.shared(sample(frame.complete(0), _GAUSSIAN_ROWS)))
         if frame.layout.anchor is None:
             head = Head({}, self.strategy, Envelope.of(frame.tracks[0]))
         else:
             errors = frame.targets(frame.complete(1), 1)
             head = Head({}, self.strategy, Envelope.around_anchor(errors))
         if offers(self.regressor, SummarisesRules):
-            head.sample = frame.shared(sample(whole, _RULE_ROWS))
+            head.sample = frame.shared(described_origins(frame))
             row.fill(head.sample)
         predictor = Predictor(frame.layout, RowModel(row), head)
-        return Training(predictor, frame, self._examples(frame), self.regressor)
+        if not self._learns_all_leads(frame):
+            return Training(predictor, frame, self._examples(frame, self.leads), self.regressor)
+        examples = self._examples(frame, self.leads or range(1, _USUAL_HORIZON + 1))
+        knots = list(self._examples(frame, _within(frame.panel, KNOTS)))
+        cheap = len(examples[1]) * frame.layout.width <= _FEW_VALUES
+        more = list(self._examples(frame, _within(frame.panel, _MORE_LEADS))) if cheap else []
+        return AllLeadsTraining(predictor, frame, examples, self.regressor, knots, more)
 
     def _needed_examples(self, frame: Frame) -> Examples:
         """Return those leads' origins. As in ``make_reduction``, one series' all end together."""
         last = np.inf if self.pooled else len(frame.panel.values) - 1 - max(self.needed_leads)
         return {lead: (rows := frame.complete(lead))[rows <= last] for lead in self.needed_leads}
 
-    def _examples(self, frame: Frame) -> Examples:
+    def _examples(self, frame: Frame, leads: Sequence[int]) -> Examples:
+        """Return the origins of the needed leads, and of those of these that have enough."""
         examples = self._needed_examples(frame)
         if self.strategy == "auto":
-            fewest, most = _EXAMPLES_PER_COLUMN * (frame.layout.width + 1), _MOST_MODELS
+            fewest = _EXAMPLES_PER_COLUMN * (frame.layout.width + 1)
             if len(examples[1]) < SHORT:
-                most = 0 if frame.layout.anchor is not None else _MOST_MODELS_IF_SHORT
-            for lead in self._thinned(frame)[:most]:
+                last = 0 if frame.layout.anchor is not None else _LAST_MODEL_IF_SHORT
+                leads = [lead for lead in leads if lead <= last]
+            for lead in leads[:_MOST_MODELS]:
                 # Examples closer together than the lead say much the same.
                 if len(origins := frame.complete(lead)) >= max(fewest, 2 * lead):
                     examples[lead] = origins
         return examples
 
-    def _thinned(self, frame: Frame) -> list[int]:
-        """Return the leads that may have a model. Of many solar months, every sixth is enough."""
-        cycles = [piece for piece in frame.layout.pieces or [] if isinstance(piece, Cycle)]
-        if len(self.leads) <= _MOST_MONTHS or not cycles or cycles[0].steps_a_year > 12:
-            return self.leads
-        return [k for k in self.leads if k <= 12 or k % 6 == 0 or k == self.leads[-1]]
+    def _learns_all_leads(self, frame: Frame) -> bool:
+        """Tell whether one model serves all leads. An input known ahead gives each its own row."""
+        layout = frame.layout
+        if self.strategy != "auto" or layout.bare or layout.known or len(frame.complete(1)) < SHORT:
+            return False
+        return offers(self.regressor, LearnsAllLeads) and self.regressor.amygdala() is not None
 
     def _count(self, frame: Frame) -> int:
         return min(map(len, self._needed_examples(frame).values()))
@@ -216,6 +231,11 @@ class Plan:
                 f"{n_missing[emptiest]:,} missing values, too few windows are free of gaps.",
                 stacklevel=2,
             )
+
+
+def _within(panel: Panel, leads: Sequence[int]) -> list[int]:
+    longest = max(np.median(panel.sizes) / _KNOTS_IN_SERIES, _USUAL_HORIZON)
+    return [lead for lead in leads if lead <= longest]
 
 
 def start(layout: Layout, member: Screened, at: int) -> Context:

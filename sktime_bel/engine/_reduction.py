@@ -12,7 +12,7 @@ from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._fitting import fit_predictors
 from sktime_bel.engine._forecasts import Forecasts, Request
 from sktime_bel.engine._frame import Frame, Panel
-from sktime_bel.engine._learning import Examples, fresh_examples, having_observed, taking_in
+from sktime_bel.engine._learning import Examples, following, fresh_examples, having_observed
 from sktime_bel.engine._plan import Plan, start
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._series import Screened, SeriesState
@@ -43,9 +43,7 @@ class Reduction(Part):
             replace(member.state, contexts=[frame.contexts[at] for frame in frames])
             for at, member in enumerate(members)
         ]
-        if (
-            plan.pooled and plan.calibrate
-        ):  # A short series may not show the lattice that all of them share.
+        if plan.pooled:  # A short series may not show the lattice that all of them share.
             common = Support().counting(frames[0].panel.values[:, 0])
             for state in (state for state in states if not state.support.step):
                 state.support = replace(state.support, origin=common.origin, step=common.step)
@@ -72,8 +70,11 @@ class Reduction(Part):
         return Hours.CARRIED.steps(self.step) if self.nowcasts else 0
 
     def without_errors(self) -> Self:
-        """Return the reduction without its error models, so that none is kept up to date."""
-        return replace(self, predictors=[replace(p, errors=None) for p in self.predictors])
+        """Return the reduction without intervals, so that a nowcast does no work for them."""
+        predictors = [
+            replace(p, errors=p.errors and replace(p.errors, ranks=None)) for p in self.predictors
+        ]
+        return replace(self, predictors=predictors)
 
     def including(self, new: dict[int, tuple[Screened, Stretch]]) -> Self:
         """Return the reduction with series settled anew at these places, or after the last.
@@ -103,7 +104,7 @@ class Reduction(Part):
         predictors, frames = self.predictors, self.frames(members, shifts=shifts)
         if fresh := self._fresh(frames, learn):
             each = zip(predictors, frames, fresh, strict=True)
-            predictors = [taking_in(*one, np.empty(0), learn)[0] for one in each]
+            predictors = [following(*one, np.empty(0), learn)[0] for one in each]
         return replace(self, predictors=predictors)._keeping(members)
 
     def _fresh(self, frames: list[Frame], learn: bool) -> list[Examples] | None:

@@ -24,9 +24,9 @@ _ROWS_PER_COLUMN = 10
 # the other news the second share of that rest.
 _NEWS, _OWN_NEWS = 1e-4, 0.03
 
-#: Given the origins that are carried, their rows, the inputs' surprises, the linear estimate of the
-#: target and the step's number: a better estimate, and its variance over the usual one.
-Refine = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int], tuple[np.ndarray, Any]]
+#: Given the rows that are carried, what lead 1 is shown of them, the inputs' surprises, the linear
+#: estimate of the target and the step's number: a better estimate, and its relative variance.
+Refine = Callable[[Rows, np.ndarray, np.ndarray, np.ndarray, int], tuple[np.ndarray, Any]]
 
 
 @dataclass
@@ -154,6 +154,16 @@ class RowModel(Part):
                 ahead[origins, steps, k] = windows[:, -1]
         return variance
 
+    def growth(self, frame: Frame, n_steps: int) -> np.ndarray:
+        """Return the error's size that theory gives each lead from 1 on, over that at lead 1."""
+        if frame.layout.anchor is not None:
+            variances = frame.anchor_variances(n_steps)
+        elif self.dynamics:
+            variances = self.dynamics.variances(n_steps)
+        else:
+            variances = np.arange(1.0, n_steps + 1)  # As in a random walk.
+        return np.sqrt(variances / variances[0]) if variances[0] > 0 else np.ones(n_steps)
+
     def _with_news(self) -> tuple[Dynamics, News]:
         if self.dynamics is None or self.dynamics.news is None:
             raise ValueError("This needs a forecaster that uses inputs. Fit one with X.")
@@ -175,14 +185,15 @@ class RowModel(Part):
         for step in range(1, steps.max() + 1):
             at = np.flatnonzero(steps >= step)
             seen, by_part = _inputs_at(frame, start.origins[at] + step)
-            before = start.take(at).for_lead(step)
+            reached = start.take(at)
+            before = reached.for_lead(step)
             following = dynamics.step(before)
             surprises = (by_part - _first_parts(following[:, :-1], layout))[:, news.columns]
             surprises = np.column_stack([surprises, np.full(len(at), np.nan)])
             news.surprises.fill(surprises)
             following += surprises @ news.effects
             target, roughness[at, step - 1] = refine(
-                start.origins[at], before, surprises[:, :-1], following[:, -1], step
+                reached, before, surprises[:, :-1], following[:, -1], step
             )
             following += np.outer(target - following[:, -1], news.effects[-1])
             shared[at] = np.where(np.isnan(seen), following[:, :-1], seen)

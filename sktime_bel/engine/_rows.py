@@ -109,7 +109,8 @@ class Rows:
             at, columns = self.steps == steps, self.frame.layout.own(int(steps) + lead)
             own[at] = self.frame.read(self.latest[at], columns[: own.shape[1]])
         if own.size or self.ahead.size:
-            return np.column_stack([shared, own * self.shown, self.ahead[:, lead - 1]])
+            ahead = self.ahead[:, lead - 1] if self.ahead.size else own[:, :0]
+            return np.column_stack([shared, own * self.shown, ahead])
         return shared
 
     def take(self, at: np.ndarray | slice) -> Self:

@@ -3,29 +3,69 @@
 import numpy as np
 
 from sktime_bel.context import Context, Scale, Season
+from sktime_bel.engine._error_model import Shown
+from sktime_bel.engine._frame import Frame
 from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._rows import Rows, sample
+from sktime_bel.regressors import Rule, format_mixture, rules_of
 
 # So many fit on two screens.
 _MOST_RULES, _MOST_CORRECTIONS = 8, 3
 # A rule counts as active from this firing strength on.
 _ACTIVE = 0.1
+_N_DESCRIBED = 600
+
+
+def described_origins(frame: Frame) -> np.ndarray:
+    """Return the fitting origins whose rows are kept, to describe the rules by."""
+    return sample(frame.complete(0), _N_DESCRIBED)
 
 
 def rules_in_full(predictor: Predictor, context: Context, lead: int) -> str:
-    text = predictor.head.models[lead].format_rules(
-        predictor.layout.names(lead), _target(predictor, lead)
-    )
+    target, model = _target(predictor, lead), predictor.head.by_lead[lead]
+    text = model.format_rules(predictor.layout.names(lead), target)
+    if predictor.corrects:
+        text += f"\n\nMedial orbitofrontal cortex (MO): {target} = r_a + the systems' mean r_o\n"
+        text += _orbitofrontal_in_full(predictor, lead)
     return _preface(predictor, context, "here") + text
 
 
+def _orbitofrontal_in_full(predictor: Predictor, lead: int) -> str:
+    errors, leads = predictor.errors, np.array([lead])
+    assert errors is not None
+    features, rewarded = errors.features, errors.reward_unit is not None
+    names = [f"z({n})" for n in features.names(predictor.layout) + features.own_names(rewarded)]
+    unit, lines = errors.unit_of_mean(leads)[0], ["z() is a feature, compressed and standardised."]
+    for k, member in enumerate(errors.members_at(leads)):
+        first = 1 + k * member.body.n_rules
+        lines += [f"\nSystem {k + 1}", format_mixture(member, names, unit, first)]
+    return "\n".join(lines)
+
+
+def _orbitofrontal(predictor: Predictor, lead: int, present: Rows | None) -> list[Rule]:
+    """Return its rules as they act on the kept rows, and last on any present one."""
+    errors, leads = predictor.errors, np.array([lead])
+    assert errors is not None
+    each: list[Shown] = [errors.shown_of_sample(leads)]
+    each += [] if present is None else [predictor.shown(present, leads)]
+    size, x = errors.knot_size(leads), np.concatenate([shown.x for shown in each])
+    own = np.concatenate([shown.own[:, 0] for shown in each])
+    spread = np.concatenate([errors.mixture(shown, leads, size)[1][:, 0] for shown in each]) * size
+    if present is not None:  # Whichever rule is read, the error to expect is today's.
+        spread[:] = spread[-1]
+    return rules_of(errors.members_at(leads), x.T, own.T, errors.unit_of_mean(leads)[0], spread)
+
+
 def rules_in_brief(
-    predictor: Predictor, context: Context, lead: int, present: np.ndarray | None = None
+    predictor: Predictor, context: Context, lead: int, present: Rows | None = None
 ) -> str:
     """Describe the weightiest rules or, given the ``present`` row, those that it fires."""
     layout, X = predictor.layout, _sample_rows(predictor, lead)
     if present is not None:
-        X = np.vstack([X, present])
-    rules = predictor.head.models[lead].rules(X)
+        X = np.vstack([X, present.for_lead(lead)])
+    rules = predictor.head.by_lead[lead].rules(X)
+    if predictor.corrects:
+        rules += _orbitofrontal(predictor, lead, present)
     if present is None:
         ranked = sorted(rules, key=lambda rule: -rule.weight)
         corrections = [rule for rule in ranked if rule.corrects][:_MOST_CORRECTIONS]
@@ -47,7 +87,9 @@ def rules_in_brief(
     for rule in sorted(chosen, key=lambda rule: rule.corrects):
         note = f": fires {rule.strengths.mean():.0%} of the time"
         note += "" if present is None else f", and {rule.strengths[-1]:.0%} now"
-        lines.append(rule.describe(X, shown, layout.names(lead), _target(predictor, lead), note))
+        # A rule of the errors acts after any scale has been undone.
+        target = _target(predictor, lead) if rule.spread is None else "the forecast"
+        lines.append(rule.describe(X, shown, layout.names(lead), target, note))
     return "\n".join(lines)
 
 

@@ -43,20 +43,27 @@ class SeriesState(Part):
         known: list[int] | None = None,
         bounds: tuple[float, float] | None = None,
         screen: bool = True,
-        counts: bool = True,
+        amounts: bool = True,
     ) -> Screened:
         """Screen a new series. ``bounds`` of None are those of its quantity, if it keeps them.
 
-        Unless it ``counts``, no lattice is looked for.
+        Any other series that has sat on top of 0 stays there, if it is taken for ``amounts`` or
+        has been 0.
         """
         own, series, findings = Screen.fit(rows, known or [], screen).with_hindsight(rows)
         found = Screened(rows, series, findings, cls(rows, own))
         believed = rows.values[~np.isnan(found.series.values[:, 0]), 0]
+        support = Support(*bounds or ()).counting(believed)
         if bounds is None and len(believed):
-            bounds = rows.quantity.bounds_for(believed.min(), believed.max())
-            found.state.assumed = bounds != (-np.inf, np.inf)
-        support = Support(*bounds or ())
-        found.state.support = support.counting(believed) if counts else support
+            support.low, support.high = rows.quantity.bounds_for(believed.min(), believed.max())
+            if (
+                rows.quantity.readable is None
+                and rows.quantity.bounds is None
+                and (amounts or believed.min() == 0)
+            ):
+                support = support.of_amounts(believed)
+            found.state.assumed = (support.low, support.high) != (-np.inf, np.inf)
+        found.state.support = support
         return found
 
     def screened(self, rows: Stretch | None = None, n_supposed: int = 0) -> Screened:

@@ -56,8 +56,6 @@ class Training:
         head = replace(self.predictor.head, models=dict(sorted(models.items())))
         predictor, layout = replace(self.predictor, head=head), self.predictor.layout
         feeds_back = layout.bare and head.strategy != "auto"
-        if feeds_back and len(layout.windowed) == 1:
-            return predictor
         origins = self.examples[1] if 1 in self.examples else self.frame.complete(1)
         origins = sample(origins, _DYNAMICS_ROWS)
         X, following = self._steps(origins)
@@ -65,8 +63,11 @@ class Training:
         dynamics = Dynamics.fit(X, following, layout.length)
         predictor.row_model = replace(predictor.row_model, dynamics=dynamics)
         if not feeds_back and head.strategy != "direct" and layout.anchor is None:
-            head.own_steps = _own_steps(predictor, self.frame, sample(origins, _TRIAL_ORIGINS))
+            head.own_steps = self.own_steps(predictor, origins)
         return predictor
+
+    def own_steps(self, predictor: Predictor, origins: np.ndarray) -> int:
+        return _own_steps(predictor, self.frame, sample(origins, _TRIAL_ORIGINS))
 
     def with_news(self, predictor: Predictor) -> Predictor:
         """Teach a fitted predictor how the surprises in a step's inputs go with its target's."""
@@ -130,15 +131,14 @@ class Training:
         ] += trend
         return level
 
-    def _robust(self, X: np.ndarray, y: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
+    def _robust(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return the targets. In a panel they are drawn in, or its wildest series would rule.
 
-        Each keeps at most the median distance from a linear fit on ``columns``, which is refitted
+        Each keeps at most the median distance from a linear fit, which is refitted
         to them: least squares on the result is then Huber's robust regression.
         """
         if not self.frame.layout.pooled:
             return y
-        X = X[:, columns]
         z, fitted = Affine.whitening(X, self.frame.layout.length)(X), np.zeros(len(y))
         for _ in range(_HUBER_PASSES):
             limit = np.median(np.abs(y - fitted)) or np.inf
@@ -162,20 +162,24 @@ class Training:
             bands.append(([lead], origins))
         return bands
 
+    def band(self, leads: list[int], origins: np.ndarray) -> Band:
+        """Return these leads' examples, with NaN for a target that is missing."""
+        frame, steps = self.frame, np.array(leads)
+        X, shared = (
+            self.predictor.examples(frame, origins, leads),
+            np.arange(len(frame.layout.shared)),
+        )
+        own = np.arange(len(shared), X.shape[1]).reshape(len(leads), -1)
+        columns = [np.append(shared, part) for part in own]
+        Y = frame.targets(origins[:, None], steps) - self._jitter(X)[:, None]
+        for at in range(len(leads) if frame.layout.pooled else 0):
+            seen = ~np.isnan(Y[:, at])
+            Y[seen, at] = self._robust(X[np.ix_(seen, columns[at])], Y[seen, at])
+        return Band(X, shared, columns, Y, frame.panel.times(origins), leads)
+
     def _fit_band(self, leads: list[int], origins: np.ndarray) -> dict[int, Any]:
-        X, n_shared = (
-            self.predictor.examples(self.frame, origins, leads),
-            len(self.frame.layout.shared),
-        )
-        own = np.arange(n_shared, X.shape[1]).reshape(len(leads), -1)
-        columns = [np.append(np.arange(n_shared), part) for part in own]
-        Y = self.frame.targets(origins[:, None], np.array(leads)) - self._jitter(X)[:, None]
-        for at, own_columns in enumerate(columns):
-            Y[:, at] = self._robust(X, Y[:, at], own_columns)
         models = [self.model(lead) for lead in leads]
-        self.regressor.fit_band(
-            models, Band(X, columns, Y, self.frame.panel.times(origins), leads[-1])
-        )
+        self.regressor.fit_band(models, self.band(leads, origins))
         return dict(zip(leads, models, strict=True))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sktime_bel.engine._anchoring import SHORT
+from sktime_bel.engine._rows import Rows
 from sktime_bel.engine._training import Training
 
 # The weight is 0 until the corrections help by this many squared standard errors.
@@ -36,6 +37,15 @@ def across_time(length: float, leads: np.ndarray) -> np.ndarray:
     """
     spans = length / leads
     return spans / (spans + _SHARED_SHOCKS)
+
+
+def anchor_weights(rows: Rows, leads: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """Return each lead's weight, given held-out forecasts that take the corrections in full."""
+    standard, frame = rows.transform(leads).standard, rows.frame
+    weights = supported(standard(held_out)[0], standard(rows.observed(leads))[0], leads)
+    if frame.layout.pooled:
+        weights *= across_time(float(np.median(frame.panel.sizes)), leads)
+    return weights
 
 
 def promising(training: Training) -> bool:

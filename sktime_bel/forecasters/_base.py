@@ -160,7 +160,7 @@ class BaseWindowForecaster(ReadableForecaster):
 
     @property
     def regressors_(self) -> dict[int, Any]:
-        """The fitted regressors by lead; the recursive strategy has lead 1 only."""
+        """The fitted regressors by lead; in BELFIS's model for all leads, the amygdala's."""
         return dict(self._fitted.reduction.predictors[0].head.models)
 
     @property
@@ -252,12 +252,14 @@ class BaseWindowForecaster(ReadableForecaster):
             _settings.steps_for(leads, within), learn=update_params, delay=target_delay
         )
         result: dict[str, np.ndarray] = {}
-        for places, found in fitted.from_origins(y, X, by_series, request):
-            columns = found.distribution().columns(**asked) if probable else {}
-            for name, values in (found.parts | columns).items():
-                if name not in result:
-                    result[name] = np.empty((sum(map(len, by_series.values())), *values.shape[1:]))
-                result[name][places] = values
+        n_origins = sum(map(len, by_series.values()))
+        for places, run in fitted.from_origins(y, X, by_series, request):
+            for chunk, found in run.in_chunks():
+                columns = found.distribution().columns(**asked) if probable else {}
+                for name, values in {"y_pred": found.parts["y_pred"], **columns}.items():
+                    if name not in result:
+                        result[name] = np.empty((n_origins, *values.shape[1:]))
+                    result[name][places[chunk]] = values
         copy(self)._say_if_fixed(update_params)
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 

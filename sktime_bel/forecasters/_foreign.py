@@ -13,7 +13,7 @@ from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.context import without_parts
-from sktime_bel.distributions import LOG_ODDS, Distribution, Support
+from sktime_bel.distributions import LOG_ODDS, Distribution, Support, Tabulated
 from sktime_bel.forecasters._base import OptionalBounds
 from sktime_bel.forecasters._history import known_as
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
@@ -135,9 +135,9 @@ def distribution_of(forecaster: BaseForecaster, fh: Any, X: pd.DataFrame | None)
     Its ``predict_proba`` would need skpro, and has a wrong cdf in some pipelines.
     """
     quantiles = np.sort(forecaster.predict_quantiles(fh, X, expit(_ODDS).tolist()).to_numpy())
-    shapes = np.array([[np.interp(LOG_ODDS, _ODDS, row) for row in quantiles]])
+    table = np.array([np.interp(LOG_ODDS, _ODDS, row) for row in quantiles])
     ones = np.ones((1, len(quantiles)))
-    return Distribution(0 * ones, ones, shapes, np.zeros(1, dtype=np.int64), Support())
+    return Distribution(0 * ones, ones, Tabulated(table), Support())
 
 
 def with_our_rules(forecaster: BaseForecaster, bounds: OptionalBounds = None) -> BaseForecaster:

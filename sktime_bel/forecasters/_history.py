@@ -108,8 +108,10 @@ class History(Part):
                 "need a row at each time that is forecast."
             )
         longer = self._on(timegrid.extend(self.index, times[-1]))
-        at = np.ix_(len(self.index) - 1 + steps, columns)
-        longer.rows.values[at] = timegrid.numbers(X.iloc[positions], "X")
+        # The rows between those steps are not needed, but help to fill a NaN.
+        positions = X.index.get_indexer(longer.index[len(self.index) :])
+        at = np.ix_(len(self.index) + np.flatnonzero(positions >= 0), columns)
+        longer.rows.values[at] = timegrid.numbers(X.iloc[positions[positions >= 0]], "X")
         return longer
 
     def supposing(self, X: pd.DataFrame) -> Self:

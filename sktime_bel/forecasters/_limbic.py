@@ -16,7 +16,8 @@ from sktime_bel.regressors import BELFISRegressor, BELRFSRegressor
 class BELFISForecaster(BaseWindowForecaster):
     """Brain emotional learning based fuzzy inference system: the default for real forecasts.
 
-    Takes the parameters of `WindowForecaster` and of `BELFISRegressor`.
+    The amygdala responds at every lead, and the orbitofrontal cortex learns the distribution of its
+    errors and corrects it. Takes the parameters of `WindowForecaster` and of `BELFISRegressor`.
 
     Examples
     --------

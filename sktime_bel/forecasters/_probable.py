@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.distributions import Distribution
+from sktime_bel.distributions import LOG_ODDS, Distribution
 from sktime_bel.engine import Forecasts
 from sktime_bel.forecasters import _settings
 from sktime_bel.forecasters._horizon import Horizon
@@ -74,8 +74,7 @@ class ProbabilisticForecaster(StreamForecaster):
 
         rows = self._future(fh)
         found = self._distribution(rows.leads, X)
-        errors = found.spread[..., None] * found.shapes[found.table]
-        quantiles = rows.pick(found.forecast[..., None] + errors)
+        quantiles = rows.pick(found.unbounded(LOG_ODDS))
         at, columns = np.arange(len(quantiles))[:, None], pd.Index(self._get_columns("predict"))
         return Predictive(at, quantiles, found.support.take(rows.series), rows.index, columns)
 

@@ -9,7 +9,7 @@ from sktime_bel.context import Context
 from sktime_bel.engine import Forecasts, Predictor, explained, rules_in_brief, rules_in_full
 from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
-from sktime_bel.protocols import HasComponents, HasRules
+from sktime_bel.protocols import HasComponents, HasRules, offers
 
 
 class ReadableForecaster(ProbabilisticForecaster):
@@ -62,7 +62,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         fh = self._horizon(fh)
         if self._is_vectorized:
             return self._each("predict_components", {"X": X}, fh=fh)
-        if not self._fitted.reduction.predictors[0].head.offers(HasComponents):
+        if not offers(self._regressor(), HasComponents):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
         rows = self._future(fh)
         parts = self._forecast(rows.leads, self._check_X(X)[0], components=True).parts
@@ -89,7 +89,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         predictor, context = self._with_rules(lead, at)
         if predictor.head.sample is None:
             raise NotImplementedError("This forecaster has kept no rows to describe its rules by.")
-        return rules_in_brief(predictor, context, lead, row.for_lead(lead))
+        return rules_in_brief(predictor, context, lead, row)
 
     def _with_rules(self, lead: int, at: int) -> tuple[Predictor, Context]:
         self.check_is_fitted()
@@ -97,8 +97,8 @@ class ReadableForecaster(ProbabilisticForecaster):
             raise ValueError("Each series has rules of its own: ask one of forecasters_.")
         reduction = self._fitted.reduction
         head = reduction.predictors[at].head
-        if not head.offers(HasRules):
+        if not offers(self._regressor(), HasRules):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
-        if lead not in head.models:
-            raise ValueError(f"There are rules for the leads {sorted(head.models)}, not {lead}.")
+        if lead not in head.by_lead:
+            raise ValueError(f"There are rules for the leads {sorted(head.by_lead)}, not {lead}.")
         return reduction.predictors[at], reduction.states[0].contexts[at]

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, stdtrit
+from scipy.special import ndtri, stdtrit
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.distributions import LOG_ODDS, MOST_PATHS, Distribution, Support, ranks_of
+from sktime_bel.distributions import MOST_PATHS, Distribution, Mixture, Support, ranks_of
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds
@@ -62,12 +62,13 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         y = rows.dropna().to_numpy()
         last = y[-1] if len(y) else np.nan
         steps = np.append(np.diff(y), _FIRST_STEP * last)
-        spread = np.sqrt(np.mean(steps**2) * leads)[None]
-        shapes = np.tile(stdtrit(1 + len(steps), expit(LOG_ODDS)), (1, len(leads), 1))
+        # So few steps hardly tell their size, which Student's wider interval allows for.
+        unsure = stdtrit(1 + len(steps), 0.95) / ndtri(0.95)
+        spread = unsure * np.sqrt(np.mean(steps**2) * leads)[None]
         walks = np.random.default_rng(0).normal(size=(MOST_PATHS, leads.max())).cumsum(axis=1)
         support = Support(*check_bounds(getattr(self.forecaster, "bounds", None)))
-        table, ranks = np.zeros(1, dtype=np.int64), [ranks_of(walks[:, leads - 1])]
-        return Distribution(last + 0 * spread, spread, shapes, table, support, ranks)
+        errors, ranks = Mixture.single(spread.shape), [ranks_of(walks[:, leads - 1])]
+        return Distribution(last + 0 * spread, spread, errors, support, ranks)
 
     def _predict(self, fh: ForecastingHorizon, X: Any) -> pd.Series:
         rows, y = self._rows(fh), self._history.tables()[0].ffill()

@@ -53,10 +53,11 @@ class WindowForecaster(BaseWindowForecaster):
         their values at the times it forecasts.
     bounds : (low, high) or None
         The target's physical range, with None for an open end. Forecasts and intervals stay in it.
-        None takes that of the quantity that the series is named as, if its values keep it.
+        None takes that of the quantity that the series is named as, or a floor of 0 for amounts
+        that have sat near it, for as long as the values keep it.
     calibrate : bool
-        Prepare intervals and probabilities in ``fit``, which then takes two to five times as
-        long. The point forecasts are the same either way.
+        Prepare intervals and probabilities in ``fit``, which for most models then takes two to five
+        times as long. The point forecasts are the same either way.
     max_lead : int or None
         Fit as if ``fh`` held every lead up to this one. The direct strategy ignores it.
 

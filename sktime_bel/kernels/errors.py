@@ -2,21 +2,7 @@
 
 import numpy as np
 
-from sktime_bel.kernels._compile import compiled, vectorised
-
-
-@compiled
-def track(ratios: np.ndarray, factor: float, rate: float, cap: float, least: float) -> np.ndarray:
-    """Return the running mean of the ratios before each, and last after all of them.
-
-    No ratio counts for more than ``cap`` times the mean, and the mean stays above ``least``.
-    """
-    factors = np.empty(len(ratios) + 1)
-    factors[0] = factor
-    for t in range(len(ratios)):
-        factor = max(factor + rate * (min(ratios[t], cap * factor) - factor), least)
-        factors[t + 1] = factor
-    return factors
+from sktime_bel.kernels._compile import vectorised
 
 
 @vectorised

@@ -1,7 +1,6 @@
 """The examples of several leads that have the same origins."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -13,25 +12,22 @@ class Band:
 
     #: Every column that any of the leads is shown. The target's lags come first.
     X: np.ndarray
+    #: Where the columns that all leads are shown stand in it.
+    shared: np.ndarray
     #: For each lead, where its own row's columns stand in `X`.
     columns: list[np.ndarray]
-    #: A column of targets for each lead.
+    #: A column of targets for each lead, NaN where one is missing.
     Y: np.ndarray
     #: The origins' step numbers.
     times: np.ndarray
-    #: The errors of so many consecutive rows overlap.
-    longest_lead: int = 1
+    leads: list[int]
 
     @classmethod
     def single(cls, X: np.ndarray, y: np.ndarray) -> Self:
-        return cls(X, [np.arange(X.shape[1])], y[:, None], np.arange(len(y)))
-
-    @property
-    def shared(self) -> np.ndarray:
-        """The columns that all leads are shown."""
-        return reduce(np.intersect1d, self.columns)
+        columns = np.arange(X.shape[1])
+        return cls(X, columns, [columns], y[:, None], np.arange(len(y)), [1])
 
     def examples(self, at: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows and the targets of the lead at this position."""
-        whole = len(self.columns[at]) == self.X.shape[1]
-        return self.X if whole else self.X.take(self.columns[at], axis=1), self.Y[:, at].copy()
+        seen = np.flatnonzero(~np.isnan(self.Y[:, at]))
+        return self.X[np.ix_(seen, self.columns[at])], self.Y[seen, at]

@@ -6,10 +6,12 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
 
 from sktime_bel._threads import one_thread
 from sktime_bel.regressors._band import Band
-from sktime_bel.regressors._base import all_or_nothing, check_stops, extreme
+from sktime_bel.regressors._base import all_or_nothing, check_stops
+from sktime_bel.regressors._basolateral import BasolateralRegressor, relayed
 from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.summary import Rule
@@ -17,14 +19,14 @@ from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
 from sktime_bel.regressors._fuzzy.text import format_rules
 from sktime_bel.regressors._fuzzy.wide import System, WideSystem
 from sktime_bel.regressors._fuzzy.wide_fit import WideFit
+from sktime_bel.regressors._mixture.training import MixtureLearner
 from sktime_bel.regressors._neurofuzzy import FuzzyRegressor, weighted_rows
 from sktime_bel.regressors._scaling import Affine, spread
 from sktime_bel.regressors._settings import (
     Allowed,
+    check_settings,
     one_of,
 )
-
-_THALAMUS = {"max": np.maximum, "min": np.minimum}
 
 # CM has too little to find for cross-validation to choose its ridge. This one, in rows, keeps it
 # near 0 on a short series, and leaves it about half of what it finds on a long one.
@@ -37,6 +39,12 @@ _LARGEST_ERRORS = 4
 # An r_o that is nearly 0 may grow online. So that it is not then magnified, CM standardises its
 # inputs by no less than this share of the errors' deviation.
 _LEAST_SPREAD = 0.1
+# Learning by likelihood, MO gets so many rules and directions at most, so many passes over the rows
+# for each epoch, and this share of the learning rate.
+_MO_RULES, _MO_DIRECTIONS, _MO_PASSES, _MO_RATE = 20, 14, 2, 1 / 3
+
+# Its answer is the mean of so many systems, which start apart.
+_MO_MEMBERS = 2
 
 Respond = Callable[[np.ndarray | slice], np.ndarray]
 _System = TypeVar("_System", FuzzySystem, WideSystem)
@@ -111,6 +119,26 @@ forgetting, n_lags, random_state
         self.n_lags = n_lags
         self.random_state = random_state
 
+    def amygdala(self) -> BasolateralRegressor | None:
+        """Return BL, to give the response of a forecaster that learns all leads at once."""
+        check_settings(self, self._allowed)
+        if self.partition == "grid":
+            return None
+        settings = BasolateralRegressor().get_params()
+        return BasolateralRegressor(**{name: getattr(self, name) for name in settings})
+
+    def orbitofrontal(self) -> MixtureLearner:
+        """Return how MO learns the distribution of that response's errors."""
+        return MixtureLearner(
+            corrects=True,
+            n_members=_MO_MEMBERS,
+            n_rules=self.n_rules or _MO_RULES,
+            n_directions=self.n_directions or _MO_DIRECTIONS,
+            n_passes=_MO_PASSES * self.max_iter,
+            rate=self.learning_rate * _MO_RATE,
+            seed=int(check_random_state(self.random_state).randint(2**31)),
+        )
+
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the three systems to rows in time order. Only the ratios of the weights count."""
@@ -135,15 +163,15 @@ forgetting, n_lags, random_state
     def _fit_wide(self, models: list[Self], band: Band, weight: np.ndarray) -> None:
         training, shape = self._training(), self._shape(len(weight))
         fit = WideFit(replace(band, X=self._thalamus(band.X)), weight, self.n_lags_)
-        extremes = np.arange(band.X.shape[1], fit.band.X.shape[1])
         # MO finds directions of its own to the same errors, so the two are a small ensemble.
-        choices = [np.append(band.shared, extremes), band.shared]
+        choices = [np.arange(len(fit.visible)), np.arange(len(band.shared))]
         of_bl, of_mo = fit.steering.premises(choices, shape, training)
-        bl = fit.solve(of_bl, self.ridge, also=extremes)
+        bl = fit.solve(of_bl, self.ridge, thalamus=True)
         bl.systems = list(map(_shrunk, bl.systems))
         fitted, unseen = fit.corrections(bl)
         mo = fit.solve(of_mo, self.ridge, errors=fit.residuals - fitted)
-        r_a, r_o = band.Y - fit.residuals + unseen, fit.corrections(mo)[1]
+        r_a = band.Y - fit.residuals + np.where(fit.held[:, None], unseen, fitted)
+        r_o = np.where(fit.held[:, None], *fit.corrections(mo)[::-1])
         responses = np.stack([r_a.T, r_o.T], axis=2)
         lags, held = band.X[:, : self.n_lags_], fit.held
         for at, (model, y) in enumerate(zip(models, band.Y.T, strict=True)):
@@ -166,15 +194,15 @@ forgetting, n_lags, random_state
         if len(y) < 2:
             raise ValueError("n_samples=1 is too few: CM needs a row that BL and MO have not seen.")
         held = fold_of(len(y)) == held_fold(len(y))
-        relayed, y, weight = self._thalamus(X[~held]), y[~held], weight[~held]
-        s = relayed[:, : X.shape[1]]
+        shown, y, weight = self._thalamus(X[~held]), y[~held], weight[~held]
+        s = shown[:, : X.shape[1]]
         # On a smooth series the extremes differ from the window's ends at turning points only.
         # Whitened, those would be spikes, so they then enter the premises alone.
-        cortex = Affine.whitening(relayed, self.n_lags_, relayed.shape[1] - s.shape[1])
-        premises = self._premises(relayed, training.rng)
-        self.basolateral_ = _shrunk(FuzzySystem.fit(relayed, y, weight, cortex, premises, training))
+        cortex = Affine.whitening(shown, self.n_lags_, shown.shape[1] - s.shape[1])
+        premises = self._premises(shown, training.rng)
+        self.basolateral_ = _shrunk(FuzzySystem.fit(shown, y, weight, cortex, premises, training))
 
-        p_a = y - self.basolateral_.predict(relayed)
+        p_a = y - self.basolateral_.predict(shown)
         cortex = Affine.whitening(s, self.n_lags_)
         premises = self._premises(s, training.rng, cluster_in=cortex)
         self.medial_orbitofrontal_ = _shrunk(
@@ -204,17 +232,14 @@ forgetting, n_lags, random_state
         self.n_iter_ = self.max_iter
 
     def _absorb(self, s: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
-        relayed = self._thalamus(s)
-        self.basolateral_ = self.basolateral_.absorb(relayed, y, weight)
-        p_a = y - self.basolateral_.predict(relayed)
+        shown = self._thalamus(s)
+        self.basolateral_ = self.basolateral_.absorb(shown, y, weight)
+        p_a = y - self.basolateral_.predict(shown)
         self.medial_orbitofrontal_ = self.medial_orbitofrontal_.absorb(s, p_a, weight)
 
     def _thalamus(self, s: np.ndarray) -> np.ndarray:
         """Return the window with the extremes of its lags (Eq. 14)."""
-        lags = s[:, : self.n_lags_]
-        return np.column_stack(
-            [s, *(extreme(_THALAMUS[k], lags) for k in self.thalamus.split("_"))]
-        )
+        return relayed(s, self.n_lags_, self.thalamus)
 
     def _respond(self, s: np.ndarray) -> np.ndarray:
         """Return r_a and r_o. The sensory cortex passes the window on as it is (Eq. 17)."""
@@ -292,5 +317,4 @@ def _shrunk(system: _System) -> _System:
     MO then learns what BL has left out. On noisy data the forecast is thus nearly the mean of two
     systems with different rules, whose errors partly cancel.
     """
-    unexplained = float(np.clip(min(system.loss_curve), 0, 1))
-    return replace(system, share=1 - unexplained**2 / 2)
+    return replace(system, share=1 - float(np.clip(min(system.loss_curve), 0, 1)) ** 2 / 2)

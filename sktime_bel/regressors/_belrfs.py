@@ -1,5 +1,6 @@
 """BELRFS: BELFIS whose CM also takes a reward made of its recent errors."""
 
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._belfis import BELFISRegressor, Respond
+from sktime_bel.regressors._mixture.training import MixtureLearner
 from sktime_bel.regressors._neurofuzzy import weighted_rows
 from sktime_bel.regressors._reward import MEMORY, ErrorLog, RewardStore
 from sktime_bel.regressors._scaling import spread
@@ -78,6 +80,9 @@ learning_rate, ridge, forgetting, n_lags, random_state
         self.n_neighbors = n_neighbors
         self.store_size = store_size
         self.lead = lead
+
+    def orbitofrontal(self) -> MixtureLearner:
+        return replace(super().orbitofrontal(), rewarded=True)
 
     @all_or_nothing
     def fit(

@@ -89,7 +89,7 @@ forgetting, n_lags, random_state
         # The weights follow each lead's own targets, so the leads cannot share equations.
         for at, model in enumerate(models):
             X, y = band.examples(at)
-            own = replace(Band.single(X, y), longest_lead=band.longest_lead)
+            own = replace(Band.single(X, y), leads=band.leads[-1:])
             super()._fit_wide([model], own, model._fit_emotion(X, y, weight))
 
     def _fit_emotion(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ class LOLIMOTRegressor(SingleSystemRegressor):
         rng = check_random_state(self.random_state)
         anfis = ANFISRegressor(n_directions=self.n_directions, random_state=rng)
         learned = anfis._wide_premises(fit).scaling
-        v, errors = learned(fit.band.X), fit.steering.errors.mean(axis=1)
+        v, errors = learned(fit.steering.X), fit.steering.errors.mean(axis=1)
         boxes = self._grow(v, errors, fit.weight, Affine.whitening(v, 0), rng)
         # The tree centred the projections on its own sample of rows: move its boxes instead.
         boxes.params[0] += (boxes.scaling.origin @ boxes.scaling.matrix)[boxes.axes]

@@ -143,7 +143,7 @@ class SingleSystemRegressor(FuzzyRegressor):
 
     def _wide_premises(self, fit: WideFit) -> Premises:
         shape = self._shape(len(fit.weight))
-        return fit.steering.premises([fit.band.shared], shape, self._training())[0]
+        return fit.steering.premises([np.arange(len(fit.visible))], shape, self._training())[0]
 
     def _adopt(self, system: System) -> None:
         self.system_, self.n_rules_, self.ridge_ = system, system.premises.n_rules, system.ridge

@@ -17,6 +17,14 @@ SERIES_APART = 2**32
 _SQUARES = np.convolve(0.5 ** np.arange(1, MEMORY), [1, 1])
 
 
+def reward_of(errors: np.ndarray) -> np.ndarray:
+    """Return REW (Eq. 13), given the `MEMORY` latest scaled errors as (steps back, origin).
+
+    It is NaN where the latest error is.
+    """
+    return 1 - errors[0] + _SQUARES @ np.nan_to_num(errors) ** 2
+
+
 @dataclass
 class ErrorLog(Part):
     """Scaled errors, under the increasing times at which their targets were observed."""
@@ -43,8 +51,7 @@ class ErrorLog(Part):
         times = origins - np.arange(len(_SQUARES))[:, None]
         at = np.minimum(np.searchsorted(self.times, times), len(self.times) - 1)
         known = self.times[at] == times
-        errors = np.where(known, self.errors[at], 0.0)
-        return np.where(known[0], 1 - errors[0] + _SQUARES @ errors**2, np.nan)
+        return reward_of(np.where(known, self.errors[at], np.nan))
 
 
 @dataclass

@@ -12,10 +12,8 @@ from sktime_bel.context import Context, Layout, Season, Stretch
 from sktime_bel.distributions import Support
 from sktime_bel.engine import (
     Dynamics,
-    ErrorModel,
     Gaussian,
     Head,
-    LeadErrors,
     News,
     Predictor,
     Reduction,
@@ -24,6 +22,7 @@ from sktime_bel.engine import (
     SeriesState,
 )
 from sktime_bel.kernels import screen
+from sktime_bel.storage._format_2_errors import error_model_from
 from sktime_bel.storage._tables import index_from
 
 
@@ -53,7 +52,7 @@ def reduction_from(
                 n = fitted.nowcasters[at]
                 row_model.dynamics.news = News(n.news, Gaussian(**vars(n.surprises)), n.effects)
                 head.nowcaster = n.model
-        errors = _error_model(fitted.calibrators[at]) if fitted.calibrators else None
+        errors = error_model_from(fitted.calibrators[at], layout) if fitted.calibrators else None
         predictors.append(Predictor(layout, row_model, head, errors))
     indexes = {key: index for key, (index, _) in series.items()}
     return Reduction(states, predictors, bool(fitted.nowcasters)), indexes, levels
@@ -68,6 +67,8 @@ def series_from(
     rows = Stretch(old.values, [old.name, *old.inputs], getattr(old, "start", 0))
     rows.days = timegrid.days(index, rows.quantity.solar)
     contexts = [Context(o.sources, o.series_names, o.pieces, o.states) for o in member.layouts]
+    for context in contexts:  # It kept no activity of the inputs, and the bare window none at all.
+        context.states = [*context.states, *context.restarted(rows).states[len(context.states) :]]
     support = Support(*bounds, **vars(lattice) if lattice else {})
     own = _screen(member.screen, rows)
     return index, SeriesState(rows, own, support, False, contexts, member.older)
@@ -91,13 +92,3 @@ def _layout(old: Any, context: Context, rows: Stretch) -> Layout:
         old.length, old.columns, old.known, old.sources, old.series_names, old.pieces, [], []
     )
     return plain.with_columns(context, rows)
-
-
-def _error_model(old: Any) -> ErrorModel:
-    leads = {
-        lead: LeadErrors(e.summary, e.slopes, e.shape, e.mean_square, e.sensitivity)
-        for lead, e in old.leads.items()
-    }
-    features = Gaussian(**vars(old.filler))
-    parts = old.ranks, old.growth, old.reach, old.factors
-    return ErrorModel(old.scales, old.activity, leads, features, *parts)

@@ -9,6 +9,7 @@ from statsmodels.tsa.arima.model import ARIMA
 
 from sktime_bel import DBELForecaster, backtest, benchmark
 from sktime_bel.benchmark import ARIMABaseline, Task, make_tasks, run
+from sktime_bel.context import Memory, Scale
 from sktime_bel.datasets import load_sunspots
 from sktime_bel.metrics import rmse
 
@@ -212,9 +213,10 @@ def test_arima_is_statsmodels_with_every_observation(driven):
 def test_nonlinear_baselines_are_trained_well_and_see_no_future(name):
     y, cls = load_sunspots()[:"1955"], getattr(benchmark, f"{name}Baseline")
     cv = Task("sunspots", y, 221).splitter
-    linear, table = backtest(benchmark.ARBaseline(), cv, y), backtest(cls(), cv, y)
+    context = [Scale("sqrt"), Memory((2,))]
+    linear, table = (backtest(f(context=context), cv, y) for f in (benchmark.ARBaseline, cls))
     assert rmse(table.y_true, table.y_pred) < 0.9 * rmse(linear.y_true, linear.y_pred)
-    changed = backtest(cls(), cv, y.where(y.index.year <= 1930, 1e4))
+    changed = backtest(cls(context=context), cv, y.where(y.index.year <= 1930, 1e4))
     np.testing.assert_array_equal(changed.y_pred[:11], table.y_pred[:11])
 
 

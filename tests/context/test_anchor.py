@@ -117,7 +117,7 @@ def test_the_learned_part_counts_where_it_helps_and_not_where_it_cannot():
         y = pd.Series(steps.cumsum())
         f = BELFISForecaster().fit(y[:900], fh=2)
         assert Trend() in f.context_
-        assert f.predict_components()["r_o"].any() == counts
+        assert (np.ptp(f.predict([1, 2, 3])) > 0.3) == counts
         table = backtest(f, cv, y)[::2]
         assert rmse(table.y_true, table.y_pred) < 1.07  # The noise is 1.
 

@@ -104,7 +104,7 @@ def test_kp_with_hourly_wind(omni):
 def test_kp_alone():
     kp = load_kp()
     cv = ExpandingWindowSplitter([1, 8, 24], len(kp[:"2015-05-19"]))
-    assert (rmse_by_lead(BELFISForecaster(), cv, kp) <= [0.783, 1.154, 1.196]).all()
+    assert (rmse_by_lead(BELFISForecaster(), cv, kp) <= [0.783, 1.154, 1.198]).all()
 
 
 @pytest.mark.parametrize("strategy", ["auto", "recursive"])

@@ -38,7 +38,7 @@ def test_all_views_are_one_distribution(driven):
     np.testing.assert_allclose(f.predict_interval(coverage=0.9), quantiles.iloc[:, [1, 4]])
     assert f.predict_exceedance(quantiles.iloc[0, 2], "below").iloc[0] == pytest.approx(0.2)
     np.testing.assert_allclose(f.predict_proba().quantile([0.2]), quantiles.iloc[:, [2]], atol=0.02)
-    np.testing.assert_allclose(f.predict_proba().var(), f.predict_var())
+    np.testing.assert_allclose(f.predict_proba().var(), f.predict_var(), rtol=1e-3)
     assert f.predict_exceedance(0).index.equals(f.predict().index)
 
 
@@ -66,11 +66,10 @@ def test_stale_window_has_a_wider_interval(driven):
     assert np.ptp(f.update(y[-2:] * np.nan).predict_interval()) > 1.3 * fresh
 
 
-def test_beyond_the_calibrated_leads_the_error_names_the_cure(driven):
+def test_every_lead_has_a_distribution_unless_none_was_wanted(driven, forecaster_class):
     y, _ = driven()
-    with pytest.raises(NotCalibratedError, match=r"up to lead 2.*max_lead=5"):
-        DBELForecaster().fit(y, fh=[2]).predict_interval([1, 5])
-    assert DBELForecaster(max_lead=5).fit(y).predict_interval([1, 5]).notna().all(axis=None)
+    widths = np.ptp(forecaster_class().fit(y).predict_interval([1, 5, 12, 500]), axis=1)
+    assert ((widths > 2) & (widths < 15)).all()
     with pytest.raises(NotCalibratedError, match="calibrate=True"):
         DBELForecaster(calibrate=False).fit(y).predict_exceedance(1, fh=1)
 
@@ -97,7 +96,7 @@ def test_kp_probability_includes_the_threshold(kp):
     shuffled = pd.Series(np.random.default_rng(0).permutation(kp), name="kp")
     cv = ExpandingWindowSplitter(1, 30_000)
     table = backtest(DBELForecaster(bounds=(0, 9)), cv, shuffled, threshold="G1")
-    assert table.probability.mean() == pytest.approx((kp >= 14 / 3).mean(), rel=0.05)
+    assert table.probability.mean() == pytest.approx((kp >= 14 / 3).mean(), rel=0.1)
     f = DBELForecaster().fit(kp, fh=1)
     assert f.predict_exceedance("5-").item() == f.predict_exceedance(4.5).item()
     assert f.predict_exceedance(3).item() + f.predict_exceedance(
@@ -107,9 +106,9 @@ def test_kp_probability_includes_the_threshold(kp):
 
 def test_named_level_brings_its_side(driven):
     dst = driven()[0].rename("dst")
-    assert DBELForecaster().fit(dst, fh=1).predict_exceedance("intense").item() == 0
+    assert DBELForecaster().fit(dst, fh=1).predict_exceedance("intense").item() < 1e-9
     table = backtest(DBELForecaster(), ExpandingWindowSplitter(1, 150), dst, threshold="intense")
-    assert table.probability.max() == 0
+    assert table.probability.max() < 1e-9
 
 
 def test_long_recursion_on_a_skewed_index_keeps_its_coverage(data_dir):

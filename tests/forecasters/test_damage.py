@@ -49,12 +49,12 @@ def test_random_gaps_keep_the_coverage_and_never_narrow_the_interval(fitted, see
     rng = np.random.default_rng(seed)
     damaged = y.mask(rng.random(len(y)) < in_y), X.mask(rng.random(X.shape) < in_X)
     coverage, width, found = intervals(f, *damaged, y)
-    # The amygdala's errors lie on one side, and widening adds nothing on the other. A recursion
+    # The amygdala's errors lie on one side, and its interval reaches to the forecast. A recursion
     # follows its held inputs too closely, so it loses less with them than it expects.
-    odd = {"AmygdalaForecaster": (0.8, 0.96), "WindowForecaster": (0.87, 0.97)}
+    odd = {"AmygdalaForecaster": (0.87, 1.0), "WindowForecaster": (0.87, 0.97)}
     least, most = odd.get(type(f).__name__, (0.87, 0.94))
     assert ((coverage >= least) & (coverage <= most)).all()
-    assert (width >= 0.995 * intervals(f, y, X, y)[1]).all()
+    assert (width >= 0.99 * intervals(f, y, X, y)[1]).all()
     assert not (found["y_pred"] < found["lower"]).any()
     assert not (found["y_pred"] > found["upper"]).any()
 

@@ -115,3 +115,12 @@ def test_gap_in_a_known_column_touches_its_own_lead_only(driven):
     assert np.isfinite(holed.iloc[2])
     cv = ExpandingWindowSplitter([3], 190)
     assert backtest(f, cv, y, X, "refit")["y_pred"].notna().all()
+
+
+def test_a_missing_value_ahead_is_filled_alike_in_predict_and_in_a_backtest(driven):
+    y, X = driven(310)
+    X = X.rolling(6, min_periods=1).mean()
+    X.iloc[-1, 0] = np.nan
+    f = BELFISForecaster(known_ahead=["a"]).fit(y[:301], X[:301], fh=[9])
+    found = f.forecast_origins(y[300:], X[300:], y.index[[300]], [9])["y_pred"]
+    assert f.predict(X=X[["a"]][301:]).item() == pytest.approx(found.item())

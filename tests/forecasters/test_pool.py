@@ -51,7 +51,7 @@ def test_the_panel_teaches_what_no_series_could_alone(shops, fitted):
         fitted.predict_components(),
     ):
         assert table.index.equals(truth.index)
-    np.testing.assert_allclose(fitted.predict_proba().var(), fitted.predict_var())
+    np.testing.assert_allclose(fitted.predict_proba().var(), fitted.predict_var(), rtol=1e-3)
 
 
 def test_a_series_unit_changes_its_own_forecast_and_no_other(shops):

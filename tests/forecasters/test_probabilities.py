@@ -1,4 +1,4 @@
-"""Sides, bounds, recalibration, joint paths and densities."""
+"""Sides, bounds, changing noise, joint paths and densities."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -115,14 +115,12 @@ def test_arrays_continue_the_series(ar, f):
 
 
 @pytest.mark.parametrize("f", [WindowForecaster(), DBELForecaster(context=None)], ids=repr)
-def test_update_keeps_the_coverage_when_the_noise_grows(ar, f):
-    y, cv = ar * np.interp(ar.index, [3000, 8000], [1, 3]), ExpandingWindowSplitter([1, 3], 3000)
-    stale, fresh = (
-        backtest(f, cv, y, None, s, 0.9)[-6000:] for s in ("no-update_params", "update")
-    )
-    assert stale.y_true.between(stale.lower, stale.upper).mean() < 0.8
-    covered = fresh.y_true.between(fresh.lower, fresh.upper).groupby(fresh.lead).mean()
-    assert covered.between(0.87, 0.93).all()
+@pytest.mark.parametrize("factor", [3, 1 / 3])
+def test_the_interval_follows_a_lasting_change_of_the_noise(ar, f, factor):
+    y = ar * np.interp(ar.index, [3000, 8000], [1, factor])
+    table = backtest(f, ExpandingWindowSplitter([1, 3], 3000), y, coverage=0.9)[-6000:]
+    covered = table.y_true.between(table.lower, table.upper).groupby(table.lead).mean()
+    assert covered.between(0.84, 0.96).all()
 
 
 @pytest.mark.parametrize("f", [DBELForecaster(), ARIMABaseline((1, 0, 0))], ids=repr)

@@ -219,6 +219,12 @@ def test_oversized_and_newer_files_are_refused(saved, monkeypatch):
 # Never write the stored files again: they stand for what users have saved.
 
 
+def assert_same_quantiles(f, expected):
+    """Formats 1 and 2 held a table of quantiles, which has become a mixture."""
+    difference = np.abs(f.predict_quantiles(alpha=[0.1, 0.9]).to_numpy() - np.array(expected))
+    assert (difference <= 0.005 * np.ptp(np.array(expected), axis=1, keepdims=True)).all()
+
+
 def test_pickles_of_format_1_open_whole_and_save_again(tmp_path):
     stored = pickle.loads((STORED / "format_1.pkl").read_bytes())
     for f, before, after in stored["cases"]:
@@ -226,7 +232,7 @@ def test_pickles_of_format_1_open_whole_and_save_again(tmp_path):
         assert repr(f.clone()) == repr(f)
         f.save(tmp_path / "again")
         for one in (f, load(tmp_path / "again", allow_pickle=True)):
-            np.testing.assert_allclose(one.predict_quantiles(alpha=[0.1, 0.9]), before, rtol=1e-7)
+            assert_same_quantiles(one, before)
             one.update(stored["y"], stored["X"])
             np.testing.assert_allclose(one.predict(), after, rtol=1e-7)
 
@@ -247,5 +253,5 @@ def test_stored_files_of_later_formats_forecast_and_update_as_they_did(folder):
         f, y, X = load(folder / name), rows["dst"], rows[["bz"]]
         if name == "pooled":
             y, X = (pd.concat({"a": part, "b": part}) for part in (y.to_frame(), X))
-        np.testing.assert_allclose(f.predict_quantiles(alpha=[0.1, 0.9]), expected["before"], 1e-7)
+        assert_same_quantiles(f, expected["before"])
         np.testing.assert_allclose(np.ravel(f.update(y, X).predict()), expected["after"], 1e-6)

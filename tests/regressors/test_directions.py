@@ -75,7 +75,14 @@ def test_online_learning_reaches_every_column_and_its_path_is_each_state(needle)
 def test_each_lead_of_a_band_sees_its_own_columns_only(needle, cls):
     X, y = needle
     Y = np.column_stack([y + 3 * X[:, 38], X[:, 39] - y + X[:, 38]])
-    band = Band(X, [np.arange(39), np.delete(np.arange(40), 38)], Y, np.arange(len(y)), 2)
+    band = Band(
+        X,
+        np.arange(38),
+        [np.arange(39), np.delete(np.arange(40), 38)],
+        Y,
+        np.arange(len(y)),
+        [1, 2],
+    )
     models = [cls(n_lags=2), cls(n_lags=2)]
     cls.fit_band(models, band)
     first, second = (np.var(m.predict(band.examples(k)[0]) - Y[:, k]) for k, m in enumerate(models))
@@ -90,3 +97,17 @@ def test_printed_consequents_are_the_model_s(needle):
     np.testing.assert_allclose(
         (system.premises.fire(X[:9]) * outputs).sum(1), system.predict(X[:9])
     )
+
+
+def test_with_fixed_rules_the_linear_model_learns_as_least_squares_would():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 40))
+    y = np.tanh(X[:, 0]) + 0.1 * rng.normal(size=3000) + X[:, 1] * (np.arange(3000) >= 2000) / 4
+    system = ANFISRegressor(n_rules=3, ridge=1e-6).fit(X[:2000], y[:2000]).system_
+    after = system.with_fixed_rules().adapt(
+        X[2000:], y[2000:], np.ones(1000), 1.0, np.array([1000])
+    )[0]
+    n_linear, design = len(system.linear), np.column_stack([np.ones(3000), X])
+    assert (after.consequents[:-n_linear] == system.consequents[:-n_linear]).all()
+    expected = system.predict(X) + design @ np.linalg.lstsq(design, y - system.predict(X))[0]
+    np.testing.assert_allclose(after.predict(X), expected, atol=1e-3)

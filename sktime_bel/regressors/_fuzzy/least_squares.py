@@ -92,6 +92,20 @@ class Solution:
     error: float
 
 
+def left_out(theta: np.ndarray, root: np.ndarray, folds: Equations) -> np.ndarray:
+    """Return the consequents without each fold, given a root of their covariance with all."""
+    # In the coordinates of the root, the information of all folds is the identity.
+    remaining = np.eye(len(theta)) - root.T @ folds.gram @ root
+    pull = (folds.moment - folds.gram @ theta) @ root
+    return theta - np.linalg.solve(remaining, pull[..., None])[..., 0] @ root.T
+
+
+def linear_left_out(folds: Equations) -> np.ndarray:
+    """Return the least-squares slopes without each fold."""
+    grams, moments = folds.gram.sum(axis=0) - folds.gram, folds.moment.sum(axis=0) - folds.moment
+    return np.linalg.solve(grams + FREE * np.eye(grams.shape[1]), moments[..., None])[..., 0]
+
+
 def solve(
     rows: Rows, premises: Premises, ridge: float | None, guess: float | None, free_mean: bool
 ) -> Solution:

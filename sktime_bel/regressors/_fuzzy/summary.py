@@ -33,6 +33,8 @@ class Rule:
     outputs: np.ndarray
     #: The root mean square of what it adds to a linear model.
     weight: float
+    #: For a rule that has learned the errors: the deviation that is expected in each row.
+    spread: np.ndarray | None = None
 
     @classmethod
     def all_of(
@@ -59,6 +61,7 @@ class Rule:
         clauses = [
             f"{names[k]} is {_number(ranges[0, k])} to {_number(ranges[1, k])}"
             for k in _deciding(X, own)
+            if self.strengths.min() < 1
         ]
         main, (constant, *slopes) = _main_terms(X, self.outputs, self.strengths)
         terms = [
@@ -70,6 +73,8 @@ class Rule:
             f"  IF   {' AND '.join(c.replace(' ', chr(160)) for c in clauses) or 'always'}",
             f"  THEN {said} {constant:.3g} {' '.join(terms)}",
         ]
+        if self.spread is not None:
+            lines[-1] += f", and expect to be off by {_number(np.median(self.spread[own]))}"
         wrapped = (textwrap.fill(line, 100, subsequent_indent=" " * 7) for line in lines)
         return "\n".join(wrapped).replace("\xa0", " ")
 

@@ -7,7 +7,15 @@ import numpy as np
 from scipy.linalg import cho_solve, lapack
 
 from sktime_bel.kernels import fuzzy, rls
-from sktime_bel.regressors._fuzzy.least_squares import MAX_CONSEQUENTS, Equations, Rows, solve
+from sktime_bel.regressors._fuzzy.least_squares import (
+    MAX_CONSEQUENTS,
+    Equations,
+    Rows,
+    fold_of,
+    left_out,
+    linear_left_out,
+    solve,
+)
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._scaling import Affine, blocks, spread
 from sktime_bel.state import Part
@@ -60,6 +68,8 @@ class FuzzySystem(Part):
     loss_curve: list[float]
     #: How much of the rules' correction is added to the linear model.
     share: float = 1.0
+    #: How much of the fitted correction is held back. What is learned online counts in full.
+    withheld: float = 0.0
 
     @classmethod
     def fit(
@@ -133,25 +143,40 @@ class FuzzySystem(Part):
         linear = z @ self.linear
         strengths = self.premises.fire(X)
         if self.consequents.ndim == 2:
-            blend = strengths @ self.consequents
+            blend = strengths @ self._corrections
         else:
-            blend = np.einsum("nr,nrj->nj", strengths, self.consequents)
-        return linear + self.share * self.scale * np.einsum(
-            "nj,nj->n", blend, draw_in(z, self.radius)
-        )
+            blend = np.einsum("nr,nrj->nj", strengths, self._corrections)
+        return linear + np.einsum("nj,nj->n", blend, draw_in(z, self.radius))
+
+    @property
+    def _corrections(self) -> np.ndarray:
+        """What each rule adds to the linear model, in the target's unit."""
+        return self.scale * (self.share * self.consequents - self.withheld * self.anchor)
 
     def consequent(self, rule: int) -> tuple[float, np.ndarray]:
         """Return a rule's constant and its slopes on the columns, with the linear model's added."""
-        return in_columns(
-            self.cortex, self.linear + self.share * self.scale * self.consequents[rule]
-        )
+        return in_columns(self.cortex, self.linear + self._corrections[rule])
+
+    def _rows(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Rows:
+        z = with_constant(self.cortex, X)
+        target = (y - z @ self.linear) / self.scale
+        return Rows(self.premises.variables(X), draw_in(z, self.radius), target, weight)
+
+    def held_out(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Predict the rows that it was fitted to, each fold as if that had been left out."""
+        rows = self._rows(X, y, np.ones(len(y)))
+        folds = Equations.of(rows, rows.folds, self.premises)
+        thetas = left_out(self.consequents.ravel(), self.root, folds)
+        parts = [(rows.z[own], rows.target[own]) for own in rows.folds]
+        sums = np.array([z.T @ z for z, _ in parts]), np.array([t @ z for z, t in parts])
+        # What the rules withhold is left to a linear model, which must not see the fold either.
+        linear = self.withheld * linear_left_out(Equations(*sums, folds.square))[:, None]
+        by_fold = (1 - self.withheld) * thetas.reshape(-1, *self.consequents.shape) + linear
+        return replace(self, consequents=by_fold[fold_of(len(y))], withheld=0.0).predict(X)
 
     def absorb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the system with these rows added to its least squares, all at once."""
-        z = with_constant(self.cortex, X)
-        target = (y - z @ self.linear) / self.scale
-        rows = Rows(self.premises.variables(X), draw_in(z, self.radius), target, weight)
-        new = Equations.of(rows, [np.arange(len(y))], self.premises)
+        new = Equations.of(self._rows(X, y, weight), [np.arange(len(y))], self.premises)
         gram, moment = new.gram[0], new.moment[0]
         # In the coordinates of the root, the information so far is the identity.
         theta = self.consequents.ravel()
@@ -167,7 +192,7 @@ class FuzzySystem(Part):
         """Learn rows one by one, by recursive least squares.
 
         Return the system afterwards, its path over all stops but the last, and its prediction
-        of each row from just before it learned that row.
+        of each row, with nothing withheld, from just before it learned that row.
         """
         z = with_constant(self.cortex, X)
         linear = z @ self.linear

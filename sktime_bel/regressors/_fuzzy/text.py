@@ -14,7 +14,7 @@ def format_rules(system: System, names: Sequence[str], output: str) -> str:
         clauses = [_clause(system, m, names) for m in np.flatnonzero(system.premises.uses[:, rule])]
         condition = "\n   AND ".join(filter(None, clauses)) or "always"
         constant, slopes = system.consequent(rule)
-        consequent = f"{constant:.6g} {_terms(slopes, names, 6)}".strip()
+        consequent = f"{constant:.6g} {format_terms(slopes, names, 6)}".strip()
         lines.append(f"Rule {rule + 1}\n  IF   {condition}\n  THEN {output} = {consequent}")
     return "\n".join(lines)
 
@@ -30,11 +30,11 @@ def _clause(system: System, membership: np.intp, names: Sequence[str]) -> str:
         marks = np.sinh(np.clip(marks, -50, 50))
     size = np.abs(column).max()
     low, middle, high = (marks + premises.scaling.origin @ column) / size
-    variable = _terms(column / size, names, 3).removeprefix("+ ")
+    variable = format_terms(column / size, names, 3).removeprefix("+ ")
     return f"{variable} is near {middle:.4g} ({low:.4g} to {high:.4g})"
 
 
-def _terms(slopes: np.ndarray, names: Sequence[str], digits: int) -> str:
+def format_terms(slopes: np.ndarray, names: Sequence[str], digits: int) -> str:
     terms = []
     for slope, name in zip(slopes, names, strict=True):
         if slope:

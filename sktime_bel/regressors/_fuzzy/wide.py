@@ -12,6 +12,7 @@ from sktime_bel.regressors._fuzzy.system import (
     FuzzySystem,
     draw_in,
     in_columns,
+    inverse_root,
     with_constant,
 )
 from sktime_bel.regressors._scaling import Affine, blocks
@@ -33,12 +34,15 @@ class WideSystem(Part):
     #: After `adapt`, a path of these has one more axis in front.
     consequents: np.ndarray
     anchor: np.ndarray
+    #: Of the last consequents, which alone learn online: all, or only the linear model's.
     root: np.ndarray
     ceiling: float
     largest_error: float
     ridge: float
     loss_curve: list[float]
     share: float = 1.0
+    #: How much of the fitted correction is held back. What is learned online counts in full.
+    withheld: float = 0.0
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         if self.consequents.ndim == 2:
@@ -65,31 +69,40 @@ class WideSystem(Part):
     ) -> tuple[Self, Self, np.ndarray]:
         """Learn rows one by one, as `FuzzySystem.adapt` does."""
         matrix = design(*rule_inputs(self.premises, X), self.cortex(X))
-        theta, root = self.consequents.copy(), self.root.copy()
-        path = np.empty((len(stops), len(theta)))
+        root, n_fixed = self.root.copy(), len(self.consequents) - len(self.root)
+        fixed, theta = np.split(self.consequents.copy(), [n_fixed])
+        path, given = np.empty((len(stops), len(theta))), matrix[:, :n_fixed] @ fixed
         before = rls.learn(
             np.ones((len(y), 1)),
-            matrix,
-            (y - self._output(matrix, 0.0)) / self.scale,
+            np.ascontiguousarray(matrix[:, n_fixed:]),
+            (y - matrix[:, -len(self.linear) :] @ self.linear) / self.scale - given,
             weight,
             theta,
             root,
             float(forgetting),
-            self.anchor,
+            self.anchor[n_fixed:],
             self.ceiling,
             self.largest_error,
             stops,
             path,
         )
-        after = replace(self, consequents=theta, root=root)
-        return after, replace(self, consequents=path[:-1]), self._output(matrix, before)
+        after = replace(self, consequents=np.append(fixed, theta), root=root)
+        path = np.column_stack([np.tile(fixed, (len(path), 1)), path])
+        return after, replace(self, consequents=path[:-1]), self._output(matrix, given + before)
+
+    def with_fixed_rules(self) -> Self:
+        """Return the system in which only the linear model, which all rules share, learns on."""
+        information = np.linalg.inv(self.root)[:, -len(self.linear) :]
+        return replace(self, root=inverse_root(np.linalg.cholesky(information.T @ information)))
 
     def _output(self, matrix: np.ndarray, correction: np.ndarray | float) -> np.ndarray:
-        return matrix[:, -len(self.linear) :] @ self.linear + self.share * self.scale * correction
+        correction = self.share * correction - self.withheld * (matrix @ self.anchor)
+        return matrix[:, -len(self.linear) :] @ self.linear + self.scale * correction
 
     def _parts(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the rules' consequents and the corrected linear model, in the target's unit."""
-        theta, n_linear = self.share * self.scale * self.consequents, len(self.linear)
+        theta = self.scale * (self.share * self.consequents - self.withheld * self.anchor)
+        n_linear = len(self.linear)
         return theta[:-n_linear].reshape(self.premises.n_rules, -1), self.linear + theta[-n_linear:]
 
 

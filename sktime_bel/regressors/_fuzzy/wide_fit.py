@@ -1,9 +1,12 @@
 """Least squares for the wide systems of a band, whose leads share their normal equations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._fuzzy.least_squares import (
@@ -12,6 +15,8 @@ from sktime_bel.regressors._fuzzy.least_squares import (
     Equations,
     fold_of,
     held_fold,
+    left_out,
+    linear_left_out,
     solve_folds,
 )
 from sktime_bel.regressors._fuzzy.premises import Premises
@@ -25,6 +30,8 @@ from sktime_bel.regressors._scaling import Affine, mean_and_covariance, spread, 
 _FEW_ERRORS = 40_000
 # Rows at a time, so that their design matrix stays in the processor's cache.
 _BLOCK = 1024
+# A direction of the cortex's variables with less than this share of their variance is left out.
+_DEPENDENT = 1e-10
 
 
 @dataclass
@@ -34,17 +41,25 @@ class Solved:
     systems: list[WideSystem]
     strengths: np.ndarray
     projections: np.ndarray
-    #: By lead: the design's columns that it uses, and its consequents without the held rows.
+    #: By lead: the design's columns that it uses, and its consequents without each fold.
     used: list[np.ndarray]
-    without_held: list[np.ndarray]
+    left_out: list[np.ndarray]
+    #: The same if there were no rules.
+    linear_left_out: list[np.ndarray]
 
 
 class WideFit:
-    """A band's rows, whitened once, with each lead's linear model."""
+    """A band's rows, whitened once, with each lead's linear model.
 
-    def __init__(self, band: Band, weight: np.ndarray, n_lags: int) -> None:
-        self.band, self.weight = band, weight
-        labels = fold_of(len(weight))
+    The columns after every lead's own are the thalamus's, which only rules that are told so see.
+    The first ``n_teachers`` leads teach the directions.
+    """
+
+    def __init__(
+        self, band: Band, weight: np.ndarray, n_lags: int, n_teachers: int | None = None
+    ) -> None:
+        self.band, self.weight, self.teachers = band, weight, slice(n_teachers)
+        self.folds = labels = fold_of(len(weight))
         self.held = labels == held_fold(len(weight))
         # Each block lies within one run of rows, and so within one fold.
         edges = [0, *(np.flatnonzero(np.diff(labels)) + 1), len(labels)]
@@ -53,78 +68,100 @@ class WideFit:
             for start, end in pairwise(edges)
             for first in range(start, end, _BLOCK)
         ]
-        mean, covariance = mean_and_covariance(band.X)
-        self.cortex = Affine(mean, _cortex(band.shared, covariance, n_lags))
+        self.extremes = np.arange(max(map(max, band.columns)) + 1, band.X.shape[1])
+        #: The columns that the premises may read.
+        self.visible = np.append(band.shared, self.extremes)
+        self.mean, self.covariance = mean_and_covariance(band.X)
+        self.cortex = Affine(self.mean, _cortex(band.shared, self.covariance, n_lags))
         self.z = self.cortex(band.X)
-        self.linear = self._linear_models(self.cortex.matrix.T @ covariance @ self.cortex.matrix)
-        self.residuals = band.Y - self.linear[0] - self.z @ self.linear[1:]
-        errors = self.residuals / [spread(column) for column in self.residuals.T]
-        self.plenty = len(weight) / band.longest_lead >= _FEW_ERRORS
-        taught = np.flatnonzero(~self.held | self.plenty)
-        self.steering = Steering(band.X, mean, covariance, errors, weight, taught)
+        self.missing = [np.flatnonzero(np.isnan(y)) for y in band.Y.T]
+        self.linear = self._linear_models()
+        self.residuals = np.nan_to_num(band.Y - self.linear[0] - self.z @ self.linear[1:])
+        self.plenty = len(weight) / band.leads[self.teachers][-1] >= _FEW_ERRORS
+
+    @cached_property
+    def steering(self) -> Steering:
+        errors, at = self.residuals[:, self.teachers], self.visible
+        return Steering(
+            self.band.X.take(at, axis=1),
+            self.mean[at],
+            self.covariance[np.ix_(at, at)],
+            errors / [spread(column) for column in errors.T],
+            self.weight,
+            np.flatnonzero(~self.held | self.plenty),
+        )
 
     def _variables(self, columns: np.ndarray) -> np.ndarray:
         """Return the cortex's variables that are made of these columns alone."""
         return np.flatnonzero(~np.delete(self.cortex.matrix, columns, axis=0).any(axis=0))
 
-    def _linear_models(self, gram: np.ndarray) -> np.ndarray:
+    def _linear_models(self) -> np.ndarray:
         """Return a column for each lead: a constant, then slopes on all the cortex's variables."""
-        Y = self.band.Y
-        linear = np.zeros((1 + len(gram), Y.shape[1]))
-        linear[0] = Y.mean(axis=0)
-        moments = self.z.T @ (Y - linear[0]) / len(Y)
+        Y, matrix = self.band.Y, self.cortex.matrix
+        gram = block_diag(1.0, matrix.T @ self.covariance @ matrix) * len(Y)
+        linear = np.zeros((len(gram), Y.shape[1]))
+        linear[0] = np.nanmean(Y, axis=0)
+        moments = np.pad(self.z.T @ np.nan_to_num(Y - linear[0]), [(1, 0), (0, 0)])
         for at, own in enumerate(map(self._variables, self.band.columns)):
-            linear[1 + own, at] = np.linalg.lstsq(gram[np.ix_(own, own)], moments[own, at])[0]
+            lost = np.insert(self.z[np.ix_(self.missing[at], own)], 0, 1.0, axis=1)
+            own = np.append(0, 1 + own)
+            equations = gram[np.ix_(own, own)] - lost.T @ lost
+            linear[own, at] += np.linalg.lstsq(equations, moments[own, at], _DEPENDENT)[0]
         return linear
 
     def solve(
         self,
         premises: Premises,
-        ridge: float | None,
+        ridge: Callable[[int, list[WideSystem]], float | None] | float | None,
         *,
-        also: np.ndarray | None = None,
+        thalamus: bool = False,
         errors: np.ndarray | None = None,
     ) -> Solved:
-        """Fit each lead's consequents, on its own columns and those in ``also``.
+        """Fit each lead's consequents, under premises on the `visible` columns.
 
-        With ``errors`` as (row, lead), the systems forecast those, and have no linear model.
+        ``ridge`` may be a function of the lead and the systems before it. With ``errors`` as
+        (row, lead), the systems forecast those, and have no linear model.
         """
         residuals = self.residuals if errors is None else errors
         linear = self.linear if errors is None else np.zeros_like(self.linear)
         scales = np.array([spread(column) for column in residuals.T])
-        solved = Solved([], *rule_inputs(premises, self.band.X), [], [])
+        matrix = np.zeros((len(self.mean), premises.scaling.matrix.shape[1]))
+        matrix[self.visible] = premises.scaling.matrix
+        premises = replace(premises, scaling=Affine(self.mean, matrix))
+        solved = Solved([], *rule_inputs(premises, self.band.X), [], [], [])
         sums = self._sums(solved, residuals / scales)
         n_terms = premises.n_rules * solved.projections.shape[1]
         for at, columns in enumerate(self.band.columns):
-            columns = columns if also is None else np.append(columns, also)
+            columns = np.append(columns, self.extremes) if thalamus else columns
             own = self._variables(columns)
             used, target = np.append(np.arange(n_terms + 1), n_terms + 1 + own), at - len(scales)
-            grams = sums.take(used, axis=1).take(used, axis=2)
+            grams = sums.take(used, axis=1).take(used, axis=2) - self._lost(solved, at, own)
             folds = Equations(grams, sums[:, used, target], sums[:, target, target])
-            held = folds.only(held_fold(len(residuals)))
             solution = solve_folds(
                 folds,
-                folds if self.plenty else held,
+                folds if self.plenty else folds.only(held_fold(len(residuals))),
                 len(residuals),
                 lambda k, rules=used < n_terms: np.diag(np.where(rules, k, min(k, FREE))),  # type: ignore[misc]
-                ridge,
+                ridge(self.band.leads[at], solved.systems) if callable(ridge) else ridge,
                 solved.systems[-1].ridge if at else None,
             )
-            gram, root = solution.factor @ solution.factor.T, inverse_root(solution.factor)
+            root = inverse_root(solution.factor)
             solved.used.append(used)
-            solved.without_held.append(
-                np.linalg.solve(gram - held.gram[0], gram @ solution.theta - held.moment[0])
+            solved.left_out.append(left_out(solution.theta, root, folds))
+            linear_part = Equations(
+                grams[:, n_terms:, n_terms:], folds.moment[:, n_terms:], folds.square
             )
-            scaling = Affine(premises.scaling.origin[columns], premises.scaling.matrix[columns])
+            solved.linear_left_out.append(linear_left_out(linear_part))
+            targets = np.delete(self.band.Y[:, at], self.missing[at])
             system = WideSystem(
                 Affine(self.cortex.origin[columns], self.cortex.matrix[np.ix_(columns, own)]),
-                replace(premises, scaling=scaling),
+                replace(premises, scaling=Affine(self.mean[columns], matrix[columns])),
                 linear[np.append(0, 1 + own), at],
                 scales[at],
                 solution.theta,
                 solution.theta,
                 root,
-                *online_limits(root, residuals[:, at], self.band.Y[:, at]),
+                *online_limits(root, residuals[:, at], targets),
                 solution.ridge,
                 [solution.error],
             )
@@ -144,22 +181,30 @@ class WideFit:
             sums[fold] += matrix.T @ matrix
         return sums
 
+    def _lost(self, solved: Solved, at: int, own: np.ndarray) -> np.ndarray | float:
+        """Return each fold's products over the rows whose target a lead lacks."""
+        if len(rows := self.missing[at]) == 0:
+            return 0.0
+        matrix = design(solved.strengths[rows], solved.projections[rows], self.z[np.ix_(rows, own)])
+        parts = (matrix[self.folds[rows] == fold] for fold in range(N_FOLDS))
+        return np.array([part.T @ part for part in parts])
+
     def corrections(self, solved: Solved) -> tuple[np.ndarray, np.ndarray]:
         """Return what the systems add to their linear models, as (row, lead).
 
-        In the second array, the held rows get consequents that have not seen them.
+        In the second array, each row gets consequents that have not seen its fold.
         """
         n_terms = solved.strengths.shape[1] * solved.projections.shape[1]
-        theta = np.zeros((2, n_terms + len(self.linear), len(solved.systems)))
+        theta = np.zeros((N_FOLDS + 1, n_terms + len(self.linear), len(solved.systems)))
         for at, system in enumerate(solved.systems):
-            both = np.stack([system.consequents, solved.without_held[at]])
-            theta[:, :, at][:, solved.used[at]] = system.share * system.scale * both
-        fitted = np.empty(self.residuals.shape)
-        unseen = np.empty(self.residuals.shape)
-        for rows, _ in self.blocks:
+            each = np.vstack([solved.left_out[at], system.consequents])
+            each *= system.share - system.withheld
+            each[:-1, n_terms:] += system.withheld * solved.linear_left_out[at]
+            theta[:, :, at][:, solved.used[at]] = system.scale * each
+        fitted, unseen = np.empty((2, *self.residuals.shape))
+        for rows, fold in self.blocks:
             matrix = design(solved.strengths[rows], solved.projections[rows], self.z[rows])
-            fitted[rows] = matrix @ theta[0]
-            unseen[rows] = matrix @ theta[1] if self.held[rows.start] else fitted[rows]
+            fitted[rows], unseen[rows] = matrix @ theta[-1], matrix @ theta[fold]
         return fitted, unseen
 
 

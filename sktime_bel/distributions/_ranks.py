@@ -1,0 +1,58 @@
+"""How the leads go together: the ranks, at each lead, of errors that came from one origin."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from sktime_bel.state import Part
+
+#: How many joint outcomes stand for the dependence between leads, at most.
+MOST_PATHS = 2000
+
+
+def ranks_of(outcomes: np.ndarray) -> np.ndarray:
+    """Turn joint outcomes, as (path, lead), into each path's rank at each lead, as (lead, path)."""
+    return np.argsort(np.argsort(outcomes.T, axis=1, kind="stable"), axis=1).astype(np.uint16)
+
+
+@dataclass
+class Ranks(Part):
+    leads: np.ndarray
+    #: As (lead, path).
+    ranks: np.ndarray
+
+    @classmethod
+    def of(cls, leads: np.ndarray, errors: np.ndarray) -> Self:
+        """Keep the origins that have the most errors, given as (origin, lead) over their spread."""
+        seen = ~np.isnan(errors)
+        counts = seen.sum(axis=1)
+        rows = counts >= (np.median(counts[counts > 0]) if seen.any() else 0)
+        paths, seen = errors[rows], seen[rows]
+        # A lead without an error takes the nearest earlier one's, or else the path's first.
+        latest = np.maximum.accumulate(np.where(seen, np.arange(seen.shape[1]), -1), axis=1)
+        sources = np.where(latest < 0, seen.argmax(axis=1, keepdims=True), latest)
+        return cls(leads, ranks_of(np.take_along_axis(paths, sources, axis=1)))
+
+    def at(self, leads: np.ndarray) -> np.ndarray:
+        """Return the ranks at leads that are not past the last."""
+        return self.ranks[np.searchsorted(self.leads, leads)]
+
+    def continued(self, sizes: np.ndarray) -> Self:
+        """Go on past the last lead, given the errors' size at each lead from 1 on.
+
+        Each error is the one before it, faded, plus what is new. It fades as the last one had.
+        """
+        last, rng = self.leads[-1], np.random.default_rng(0)
+        scores = ndtri((self.ranks[-2:] + 0.5) / self.ranks.shape[1])
+        kept = np.minimum(sizes[last - 1 : -1] / sizes[last:], 1.0)
+        if len(scores) > 1 and scores.shape[1] > 2:
+            before = self.leads[-2]
+            fading = np.corrcoef(scores)[0, 1] * sizes[last - 1] / sizes[before - 1]
+            kept *= np.clip(fading, 0.0, 1.0) ** (1 / (last - before))
+        paths = [scores[-1]]
+        for share in kept:
+            paths.append(share * paths[-1] + np.sqrt(1 - share**2) * rng.normal(size=len(paths[0])))
+        leads = np.append(self.leads, np.arange(last + 1, len(sizes) + 1))
+        return type(self)(leads, np.concatenate([self.ranks, ranks_of(np.array(paths[1:]).T)]))
