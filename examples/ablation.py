@@ -1,4 +1,4 @@
-"""What each brain-like part adds, on the tasks of docs/results.md.
+"""What each brain-like part adds, by CRPS with RMSE in brackets, on the tasks of docs/results.md.
 
     python examples/ablation.py DATA
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from results import WIND, leaderboard
+from results import WIND, markdown
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.decomposition import PCA
 from sklearn.linear_model import SGDRegressor
@@ -19,15 +19,35 @@ from sklearn.preprocessing import StandardScaler
 
 from sktime_bel import WindowForecaster
 from sktime_bel.benchmark import make_tasks, run
-from sktime_bel.regressors import BELFISRegressor
+from sktime_bel.regressors import BELFISRegressor, MixtureLearner
 
 
-class WithoutCM(BELFISRegressor):
-    """The amygdala's first response plus the orbitofrontal correction."""
+class AsInThePaper(BELFISRegressor):
+    """BL, MO and CM for each lead, fitted by squared error."""
 
-    def predict(self, X):
-        parts = self.predict_components(X)
-        return parts["r_a"] + parts["r_o"]
+    def amygdala(self):
+        return None
+
+
+class WithoutMO(BELFISRegressor):
+    """BL for all leads, with the small error model that any regressor gets."""
+
+    def orbitofrontal(self):
+        return MixtureLearner()
+
+
+class WithoutCorrection(BELFISRegressor):
+    """MO learns the spread and the shape of BL's errors, and not their mean."""
+
+    def orbitofrontal(self):
+        return replace(super().orbitofrontal(), corrects=False)
+
+
+class WithoutBL(BELFISRegressor):
+    """MO learns the errors of least squares, as the network does."""
+
+    def amygdala(self):
+        return super().amygdala().set_params(n_rules=1, n_directions=1, max_iter=0, ridge=1e12)
 
 
 class LeastMeanSquares(RegressorMixin, BaseEstimator):
@@ -58,8 +78,12 @@ def with_context(regressor):
 FUZZY = {
     "The linear model": "AR",
     "One ANFIS": "ANFIS",
-    "BL + MO": with_context(WithoutCM()),
-    "With CM: BELFIS": "BELFIS",
+    "BL + MO + CM, by squared error": with_context(AsInThePaper()),
+    "BL": with_context(WithoutMO()),
+    "BL + MO's spread": with_context(WithoutCorrection()),
+    "MO on the linear model": with_context(WithoutBL()),
+    "A network on the linear model": "Network",
+    "BL + MO: BELFIS": "BELFIS",
     "With REW: BELRFS": "BELRFS",
 }
 LINEAR = {"DBEL": "DBEL", "Least mean squares": with_context(LeastMeanSquares())}
@@ -70,7 +94,13 @@ def main(folder):
     dst, ae, kp = make_tasks(years, target=["dst", "ae", "kp"], inputs=WIND, test_start="2012")
     tasks = [replace(dst, leads=(1, 6)), ae, kp, replace(make_tasks(["kp"])[0], name="kp alone")]
     for models in (FUZZY, LINEAR):
-        leaderboard("ablation", run(tasks, models), digits=5)
+        scores = run(tasks, models).scores
+        scores["column"] = scores["task"] + ", lead " + scores["lead"].astype(str)
+        best = scores["crps"] == scores.groupby("column")["crps"].transform("min")
+        marks, text = np.where(best, "**", ""), scores[["crps", "rmse"]].map("{:#.4g}".format)
+        scores["cell"] = marks + text["crps"] + marks + " (" + text["rmse"] + ")"
+        table = scores.pivot(index="model", columns="column", values="cell")
+        markdown("ablation", table.loc[list(models), scores["column"].unique()])
 
 
 if __name__ == "__main__":

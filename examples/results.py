@@ -32,11 +32,12 @@ def markdown(title, table):
 
 
 def leaderboard(title, results, score="rmse", digits=4):
-    """A column for each task and lead: the best in bold, and a tie with it in italics."""
+    """A column for each task and lead: the best in bold, a tie in italics, CRPS in brackets."""
     scores = results.scores.dropna(subset=score)
     marks = scores["verdict"].map({"best": "**", "tie": "*", "unclear": "*"}).fillna("")
+    first, crps = (scores[k].map(lambda v: f"{v:#.{digits}g}".rstrip(".")) for k in (score, "crps"))
     scores = scores.assign(
-        cell=marks + scores[score].map(lambda v: f"{v:#.{digits}g}".rstrip(".")) + marks,
+        cell=marks + first + marks + (" (" + crps + ")").where(scores["crps"].notna(), ""),
         column=scores["task"] + ", lead " + scores["lead"].astype(str),
     )
     table = scores.pivot(index="model", columns="column", values="cell")
@@ -65,6 +66,9 @@ def storms(task, results):
         column = {
             "90% interval covers, all hours": covered.mean(),
             "90% interval covers, storm at the origin": covered[now <= level].mean(),
+            f"The same, from the {(now < -150).sum()} origins below -150 nT": covered[
+                now < -150
+            ].mean(),
             "Brier skill against climatology": metrics.brier_skill(
                 t.y_true, t.probability, level, side
             ),
