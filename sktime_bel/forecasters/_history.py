@@ -110,8 +110,8 @@ class History(Part):
         longer = self._on(timegrid.extend(self.index, times[-1]))
         # The rows between those steps are not needed, but help to fill a NaN.
         positions = X.index.get_indexer(longer.index[len(self.index) :])
-        at = np.ix_(len(self.index) + np.flatnonzero(positions >= 0), columns)
-        longer.rows.values[at] = timegrid.numbers(X.iloc[positions[positions >= 0]], "X")
+        rows = len(self.index) + np.flatnonzero(positions >= 0)[:, None]
+        longer.rows.values[rows, columns] = timegrid.numbers(X.iloc[positions[positions >= 0]], "X")
         return longer
 
     def supposing(self, X: pd.DataFrame) -> Self:

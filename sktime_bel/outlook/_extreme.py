@@ -14,7 +14,7 @@ from sktime_bel.quantities import quantity
 # In months. An extreme outdoes so many before it, and a path may have its own so far from the
 # forecast's. One within the last few of the horizon may not be one.
 _AROUND, _EDGE = 36, 6
-# Each lead has a model of its own, so a path is rougher than a 13-month mean can be.
+# Each lead is drawn from its own distribution, so a path is rougher than a 13-month mean.
 _EVENED_OVER = 7
 _N_PATHS = 2000
 
