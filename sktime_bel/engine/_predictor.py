@@ -73,6 +73,12 @@ class Predictor(Part):
         """Whether the head's forecast is a first response, to which its mean error is added."""
         return self.errors is not None and self.errors.corrects
 
+    @property
+    def lookback(self) -> int:
+        """How many rows before an origin a forecast needs. A reward needs some earlier origins."""
+        rewarded = self.errors is not None and self.errors.reward_unit is not None
+        return self.layout.lookback + MEMORY * rewarded
+
     def reward(self, rows: Rows, unit: float) -> np.ndarray:
         """Return BELRFS's reward as (origin, 1), from the response's latest errors at lead 1."""
         frame, one, errors = rows.frame, np.array([1]), []

@@ -93,7 +93,7 @@ class Reduction(Part):
     ) -> list[Frame]:
         """Return each predictor's frame, by default of the kept rows."""
         members = members or [state.screened() for state in self.states]
-        gap = max(horizon, *(max(p.layout.lookback, *p.head.models) for p in self.predictors)) + 1
+        gap = max(horizon, *(max(p.lookback, *p.head.models) for p in self.predictors)) + 1
         panel = Panel(members, gap, shifts)
         return [
             Frame(predictor.layout, panel, [member.state.contexts[at] for member in members])
@@ -114,7 +114,7 @@ class Reduction(Part):
         return list(map(fresh_examples, self.predictors, frames, self.frames()))
 
     def _keeping(self, members: Sequence[Screened]) -> Self:
-        needed = max(p.layout.lookback + 1 + max(p.head.models) for p in self.predictors)
+        needed = max(p.lookback + 1 + max(p.head.models) for p in self.predictors)
         step = self.step
         n_rows = needed + (self.longest_delay or Hours.LATE.steps(step))
         states = []

@@ -91,7 +91,9 @@ def test_intervals_grow_and_cover_at_every_lead_that_was_asked_for(n, kind):
     first, _, last = np.median(widths, axis=0)
     assert 3 < first < 3.6 + 40 / n  # It is 3.3 for one who knows the process.
     if n == 300:
-        assert last / first == pytest.approx(40**0.5 if kind == "walk" else 1.3, rel=0.3)
+        # A walk's interval also allows for the swings that 300 values cannot show.
+        expected = 40**0.5 * (1 + 40 / n) ** 2 if kind == "walk" else 1.3
+        assert last / first == pytest.approx(expected, rel=0.3)
 
 
 def test_too_few_errors_are_called_too_short():

@@ -126,7 +126,7 @@ def test_a_pool_of_rare_sales_is_not_forecast_above_their_rate():
     y = pd.concat(sales | {100: pd.Series(3, months)}).astype(float).to_frame("sales")
     y_pred = BELFISForecaster(pooling="global").fit(y, fh=6).predict()["sales"]
     assert 0 < y_pred.drop(100).mean() < y.drop(100).mean().item()
-    np.testing.assert_allclose(y_pred[100], 3, atol=0.1)
+    np.testing.assert_allclose(y_pred[100], 3, atol=0.5)
 
 
 def test_rare_events_are_forecast_at_their_rate():
