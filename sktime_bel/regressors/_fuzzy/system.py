@@ -11,7 +11,6 @@ from sktime_bel.regressors._fuzzy.least_squares import (
     MAX_CONSEQUENTS,
     Equations,
     Rows,
-    fold_of,
     left_out,
     linear_left_out,
     solve,
@@ -172,7 +171,10 @@ class FuzzySystem(Part):
         # What the rules withhold is left to a linear model, which must not see the fold either.
         linear = self.withheld * linear_left_out(Equations(*sums, folds.square))[:, None]
         by_fold = (1 - self.withheld) * thetas.reshape(-1, *self.consequents.shape) + linear
-        return replace(self, consequents=by_fold[fold_of(len(y))], withheld=0.0).predict(X)
+        forecasts = np.empty(len(y))
+        for own, consequents in zip(rows.folds, by_fold, strict=True):
+            forecasts[own] = replace(self, consequents=consequents, withheld=0.0).predict(X[own])
+        return forecasts
 
     def absorb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the system with these rows added to its least squares, all at once."""
