@@ -3,7 +3,7 @@
 from sktime_bel.distributions._distribution import Distribution
 from sktime_bel.distributions._events import N_CASES, jump_cases, with_events
 from sktime_bel.distributions._ranks import MOST_PATHS, Ranks, ranks_of
-from sktime_bel.distributions._shapes import LOG_ODDS, Mixture, Tabulated
+from sktime_bel.distributions._shapes import LOG_ODDS, Mixture, Tabulated, student_factor
 from sktime_bel.distributions._support import Support
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "Tabulated",
     "jump_cases",
     "ranks_of",
+    "student_factor",
     "with_events",
 ]

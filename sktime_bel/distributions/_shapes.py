@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri, stdtrit
 
 from sktime_bel.kernels import mixture
 from sktime_bel.kernels.mixture import LOGISTIC_DEVIATION
 
 #: The log-odds at which quantiles are tabulated: 1 in 60,000 at either end.
 LOG_ODDS = np.linspace(-11, 11, 221)
+
+
+def student_factor(freedom: Any) -> Any:
+    """Return how much wider a 90% interval is if its size rests on so few degrees of freedom."""
+    return stdtrit(freedom, 0.95) / ndtri(0.95)
 
 
 @dataclass

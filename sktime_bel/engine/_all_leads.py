@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,12 @@ import numpy as np
 from sktime_bel.engine._error_fitting import HeldOut
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._rows import sample
-from sktime_bel.engine._training import Training
+from sktime_bel.engine._training import MOST_IN_BAND, Training
 from sktime_bel.engine._weights import anchor_weights
 from sktime_bel.regressors import MEMORY, MixtureLearner, reward_of
 
 # Neighbouring rows say much the same, so more than these teach little. They are held in memory.
-_MOST_ROWS, _MOST_IN_BAND = 400_000, 24
+_MOST_ROWS = 400_000
 
 
 @dataclass
@@ -27,7 +28,7 @@ class AllLeadsTraining(Training):
     #: The amygdala's held-out answers at the knots, once its job has run.
     answers: np.ndarray = field(default_factory=lambda: np.empty(0))
 
-    @property
+    @cached_property
     def _origins(self) -> np.ndarray:
         return sample(self.frame.served(), _MOST_ROWS)
 
@@ -36,9 +37,8 @@ class AllLeadsTraining(Training):
 
     def _fit(self) -> dict[int, Any]:
         leads = list(dict.fromkeys([*self.knots, *self.more, *self.examples]))
-        origins = self._origins
-        firsts = range(0, len(leads), _MOST_IN_BAND)
-        bands = (self.band(leads[first : first + _MOST_IN_BAND], origins) for first in firsts)
+        firsts = range(0, len(leads), MOST_IN_BAND)
+        bands = (self.band(leads[first : first + MOST_IN_BAND], self._origins) for first in firsts)
         amygdala = self.regressor.amygdala().set_params(n_lags=self.frame.layout.length)
         models, self.answers = amygdala.fit_leads(bands, self.knots)
         return models

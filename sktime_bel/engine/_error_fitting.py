@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
-from sktime_bel.distributions import Support
+from sktime_bel.distributions import Support, student_factor
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import ErrorModel, errors_at_bounds
 from sktime_bel.engine._features import Features, Standardiser
@@ -27,7 +26,7 @@ _ON_BOUND = 0.01
 _FAR = 30.0  # In deviations.
 # A normal error's deviation, over its mean size.
 _DEVIATION = np.sqrt(np.pi / 2)
-_ROWS_FOR_SIZES, _BLOCK = 20_000, 4096
+_SOME_ROWS, _BLOCK = 5000, 4096
 
 
 @dataclass
@@ -108,7 +107,7 @@ def fit_errors(
     model = ErrorModel(features, *standard, members, knots, sizes, squares, slopes, sides)
     model.corrects, model.reward_unit = learner.corrects, held.reward_unit
     if learner.corrects and not sides:  # The usual error is what the correction leaves.
-        some = sample(np.arange(len(errors)), _ROWS_FOR_SIZES // 4)
+        some = sample(np.arange(len(errors)), _SOME_ROWS)
         before = np.nan_to_num(errors[some])
         after = np.nan_to_num(errors[some] - model.mean(x[some], own[some], knots))
         model.mean_squares *= (after**2).sum(axis=0) / np.maximum((before**2).sum(axis=0), 1e-300)
@@ -182,13 +181,13 @@ def _with_theory(
     """
     sound = np.maximum.accumulate(np.where(evidence >= _SOUND, np.arange(len(sizes)), 0))
     theory, own = sizes[sound] * growth / growth[sound], _own_weight(evidence)
-    student = stdtrit(np.maximum(evidence[sound] - 1, 3.0), 0.95) / ndtri(0.95)
+    student = student_factor(np.maximum(evidence[sound] - 1, 3.0))
     return own * sizes + (1 - own) * theory, student
 
 
 def _sensitivity(row_model: RowModel, shared: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
     """Return how each knot's forecasts follow each column, and so what a gap in it costs them."""
-    some, slopes = sample(np.arange(len(shared)), _ROWS_FOR_SIZES // 4), []
+    some, slopes = sample(np.arange(len(shared)), _SOME_ROWS), []
     z = row_model.row.standardised(shared[some])
     for own in forecasts[some].T:
         seen = ~np.isnan(own)

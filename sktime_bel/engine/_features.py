@@ -41,7 +41,7 @@ class Standardiser(Part):
     def fit(cls, features: np.ndarray) -> Self:
         features = features.reshape(-1, features.shape[-1])
         low, high = np.fmin.reduce(features), np.fmax.reduce(features)
-        some = np.nan_to_num(features[:: 1 + len(features) // 20_000 // 2 * 2])
+        some = np.nan_to_num(features[:: 1 + len(features) // _ENOUGH_ROWS // 2 * 2])
         deviation, margin = np.maximum(some.std(axis=0), _LEAST_DEVIATION), _MARGIN * (high - low)
         return cls(some.mean(axis=0), deviation, low - margin, high + margin)
 
@@ -104,7 +104,8 @@ class Features(Part):
         if lost.any() and not as_they_stand:
             gaps = frame.layout.windows(lost)
             level, moves = gaps[:, :, -1], [gaps.any(axis=2), gaps[:, :1, -2:].any(axis=2)]
-            unknown = np.column_stack([np.zeros_like(level), level, *moves, running < -1])
+            never = np.zeros(running.shape, dtype=bool)
+            unknown = np.column_stack([np.zeros_like(level), level, *moves, never])
             estimate = np.where(unknown, np.nan, state)
             self.filler.fill(estimate)
             state = np.maximum(estimate, state)

@@ -54,7 +54,7 @@ class Gaussian(Part):
         return type(self)(self.mean[at], self.deviation[at], precision, low, high, self.n_rows)
 
     def standardised(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
+        return self.per_column(rows - self.mean)
 
     def per_column(self, slopes: np.ndarray) -> np.ndarray:
         """Turn slopes on the standardised columns into those on the columns."""

@@ -204,12 +204,13 @@ class Head(Part):
         Yield each step with its linear forecast.
         """
         layout, shared, first = rows.frame.layout, rows.shared, self.models[1]
+        by_lead = self.by_lead
         moved = np.zeros(len(shared))  # How far the anchor's level has gone along the way.
         for lead, response in enumerate(dynamics.responses(), 1):
             X = rows.for_lead(lead, shared)
             following = dynamics.step(X)
             linear = moved + following[:, -1] - rows.rise(lead)
-            if lead in self.by_lead:
+            if lead in by_lead:
                 step = self._direct(rows, lead)
             else:
                 y_pred = np.ravel(first.predict(X)) if lead <= self.own_steps else linear
@@ -229,9 +230,10 @@ class Head(Part):
     def _ramped(self, steps: Iterator[tuple[Step, np.ndarray]]) -> Iterator[Step]:
         """Spread what each model puts right over the leads since the last one, which have none."""
         waiting: list[Step] = []
-        last = max(self.by_lead)
+        by_lead = self.by_lead
+        last = max(by_lead)
         for lead, (step, linear) in enumerate(steps, 1):
-            if lead < last and lead not in self.by_lead:
+            if lead < last and lead not in by_lead:
                 waiting.append(step)
                 continue
             for k, earlier in enumerate(waiting, 1):

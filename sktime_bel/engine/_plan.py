@@ -82,9 +82,7 @@ class Plan:
 
     def ranked_leads(self, n_rows: int) -> np.ndarray:
         """Return the leads of which it is measured how they go together."""
-        if self.strategy == "direct":
-            return np.array(self.leads)
-        return np.arange(1, min(np.clip(self.horizon, _USUAL_HORIZON, _MOST_MODELS), n_rows) + 1)
+        return self.weighed_leads[: None if self.strategy == "direct" else n_rows]
 
     def knots(self, n_rows: int) -> np.ndarray:
         """Return the leads at which the errors of a model for each lead are learned."""

@@ -69,7 +69,7 @@ class Reduction(Part):
         """For how many steps a nowcast draws on the last observation; 0 if there is none."""
         return Hours.CARRIED.steps(self.step) if self.nowcasts else 0
 
-    def without_errors(self) -> Self:
+    def without_intervals(self) -> Self:
         """Return the reduction without intervals, so that a nowcast does no work for them."""
         predictors = [
             replace(p, errors=p.errors and replace(p.errors, ranks=None)) for p in self.predictors

@@ -18,7 +18,7 @@ from sktime_bel.protocols import FitsBands, offers
 from sktime_bel.regressors import Affine, Band
 
 # A band reaches to so many times its first lead: leads further apart need other directions.
-_BAND_RATIO, _MOST_IN_BAND = 8, 24
+_BAND_RATIO, MOST_IN_BAND = 8, 24
 # A lead joins a band only if each lead keeps this share of its examples.
 _KEPT = 0.9
 _JITTER = 0.05  # In mean steps of the series.
@@ -155,7 +155,7 @@ class Training:
                 leads, common = bands[-1]
                 common = common[np.isin(common, origins, kind="table")]
                 most = max(len(origins), len(self.examples[leads[0]]))
-                near = lead <= _BAND_RATIO * leads[0] and len(leads) < _MOST_IN_BAND
+                near = lead <= _BAND_RATIO * leads[0] and len(leads) < MOST_IN_BAND
                 if near and len(common) >= _KEPT * most:
                     bands[-1] = ([*leads, lead], common)
                     continue

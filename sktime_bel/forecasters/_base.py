@@ -247,7 +247,7 @@ class BaseWindowForecaster(ReadableForecaster):
         asked["side"], fitted = check_side(side, self.known_as_), self._fitted
         probable = not (coverage is None and threshold is None and alpha is None)
         if not probable:
-            fitted = replace(fitted, reduction=fitted.reduction.without_errors())
+            fitted = replace(fitted, reduction=fitted.reduction.without_intervals())
         request = Request(
             _settings.steps_for(leads, within), learn=update_params, delay=target_delay
         )

@@ -6,11 +6,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.distributions import MOST_PATHS, Distribution, Mixture, Support, ranks_of
+from sktime_bel.distributions import (
+    MOST_PATHS,
+    Distribution,
+    Mixture,
+    Support,
+    ranks_of,
+    student_factor,
+)
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds
@@ -62,9 +68,7 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         y = rows.dropna().to_numpy()
         last = y[-1] if len(y) else np.nan
         steps = np.append(np.diff(y), _FIRST_STEP * last)
-        # So few steps hardly tell their size, which Student's wider interval allows for.
-        unsure = stdtrit(1 + len(steps), 0.95) / ndtri(0.95)
-        spread = unsure * np.sqrt(np.mean(steps**2) * leads)[None]
+        spread = student_factor(1 + len(steps)) * np.sqrt(np.mean(steps**2) * leads)[None]
         walks = np.random.default_rng(0).normal(size=(MOST_PATHS, leads.max())).cumsum(axis=1)
         support = Support(*check_bounds(getattr(self.forecaster, "bounds", None)))
         errors, ranks = Mixture.single(spread.shape), [ranks_of(walks[:, leads - 1])]

@@ -34,6 +34,12 @@ def relayed(s: np.ndarray, n_lags: int, thalamus: str) -> np.ndarray:
     return np.column_stack([s, *(extreme(pick, s[:, :n_lags]) for pick in picks)])
 
 
+def format_basolateral(system: System, names: list[str], thalamus: str) -> str:
+    """Write BL's rules, given the names of the window's columns."""
+    extremes = [f"{pick}(lags)" for pick in thalamus.split("_")]
+    return f"Basolateral amygdala (BL)\n{format_rules(system, names + extremes, 'r_a')}"
+
+
 class BasolateralRegressor(FuzzyRegressor):
     """BL at one lead of a forecaster whose leads share their premises.
 
@@ -164,9 +170,7 @@ class BasolateralRegressor(FuzzyRegressor):
 
     def format_rules(self, feature_names: Sequence[str] | None = None, target: str = "y") -> str:
         """Return the rules as if-then text, in the units of the data."""
-        extremes = [f"{pick}(lags)" for pick in self.thalamus.split("_")]
-        rules = format_rules(self.system_, self._names(feature_names) + extremes, "r_a")
-        return f"Basolateral amygdala (BL)\n{rules}"
+        return format_basolateral(self.system_, self._names(feature_names), self.thalamus)
 
 
 def _withheld(lead: int, knots: list[int], systems: Sequence[System]) -> float:

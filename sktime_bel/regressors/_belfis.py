@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sktime_bel._threads import one_thread
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import all_or_nothing, check_stops
-from sktime_bel.regressors._basolateral import BasolateralRegressor, relayed
+from sktime_bel.regressors._basolateral import BasolateralRegressor, format_basolateral, relayed
 from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.summary import Rule
@@ -298,11 +298,9 @@ forgetting, n_lags, random_state
     def format_rules(self, feature_names: Sequence[str] | None = None, target: str = "y") -> str:
         """Return the rules of BL, MO and CM as if-then text, in the units of the data."""
         names = self._names(feature_names)
-        extremes = [f"{pick}(lags)" for pick in self.thalamus.split("_")]
         return "\n".join(
             [
-                "Basolateral amygdala (BL)",
-                format_rules(self.basolateral_, names + extremes, "r_a"),
+                format_basolateral(self.basolateral_, names, self.thalamus),
                 "\nMedial orbitofrontal cortex (MO)",
                 format_rules(self.medial_orbitofrontal_, names, "r_o"),
                 f"\nCentromedial amygdala (CM): {target} = r_a + r_o + correction",

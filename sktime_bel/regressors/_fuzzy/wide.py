@@ -95,7 +95,7 @@ class WideSystem(Part):
         information = np.linalg.inv(self.root)[:, -len(self.linear) :]
         return replace(self, root=inverse_root(np.linalg.cholesky(information.T @ information)))
 
-    def _output(self, matrix: np.ndarray, correction: np.ndarray | float) -> np.ndarray:
+    def _output(self, matrix: np.ndarray, correction: np.ndarray) -> np.ndarray:
         correction = self.share * correction - self.withheld * (matrix @ self.anchor)
         return matrix[:, -len(self.linear) :] @ self.linear + self.scale * correction
 

@@ -115,8 +115,8 @@ class MixtureLearner:
             at for _ in range(1 + n_steps // len(batches)) for at in rng.permutation(len(batches))
         ]
         importance = errors.importance
-        # Errors that are closer together than their lead overlap, and count as one.
         crowding = 1 + _CROWDED * errors.x.shape[1] / len(rows)
+        # Errors that are closer together than their lead overlap, and count as one.
         prior = _joined(_prior(model, importance * errors.leads / len(rows), crowding))
 
         # The model's arrays become views of one, which Adam moves in place.
