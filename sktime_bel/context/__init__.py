@@ -5,8 +5,9 @@ Give a forecaster a list of pieces as ``context``. A setting left at None is wor
 
 from sktime_bel.context._activity import OF_INPUTS as OF_INPUTS
 from sktime_bel.context._activity import OF_TARGET as OF_TARGET
+from sktime_bel.context._anchor import Anchor
 from sktime_bel.context._calendar import CYCLES, Calendar
-from sktime_bel.context._context import TRANSFORMS, Context
+from sktime_bel.context._context import TRANSFORMS, Context, Run
 from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail, part_names, parts_of, without_parts
@@ -17,13 +18,14 @@ from sktime_bel.context._piece import Piece, Stretch, Tap
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
-from sktime_bel.context._trend import Trend
+from sktime_bel.context._trend import Trend, rise
 from sktime_bel.context._window import Window
 
 __all__ = [
     "CYCLES",
     "FEWEST_TURNS",
     "TRANSFORMS",
+    "Anchor",
     "Calendar",
     "Column",
     "Context",
@@ -34,6 +36,7 @@ __all__ = [
     "Memory",
     "Piece",
     "Recurrence",
+    "Run",
     "Scale",
     "Season",
     "Stretch",
@@ -43,5 +46,6 @@ __all__ = [
     "find_periods",
     "part_names",
     "parts_of",
+    "rise",
     "without_parts",
 ]

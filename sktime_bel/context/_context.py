@@ -2,20 +2,31 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from sktime_bel.context._activity import Activity, InputActivity
+from sktime_bel.context._anchor import Anchor
+from sktime_bel.context._anchor_fitting import fit_anchor
 from sktime_bel.context._piece import Piece, Stretch
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
+from sktime_bel.kernels.anchor import T_VALUE
 from sktime_bel.state import Part
 
 _Kind = TypeVar("_Kind", bound=Piece)
 #: The pieces that change the target itself, in the order in which they do.
 TRANSFORMS = (Scale, Season, Trend)
+
+
+class Run(NamedTuple):
+    #: The target as a model sees it, and then the pieces' tracks.
+    tracks: list[np.ndarray]
+    after: "Context"
+    #: The anchor's own tracks.
+    anchor: np.ndarray | None
 
 
 @dataclass
@@ -27,6 +38,15 @@ class Context(Part):
     pieces: list[Piece] | None
     #: Each running piece's state before the first row that the forecaster keeps.
     states: list[np.ndarray]
+    #: None without a `Season` and a `Trend`.
+    anchor: Anchor | None = None
+
+    @classmethod
+    def of(cls, sources: list[int], names: list[Hashable], pieces: list[Piece] | None) -> Self:
+        """Return the context of settled pieces, without state and with an anchor that stands."""
+        found = cls(sources, names, pieces, [])
+        season, trend = found.find(Season), found.find(Trend)
+        return replace(found, anchor=Anchor.of(season, trend)) if season or trend else found
 
     @property
     def running(self) -> list[Piece]:
@@ -37,46 +57,52 @@ class Context(Part):
     def find(self, kind: type[_Kind]) -> _Kind | None:
         return next((piece for piece in self.pieces or [] if isinstance(piece, kind)), None)
 
-    def terms(self, steps: np.ndarray) -> tuple[Any, Any]:
-        """Return the term and factor that bring a model's values at these steps onto the scale."""
-        term, factor = (self.find(Season) or Season()).at(steps)
-        if trend := self.find(Trend):
-            return term + factor * trend.mean, factor * trend.unit
-        return term, factor
+    def scaled(self, series: Stretch) -> Stretch:
+        """Return the series with its target on any `Scale`."""
+        if (scale := self.find(Scale)) is None:
+            return series
+        values = series.values.copy(order="K")
+        values[:, 0] = scale.forward(values[:, 0])
+        return replace(series, values=values)
+
+    def fitted(self, series: Stretch, known: list[int]) -> Self:
+        """Return the context before a series' first row, with any anchor fitted to the series."""
+        trend = self.find(Trend)
+        if trend is None or trend.fixed:
+            return self.restarted(series)
+        anchor = fit_anchor(self.find(Season), trend, self.scaled(series), known)
+        return replace(self, anchor=anchor).restarted(series)
 
     def seen(self, series: Stretch) -> Stretch:
-        """Return the series as the pieces see it: its sources, with the target as a model does."""
-        values = series.values.T[self.sources].T
-        if scale := self.find(Scale):
-            values[:, 0] = scale.forward(values[:, 0])
-        if self.find(Season) or self.find(Trend):
-            term, factor = self.terms(series.start + np.arange(len(values)))
-            values[:, 0] = (values[:, 0] - term) / factor
-        return replace(series, values=values, names=self.names, unscaled=series.values[:, 0])
+        """Return the series as the pieces would see it if the anchor stood still."""
+        return self._seen(series, self.anchor and self.anchor.standing())[0]
+
+    def _seen(self, series: Stretch, anchor: Anchor | None) -> tuple[Stretch, Anchor | None]:
+        """Return the sources, with the target as a model sees it, and the anchor after them."""
+        scaled, tracks = self.scaled(series), None
+        values = scaled.values.T[self.sources].T
+        if anchor is not None:
+            tracks, anchor = anchor.run(scaled)
+            values[:, 0] = tracks[T_VALUE]
+        more = {"unscaled": series.values[:, 0], "anchor": tracks}
+        return replace(series, values=values, names=self.names, **more), anchor
 
     def restarted(self, series: Stretch) -> Self:
         """Return the context with its state begun anew at the first of these rows."""
-        seen = self.seen(series)
-        return replace(self, states=[piece.start(seen) for piece in self.running])
+        found = replace(self, anchor=self.anchor and self.anchor.restarted())
+        seen = found.seen(series)
+        return replace(found, states=[piece.start(seen) for piece in self.running])
 
-    def run(self, series: Stretch) -> tuple[list[np.ndarray], Self]:
-        """Return the pieces' tracks over the next rows, and the context after those.
-
-        The first track is the target. A piece that says it does not read that is not shown it.
-        """
-        seen, states = self.seen(series), [state.copy() for state in self.states]
+    def run(self, series: Stretch) -> Run:
+        """Run over the next rows. A piece that says it does not read the target is not shown it."""
+        (seen, anchor), states = self._seen(series, self.anchor), [s.copy() for s in self.states]
         tracks, hidden = [seen.values[:, 0]], seen
         if not all(piece.reads_target for piece in self.running):
-            hidden = replace(seen, values=seen.values.copy(order="K"), unscaled=None)
+            hidden = replace(seen, values=seen.values.copy(order="K"), unscaled=None, anchor=None)
             hidden.values[:, 0] = np.nan
         for piece, state in zip(self.running, states, strict=True):
             tracks += piece.tracks(seen if piece.reads_target else hidden, state)
-        return tracks, replace(self, states=states)
-
-    def anchor_variances(self, series: Stretch, n_steps: int) -> np.ndarray:
-        """Return the variance of the anchor's error from the last row, at each lead from 1 on."""
-        pairs = zip(self.running, self.run(series)[1].states, strict=True)
-        return next(p.variances(state, n_steps) for p, state in pairs if isinstance(p, Trend))
+        return Run(tracks, replace(self, states=states, anchor=anchor), seen.anchor)
 
 
 def settled(pieces: Sequence[Piece], series: Stretch, only_transforms: bool = False) -> list[Piece]:
@@ -87,7 +113,7 @@ def settled(pieces: Sequence[Piece], series: Stretch, only_transforms: bool = Fa
         if len(own) > 1:
             raise ValueError(f"A context can have one {kind.__name__} only.")
         for at in own:
-            so_far = Context([0], series.names[:1], list(done.values()), [])
+            so_far = Context.of([0], series.names[:1], list(done.values()))
             done[at] = pieces[at].settled(so_far.seen(series))
     return [
         done.get(at) or (piece if only_transforms else piece.settled(series))

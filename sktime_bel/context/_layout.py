@@ -83,7 +83,7 @@ class Layout(Part):
         bare = cls(length, windowed, list(known), sources, names, None, [], [])
         if pieces is not None:
             bare.pieces = settled(pieces, series)
-        return bare.with_columns(bare.start(series), series)
+        return bare.with_columns(Context.of(sources, names, bare.pieces).restarted(series), series)
 
     def with_columns(self, context: Context, series: Stretch) -> Self:
         """Return the layout with the columns that its windows and a series' pieces make."""
@@ -93,9 +93,10 @@ class Layout(Part):
             for lag in reversed(range(self.length))
         ]
         seen, first_tracks = context.seen(series), [len(self.windowed)]
+        first_row = context.seen(series.cut(0, 1))
         for piece, state in zip(context.pieces or [], context.states, strict=False):
             shared += [Column.of(t, piece, first_tracks[-1]) for t in piece.taps(seen, self.length)]
-            first_tracks.append(first_tracks[-1] + len(piece.tracks(seen.cut(0, 1), state.copy())))
+            first_tracks.append(first_tracks[-1] + len(piece.tracks(first_row, state.copy())))
         return replace(self, first_tracks=first_tracks, shared=shared)
 
     def start(self, series: Stretch) -> Context:
@@ -103,7 +104,7 @@ class Layout(Part):
         pieces = self.pieces
         if self.pooled and pieces:
             pieces = settled(pieces, series, only_transforms=True)
-        return Context(self.sources, self.source_names, pieces, []).restarted(series)
+        return Context.of(self.sources, self.source_names, pieces).fitted(series, self.known)
 
     @property
     def bare(self) -> bool:
@@ -114,6 +115,11 @@ class Layout(Part):
         """The first of the anchor's tracks, if there is an anchor."""
         pairs = zip(self.pieces or [], self.first_tracks, strict=False)
         return next((first for piece, first in pairs if isinstance(piece, Trend)), None)
+
+    @property
+    def follows(self) -> bool:
+        """Whether an anchor follows the level."""
+        return any(isinstance(piece, Trend) and not piece.fixed for piece in self.pieces or [])
 
     @cached_property
     def lookback(self) -> int:

@@ -30,6 +30,8 @@ class Stretch(Part):
     as_named: bool = True
     #: The target in its own unit, where column 0 holds it as a model sees it.
     unscaled: np.ndarray | None = None
+    #: The tracks of the anchor that has made it so, as `kernels.anchor` lays them out.
+    anchor: np.ndarray | None = None
 
     @property
     def quantity(self) -> Quantity:

@@ -5,10 +5,11 @@ from sktime_bel.engine._error_model import ErrorModel, NotCalibratedError
 from sktime_bel.engine._explanation import explained
 from sktime_bel.engine._features import Features, Standardiser
 from sktime_bel.engine._forecasts import Forecasts, Request
-from sktime_bel.engine._frame import Frame, Panel, whole_origins
+from sktime_bel.engine._frame import Frame, whole_origins
 from sktime_bel.engine._gaussian import Gaussian
 from sktime_bel.engine._head import Envelope, Head
 from sktime_bel.engine._limits import observations, open_limits
+from sktime_bel.engine._panel import Panel
 from sktime_bel.engine._plan import Plan, SeriesError, TooShortError
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._reduction import Reduction

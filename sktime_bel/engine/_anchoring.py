@@ -1,10 +1,9 @@
 """Whether a series needs its season and its trend taken out."""
 
-import warnings
-
 import numpy as np
 
-from sktime_bel.context import Piece, Season, Trend
+from sktime_bel.context import Layout, Piece, Season, Trend
+from sktime_bel.engine._evidence import left_out
 from sktime_bel.engine._frame import Frame
 from sktime_bel.regressors import Affine
 
@@ -14,12 +13,12 @@ SHORT = 150
 _EXAMPLES_PER_COLUMN = 8
 _N_PARTS = 8
 # A series wanders if the means of its parts hold this share of its variance. A random walk's hold
-# about 0.8. A short one gets the benefit of the doubt, since its regression is the weaker too.
-_WANDERING, _WANDERING_IF_SHORT = 0.5, 0.3
-# Dickey and Fuller's critical value at 5%.
-_RETURNING = -2.9
+# about 0.8.
+_WANDERING = 0.5
 # And it has a trend if those means lie this close to a line.
 _STRAIGHT = 0.9
+# A window does clearly better than the anchor if it leaves this share of its squared error.
+_CLEARLY_BETTER = 0.75
 # Least squares that leaves this share of the steps' variance has found the series' exact rule.
 _EXACT = 1e-8
 
@@ -30,13 +29,13 @@ def anchors(frame: Frame, periods: tuple[int, ...] | None) -> list[Piece]:
     few = len(origins) < _EXAMPLES_PER_COLUMN * (frame.layout.length + 1)
     if not periods and _is_exact(frame, origins):
         return []
-    solar, pieces, y = series.quantity.solar, list[Piece](), series.values[:, 0]
-    if periods is not None or not solar:
-        season = Season(periods).settled(series)
-        term, factor = season.at(series.start + np.arange(len(y)))
-        y, pieces = (y - term) / factor, [season] if season.periods else []
+    solar = series.quantity.solar
+    season = Season(periods).settled(series) if periods is not None or not solar else Season()
+    pieces: list[Piece] = [season] if season.periods else []
     # The Sun's indices come back to their range, however they look over a few turns or years.
-    return [*pieces, Trend()] if few or (not solar and _wanders(y[~np.isnan(y)])) else pieces
+    if few or (not solar and (pieces or frame.layout.known or not _is_steady(frame, origins))):
+        pieces.append(Trend())
+    return pieces
 
 
 def _is_exact(frame: Frame, origins: np.ndarray) -> bool:
@@ -51,21 +50,21 @@ def _is_exact(frame: Frame, origins: np.ndarray) -> bool:
     return bool(left.var() <= _EXACT * steps.var() + _EXACT**2 * steps.mean() ** 2)
 
 
-def _wanders(y: np.ndarray) -> bool:
+def _is_steady(frame: Frame, origins: np.ndarray) -> bool:
+    """Tell whether a series keeps to its level, so that its window can forecast it as it stands."""
+    series = frame.panel.members[0].series
+    y = series.values[~np.isnan(series.values[:, 0]), 0]
     means = np.array([part.mean() for part in np.array_split(y - y[0], _N_PARTS)])
     if not means.var():
-        return False
-    share = means.var() / (y - y[0]).var()
+        return True
     straight = abs(np.corrcoef(means, np.arange(_N_PARTS))[0, 1]) > _STRAIGHT
-    if straight or len(y) >= SHORT:
-        return bool(straight or share > _WANDERING)
-    # A short series' parts are too short to tell, so it must be seen to return to its mean.
-    return bool(share > _WANDERING_IF_SHORT and _dickey_fuller(y) > _RETURNING)
-
-
-def _dickey_fuller(y: np.ndarray) -> float:
-    """Return the t statistic of the pull toward the mean, allowing for the step before."""
-    from statsmodels.tsa.stattools import adfuller  # Slow to import, and few series need it.
-
-    with warnings.catch_warnings(action="ignore"):  # An exact rule divides by 0.
-        return float(adfuller((y - y.mean()) / y.std(), maxlag=1, autolag=None)[0])
+    if straight or means.var() > _WANDERING * (y - y[0]).var():
+        return False
+    if len(y) >= SHORT:
+        return True
+    # A short series' parts are too short to tell, so its window must be seen to do better.
+    layout = Layout.of(series, 1, [0], (), [Trend()])
+    anchored = Frame(layout, frame.panel, [layout.start(series)])
+    errors = anchored.anchors.forecast(origins, 1, np.empty(0))[0] - series.values[origins + 1, 0]
+    left = left_out(frame.shared(origins), frame.targets(origins, 1))
+    return bool(left @ left < _CLEARLY_BETTER * (errors @ errors))

@@ -11,6 +11,7 @@ from sktime_bel.context import (
     FEWEST_TURNS,
     TRANSFORMS,
     Calendar,
+    Context,
     Coupling,
     Cycle,
     Detail,
@@ -25,7 +26,7 @@ from sktime_bel.context import (
     Window,
     find_periods,
 )
-from sktime_bel.engine._anchoring import anchors
+from sktime_bel.engine._anchoring import SHORT, anchors
 from sktime_bel.engine._evidence import Evidence, block_edges, curved, gain
 from sktime_bel.engine._frame import Frame
 from sktime_bel.quantities import SOLAR_CYCLE_DAYS, SOLAR_ROTATION_DAYS
@@ -76,11 +77,13 @@ def choose(
     first: list[Piece] = [Season(periods)] if periods else []
     if anchoring:
         first = anchors(frame, periods)
-    if len(frame.complete(1)) < _FEWEST_EXAMPLES:
+    anchored = any(isinstance(piece, Trend) for piece in first)
+    if len(frame.complete(1)) < (SHORT if anchored else _FEWEST_EXAMPLES):
         return window + first
     probes = _probes(frame)
     first = first or list(_choose_scale(frame, probes, whole))
-    seen = _with(series, bare, first).start(series).seen(series)
+    layout = _with(series, bare, first)
+    seen = Context.of(layout.sources, layout.source_names, layout.pieces).seen(series)
     offers = [o for o in _offers(seen, series, bare.length, len(frame.complete(1))) if o.pieces]
     taken = _take(frame, first, offers, probes)
     longer = [piece for piece in taken if isinstance(piece, Window)]

@@ -31,6 +31,15 @@ def gain(before: np.ndarray, after: np.ndarray, expected: bool = False) -> float
     return float(saved.sum()) if saved.sum() > needed else 0.0
 
 
+def left_out(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return each row's error under least squares on all the others."""
+    spread = X.std(axis=0)
+    design = np.column_stack([np.ones(len(X)), X / np.where(spread > 0, spread, np.inf)])
+    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
+    basis = basis[:, sizes > 1e-9 * sizes[0]]
+    return (y - basis @ (basis.T @ y)) / np.maximum(1 - (basis**2).sum(axis=1), 1e-9)
+
+
 def curved(lags: np.ndarray, degree: int) -> np.ndarray:
     """Return the products of ``degree`` of the latest lags."""
     z = Affine.whitening(lags[:, -_CURVED_LAGS:], min(lags.shape[1], _CURVED_LAGS))(

@@ -27,7 +27,7 @@ def explained(predictor: Predictor, row: Rows, leads: np.ndarray) -> dict[int | 
     forecasts = predictor.forecast(mixed, leads)["y_pred"].reshape(*real.shape[:2], len(leads))
     gains = np.take_along_axis(np.diff(forecasts, axis=1), places[..., None], axis=1).mean(axis=0)
 
-    parts = _start(row, leads)
+    parts = _start(mixed.take(np.array([0])) if row.frame.layout.follows else row, leads)
     parts["return to normal"] = forecasts[0, 0] - sum(parts.values())
     for group, gain in zip(groups, gains, strict=True):
         parts[group] = parts.get(group, 0.0) + gain
@@ -58,5 +58,7 @@ def _mixed(predictor: Predictor, row: Rows, real: dict[int | str, np.ndarray]) -
     shared = np.where(in_shared, row.shared, np.nan)
     gaussian.fill(shared)
     usual = layout.windows(gaussian.mean[None])[0, layout.known_at, -1]
+    if layout.follows and row.frame.anchors:  # An input then has no part where it has no effect.
+        usual = row.frame.anchors.centres[row.frame.panel.series_at(row.origins)[0]]
     ahead = np.where(in_ahead[:, None], copies.ahead, usual)
     return replace(copies, shared=shared, ahead=ahead, shown=shown)

@@ -3,27 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from sktime_bel.context import (
-    OF_INPUTS,
-    OF_TARGET,
-    Column,
-    Context,
-    Layout,
-    Scale,
-    Season,
-    Stretch,
-    Trend,
-)
-from sktime_bel.distributions import Support
-from sktime_bel.engine._screen import Findings
-from sktime_bel.engine._series import Screened, SeriesState
+from sktime_bel.context import OF_INPUTS, OF_TARGET, Column, Context, Layout, Run, Scale, Stretch
+from sktime_bel.engine._anchors import Anchors
+from sktime_bel.engine._panel import Panel
+from sktime_bel.engine._series import SeriesState
 from sktime_bel.kernels import running
-from sktime_bel.kernels.screen import CONFIRMS
-from sktime_bel.regressors import SERIES_APART
 
 
 def whole_origins(missing: np.ndarray, length: int) -> np.ndarray:
@@ -32,108 +20,6 @@ def whole_origins(missing: np.ndarray, length: int) -> np.ndarray:
     whole = np.zeros(len(missing), dtype=bool)
     whole[length - 1 :] = gaps[length:] == gaps[:-length]
     return whole
-
-
-class Panel:
-    """Screened series end to end, with a gap between them that no window or lead can cross.
-
-    An origin is a position here. ``shifts`` put the series' step numbers on one clock.
-    """
-
-    def __init__(self, members: Sequence[Screened], gap: int = 0, shifts: Any = None) -> None:
-        self.members, self.gap = members, gap
-        self.sizes = np.array([len(member.series.values) for member in members])
-        self.firsts = np.cumsum(self.sizes + gap) - self.sizes - gap
-        self.ends = self.firsts + self.sizes - 1
-        self.values = self.joined([member.series.values for member in members], np.nan)
-        starts = np.array([member.series.start for member in members]) - self.firsts
-        self._to_times = starts + SERIES_APART * np.arange(len(members))
-        self._to_clock = self._to_times if shifts is None else starts + shifts
-
-    def joined(self, arrays: list[np.ndarray], blank: float) -> np.ndarray:
-        """Put together an array of rows for each series."""
-        if len(arrays) == 1:
-            return arrays[0]
-        joined = np.full((self.ends[-1] + 1, *arrays[0].shape[1:]), blank, arrays[0].dtype)
-        for first, array in zip(self.firsts, arrays, strict=True):
-            joined[first : first + len(array)] = array
-        return joined
-
-    @cached_property
-    def findings(self) -> Findings:
-        each = zip(*(member.findings for member in self.members), strict=True)
-        return Findings(*(self.joined(list(arrays), 0) for arrays in each))
-
-    @cached_property
-    def step(self) -> float:
-        return min(member.state.screen.step for member in self.members)
-
-    def is_new(self, positions: np.ndarray) -> np.ndarray:
-        """Mark the positions that come after their series' kept rows."""
-        kept = np.array([len(member.state.rows.values) for member in self.members])
-        return self.n_before(positions) >= kept[self.series_at(positions)]
-
-    def decisions(self, delay: int) -> np.ndarray:
-        """Return the clock times at which a new value shows that the one before it was real."""
-        rows, columns = np.nonzero(self.findings.verdicts == CONFIRMS)
-        if len(rows) == 0:
-            return rows
-        return (self.clock(rows) + delay * (columns == 0))[self.is_new(rows)]
-
-    def runs(self, origins: np.ndarray, delay: int = 0) -> list[np.ndarray]:
-        """Return the origins' places in the clock's order, in runs that no decision divides."""
-        order = np.argsort(clock := self.clock(origins), kind="stable")
-        ends = np.unique(np.searchsorted(clock[order], self.decisions(delay)))
-        return [run for run in np.split(order, ends) if len(run)]
-
-    def series_at(self, positions: np.ndarray) -> np.ndarray:
-        return self.firsts.searchsorted(positions, "right") - 1
-
-    def n_before(self, positions: np.ndarray) -> np.ndarray:
-        """Return how many rows of its own series precede each position."""
-        return positions - self.firsts[self.series_at(positions)]
-
-    def times(self, positions: np.ndarray) -> np.ndarray:
-        """Return step numbers that stay the same as rows come and go, and differ by series."""
-        return positions + self._to_times[self.series_at(positions)]
-
-    def clock(self, positions: np.ndarray) -> np.ndarray:
-        """Return the order in which rows arrive. Without shifts, it is series by series."""
-        return positions + self._to_clock[self.series_at(positions)]
-
-    def ages(self, origins: np.ndarray, delay: int, most: int) -> np.ndarray:
-        """Return how many of each origin's last targets are missing, or hidden by a delay."""
-        observed = np.flatnonzero(~np.isnan(self.values[:, 0]))
-        ages = (
-            origins - np.append(-1, observed)[np.searchsorted(observed, origins - delay, "right")]
-        )
-        return np.where(ages > self.n_before(origins), most, np.minimum(ages, most))
-
-    def later(self, origins: np.ndarray, leads: np.ndarray, columns: Any) -> np.ndarray:
-        """Return these columns at some leads, as (origin, lead, ...); NaN past the last row."""
-        at = origins[:, None] + leads
-        values = self.values[:, columns].take(at, axis=0, mode="clip")
-        values[(at < 0) | (at >= len(self.values))] = np.nan
-        return values
-
-    def support(self, positions: np.ndarray, length: int) -> Support:
-        """Return the support at each position, whose window has so many rows."""
-        series = self.series_at(positions)
-        found = self._supports.take(series)
-        if (assumed := self._assumed[series]).any():
-            at = np.maximum(positions - np.arange(length)[:, None], 0)
-            lags = self.values[at, 0] + self.findings.offsets[at]
-            found.low[assumed & (lags < found.low).any(axis=0)] = -np.inf
-            found.high[assumed & (lags > found.high).any(axis=0)] = np.inf
-        return self.findings.floored(found, positions)
-
-    @cached_property
-    def _supports(self) -> Support:
-        return Support.stacked([member.state.support for member in self.members])
-
-    @cached_property
-    def _assumed(self) -> np.ndarray:
-        return np.array([member.state.assumed for member in self.members])
 
 
 class Frame:
@@ -150,23 +36,31 @@ class Frame:
         return cls(layout, panel, [layout.start(member.series) for member in panel.members])
 
     @cached_property
-    def tracks(self) -> np.ndarray:
-        """Every track, a row each: the target, the inputs, and those of the pieces."""
+    def _runs(self) -> tuple[np.ndarray, Anchors | None, list[Context]]:
+        """The tracks, the anchors, and each series' context after its rows."""
+        runs: list[Run] = []
         each = []
         for context, member in zip(self.contexts, self.panel.members, strict=True):
-            target, *others = context.run(member.series)[0]
+            run = context.run(member.series)
+            target, *others = run.tracks
             inputs = member.series.values.T[self.layout.windowed[1:]]
             each.append(np.array([target, *inputs, *others], dtype=np.float64).T)
-        return np.ascontiguousarray(self.panel.joined(each, np.nan).T)
+            runs.append(run._replace(tracks=[]))
+        before = [context.anchor for context in self.contexts if context.anchor]
+        tracks = [run.anchor for run in runs if run.anchor is not None]
+        anchors = Anchors(self.panel, before, tracks) if before else None
+        joined = np.ascontiguousarray(self.panel.joined(each, np.nan).T)
+        return joined, anchors, [run.after for run in runs]
 
-    @cached_property
-    def terms(self) -> np.ndarray | None:
-        """The term and factor of any season and unit at each position, also after a series."""
-        if self.layout.anchor is None and not self.contexts[0].find(Season):
-            return None
-        pairs = zip(self.contexts, self.panel.members, strict=True)
-        steps = [(c, m.series.start, len(m.series.values) + self.panel.gap) for c, m in pairs]
-        return np.hstack([c.terms(first + np.arange(n)) for c, first, n in steps])
+    @property
+    def tracks(self) -> np.ndarray:
+        """Every track, a row each: the target, the inputs, and those of the pieces."""
+        return self._runs[0]
+
+    @property
+    def anchors(self) -> Anchors | None:
+        """None without a season and a trend."""
+        return self._runs[1]
 
     def scale(self, positions: np.ndarray) -> Scale | None:
         """Return the scale of these positions' series, for arrays that have a row for each."""
@@ -175,22 +69,16 @@ class Frame:
         knees = np.array([(context.find(Scale) or scale).knee for context in self.contexts])
         return replace(scale, knee=knees[self.panel.series_at(positions), None])
 
-    def level(self, origins: np.ndarray) -> np.ndarray:
-        """Return the anchor's level, which is taken off the row's values of the target."""
-        anchor = self.layout.anchor
-        return np.zeros(origins.shape) if anchor is None else self.tracks[anchor][origins]
-
     def rise(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
-        """Return how far the anchor at a lead lies from that level."""
-        if (anchor := self.layout.anchor) is None:
+        """Return how far the anchor at a lead lies from its level, which rows are relative to."""
+        if self.anchors is None:
             return np.zeros(origins.shape) * lead
-        return Trend.rise(self.tracks[anchor + 1][origins], self.tracks[anchor + 2][origins], lead)
+        return self.anchors.rise(origins, lead)
 
     def anchor_variances(self, n_steps: int) -> np.ndarray:
         """Return the variance of the anchor's error at each lead from 1 on, in a typical series."""
-        pairs = list(zip(self.contexts, self.panel.members, strict=True))
-        some = pairs[:: 1 + len(pairs) // 200]
-        return np.median([c.anchor_variances(m.series, n_steps) for c, m in some], axis=0)
+        some = self._runs[2][:: 1 + len(self.contexts) // 200]
+        return np.median([c.anchor.variances(n_steps) for c in some if c.anchor], axis=0)
 
     @cached_property
     def _usable(self) -> tuple[np.ndarray, np.ndarray]:
@@ -233,14 +121,24 @@ class Frame:
     def shared(self, origins: np.ndarray, own: Sequence[Column] = ()) -> np.ndarray:
         """Return the origins' shared columns, followed by any others."""
         rows = self.read(origins, [*self.layout.shared, *own])
-        if self.layout.anchor is not None:
-            rows[:, self.layout.levels] -= self.level(origins)[:, None]
+        if (first := self.layout.anchor) is not None:
+            (level, size), levels = (
+                self.tracks[first : first + 2, origins, None],
+                self.layout.levels,
+            )
+            rows[:, levels] = (rows[:, levels] - level) / size
         return rows
 
     def targets(self, origins: np.ndarray, lead: int | np.ndarray) -> np.ndarray:
         """Return what a model should learn to say."""
         at = origins + lead
-        y = np.where(at < self.tracks.shape[1], self.tracks[0].take(at, mode="clip"), np.nan)
-        return (
-            y if self.layout.anchor is None else y - self.level(origins) - self.rise(origins, lead)
-        )
+        if self.anchors is None:
+            y = self.tracks[0].take(at, mode="clip")
+        else:
+            later = self.panel.values.take(at, axis=0, mode="clip")
+            scale = self.scale(origins.ravel())
+            y = later[..., 0].reshape(len(origins), -1)
+            y = (scale.forward(y) if scale else y).reshape(at.shape)
+            forecast, unit = self.anchors.forecast(origins, lead, later[..., self.layout.known])
+            y = (y - forecast) / unit
+        return np.where(at < len(self.panel.values), y, np.nan)

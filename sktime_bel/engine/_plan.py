@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from sktime_bel._progress import report
-from sktime_bel.context import Context, Layout, Piece, Stretch, without_parts
+from sktime_bel.context import Context, Layout, Piece, Stretch, Trend, without_parts
 from sktime_bel.engine._all_leads import AllLeadsTraining
 from sktime_bel.engine._anchoring import SHORT
 from sktime_bel.engine._auto import choose, pooled
 from sktime_bel.engine._error_fitting import KNOTS
-from sktime_bel.engine._frame import Frame, Panel
+from sktime_bel.engine._frame import Frame
 from sktime_bel.engine._gaussian import Gaussian
 from sktime_bel.engine._head import Envelope, Head
 from sktime_bel.engine._learning import Examples
+from sktime_bel.engine._panel import Panel
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._row_model import RowModel
 from sktime_bel.engine._rows import sample
@@ -41,7 +42,7 @@ _KNOTS_IN_SERIES = 8
 # and goes on for two doublings more. So few forecasts depend on which leads were asked for.
 _MORE_LEADS = sorted({round(12 * 2 ** (k / 4)) for k in range(-6, 25)} - {*KNOTS})
 _FEW_VALUES = 1e6
-_GAUSSIAN_ROWS = 50_000
+_GAUSSIAN_ROWS, _SOME_SERIES = 50_000, 200
 
 
 class TooShortError(ValueError):
@@ -109,6 +110,15 @@ class Plan:
         """Return the frame with inputs, if any are of use, and last that of the target alone."""
         for member in members:
             check_size(np.nan_to_num(member.series.values))
+        panel, layouts = self._layouts([member.unshifted() for member in members])
+        if not all(layout.follows for layout in layouts):
+            if any(member.findings.offsets.any() for member in members):
+                panel, layouts = self._layouts(members)
+        longest = max(self.horizon, *self.weighed_leads, *(layout.lookback for layout in layouts))
+        panel = Panel(panel.members, max(longest, *_within(panel, [*KNOTS, *_MORE_LEADS])) + 1)
+        return [self._frame(layout, panel) for layout in layouts]
+
+    def _layouts(self, members: Sequence[Screened]) -> tuple[Panel, list[Layout]]:
         typical = sorted(members, key=lambda m: len(m.rows.values))[len(members) // 2].series
         alone = Layout.of(typical, self.window_length, [0])
         panel = Panel(members, max(alone.length, *self.needed_leads))
@@ -119,10 +129,7 @@ class Plan:
             typical, panel, self._checked(Frame.starting(alone, panel))
         )
         bare = [with_inputs, alone] if len(with_inputs.windowed) > 1 else [alone]
-        layouts = [self._with_context(typical, layout) for layout in bare]
-        longest = max(self.horizon, *self.weighed_leads, *(layout.lookback for layout in layouts))
-        panel = Panel(panel.members, max(longest, *_within(panel, [*KNOTS, *_MORE_LEADS])) + 1)
-        return [self._frame(layout, panel) for layout in layouts]
+        return panel, [self._with_context(typical, layout) for layout in bare]
 
     def _with_context(self, typical: Stretch, bare: Layout) -> Layout:
         pieces = self.context
@@ -134,6 +141,8 @@ class Plan:
         return replace(layout, pieces=pieces, pooled=True) if self.pooled else layout
 
     def _frame(self, layout: Layout, panel: Panel) -> Frame:
+        if self.pooled and layout.follows and layout.known:
+            layout = _with_usual_effects(layout, panel)
         contexts = []
         for at, member in enumerate(panel.members):
             if self.pooled:
@@ -242,6 +251,20 @@ def start(layout: Layout, member: Screened, at: int) -> Context:
         return layout.start(member.series)
     except ValueError as error:
         raise SeriesError(at, error) from None
+
+
+def _with_usual_effects(layout: Layout, panel: Panel) -> Layout:
+    """Start each series of a pool from the effects that the known inputs have on most."""
+    some = list(enumerate(panel.members))[:: 1 + len(panel.members) // _SOME_SERIES]
+    anchors = [start(layout, member, at).anchor for at, member in some]
+    effects = np.array([anchor.effects[:, 0] for anchor in anchors if anchor])
+    # A series in which an input has not moved says nothing about it.
+    usual = np.ma.median(np.ma.masked_equal(effects, 0.0), axis=0).filled(0.0).tolist()
+    pieces = [
+        replace(piece, usual_effects=tuple(usual)) if isinstance(piece, Trend) else piece
+        for piece in layout.pieces or []
+    ]
+    return replace(layout, pieces=pieces)
 
 
 def _interpolated(member: Screened) -> Screened:

@@ -115,7 +115,7 @@ class Predictor(Part):
             target = np.ravel(self.head.nowcaster.predict(np.column_stack([X, news])))
         lags, rise = self.layout.windows(X)[:, 0], frame.rise(starts, 1)
         target = rise + self.head.envelope.hold(target - rise, lags, step, DIRECT_MARGIN)
-        if frame.terms is None and not frame.contexts[0].find(Scale):
+        if frame.anchors is None and not frame.contexts[0].find(Scale):
             # The row is in the series' unit, less any shift.
             support, shift = frame.panel.support(starts, 1), frame.panel.findings.offsets[starts]
             low = np.minimum(lags.min(axis=1), support.low - shift)

@@ -11,8 +11,9 @@ from sktime_bel.distributions import Support
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._fitting import fit_predictors
 from sktime_bel.engine._forecasts import Forecasts, Request
-from sktime_bel.engine._frame import Frame, Panel
+from sktime_bel.engine._frame import Frame
 from sktime_bel.engine._learning import Examples, following, fresh_examples, having_observed
+from sktime_bel.engine._panel import Panel
 from sktime_bel.engine._plan import Plan, start
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._series import Screened, SeriesState
@@ -37,6 +38,8 @@ class Reduction(Part):
     def fit(cls, members: Sequence[Screened], plan: Plan) -> Self:
         """Fit to series that `Plan.screened` has prepared."""
         predictors, frames = fit_predictors(members, plan)
+        if all(predictor.layout.follows for predictor in predictors):
+            members = [member.unshifted() for member in members]
         enough = all(len(f.complete(1)) >= _EXAMPLES_PER_COLUMN * f.layout.width for f in frames)
         nowcasts = len(frames) > 1 and not frames[0].layout.bare and enough
         states = [
@@ -83,6 +86,7 @@ class Reduction(Part):
         """
         states = dict(enumerate(self.states))
         for at, (member, known) in new.items():
+            member = member if self.states[0].screen.shifts else member.unshifted()
             contexts = [start(p.layout, member, at) for p in self.predictors]
             own = replace(member.state.screen, passive=self.states[0].screen.passive)
             states[at] = replace(member.state, rows=known, screen=own, contexts=contexts)

@@ -83,14 +83,21 @@ class Rows:
         return self.frame.panel.findings.offsets[self.latest, None]
 
     def transform(self, leads: np.ndarray) -> TargetTransform:
-        frame, latest = self.frame, self.latest[:, None]
-        term, factor = (
-            (0.0, 1.0) if frame.terms is None else frame.terms[:, self.origins[:, None] + leads]
-        )
-        if anchored := frame.layout.anchor is not None:
-            rise = frame.rise(latest, self.steps[:, None] + leads)
-            term = term + factor * (frame.level(latest) + rise + self.shift[:, None])
-        return TargetTransform(term, factor, frame.scale(self.latest), self.offsets, anchored)
+        frame, layout = self.frame, self.frame.layout
+        term: Any = 0.0
+        factor: Any = 1.0
+        if frame.anchors is not None:
+            inputs = np.concatenate(
+                [self.windows[:, None, layout.known_at, -1], self.ahead], axis=1
+            )
+            term, factor = frame.anchors.forecast(
+                self.latest[:, None],
+                self.steps[:, None] + leads,
+                inputs[:, leads] if layout.known else inputs,
+                self.shift[:, None],
+            )
+        scale, anchored = frame.scale(self.latest), layout.anchor is not None
+        return TargetTransform(term, factor, scale, self.offsets, anchored)
 
     def observed(self, leads: np.ndarray) -> np.ndarray:
         """Return the targets that came, as (origin, lead), without any shift that began since."""

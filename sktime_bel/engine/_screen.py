@@ -60,6 +60,8 @@ class Screen(Part):
     physical: list[int] = field(default_factory=list)
     #: If so, every value stands as it is, and the screen only raises its alarms.
     passive: bool = False
+    #: Whether a shift of level is taken off the target, for models that have no anchor to follow it.
+    shifts: bool = True
 
     @classmethod
     def fit(cls, series: Stretch, known: Sequence[int] = (), active: bool = True) -> Self:
@@ -93,6 +95,8 @@ class Screen(Part):
         if self.passive:  # The other reading of a jump is then the level before it.
             zeros = {"verdicts": 0 * found.verdicts, "offsets": 0 * found.offsets}
             return series, found._replace(jumps=-found.jumps, **zeros)
+        if not self.shifts:
+            found = found._replace(offsets=0 * found.offsets)
         if not (found.verdicts.any() or found.offsets.any()):
             return series, found
         wild = found.set_aside

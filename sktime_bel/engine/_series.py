@@ -22,6 +22,13 @@ class Screened(NamedTuple):
     findings: Findings
     state: "SeriesState"
 
+    def unshifted(self) -> "Screened":
+        """Return the same from a screen that leaves shifts of level to an anchor."""
+        state = replace(self.state, screen=replace(self.state.screen, shifts=False))
+        return (
+            state.screened(self.rows) if self.findings.offsets.any() else self._replace(state=state)
+        )
+
 
 @dataclass
 class SeriesState(Part):
@@ -90,7 +97,7 @@ class SeriesState(Part):
             self,
             rows=kept,
             screen=self.screen.past(dropped),
-            contexts=[context.run(screened.cut(0, n_dropped))[1] for context in self.contexts],
+            contexts=[context.run(screened.cut(0, n_dropped)).after for context in self.contexts],
             older=older[max(len(older) + n_rows - REMEMBERED, 0) :].copy(),
         )
 

@@ -93,7 +93,7 @@ class Training:
         """Return complete origins' rows, and the next shared columns with last the next target."""
         frame, following = self.frame, self.frame.shared(origins + 1)
         self.predictor.row_model.row.fill(following)
-        target = frame.tracks[0][origins + 1] - frame.level(origins)
+        target = frame.targets(origins, 1) + frame.rise(origins, 1)
         return self.predictor.examples(frame, origins, [1]), np.column_stack([following, target])
 
     def model(self, lead: int) -> Any:
@@ -126,9 +126,7 @@ class Training:
             return np.zeros(len(rows))
         level, trend = _JITTER * np.random.default_rng(0).normal(size=(2, len(rows)))
         rows[:, layout.levels] -= level[:, None]
-        rows[
-            :, [layout.anchor <= c.track <= layout.anchor + 3 for c in layout.shared].index(True)
-        ] += trend
+        rows[:, [column.track for column in layout.shared].index(layout.anchor + 2)] += trend
         return level
 
     def _robust(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sktime_bel.engine._anchoring import SHORT
+from sktime_bel.engine._evidence import left_out
 from sktime_bel.engine._rows import Rows
 from sktime_bel.engine._training import Training
 
@@ -55,11 +56,7 @@ def promising(training: Training) -> bool:
         return True
     rows = training.predictor.examples(training.frame, origins, [1])
     errors = training.frame.targets(origins, 1)
-    spread = rows.std(axis=0)
-    design = np.column_stack([np.ones(len(rows)), rows / np.where(spread > 0, spread, np.inf)])
-    if len(design) < 2 * design.shape[1]:
+    if len(rows) < 2 * (rows.shape[1] + 1):
         return False
-    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
-    basis = basis[:, sizes > 1e-9 * sizes[0]]
-    left_out = (errors - basis @ (basis.T @ errors)) / np.maximum(1 - (basis**2).sum(axis=1), 1e-9)
-    return bool(left_out @ left_out < (1 - _PROMISING) * (errors @ errors))
+    left = left_out(rows, errors)
+    return bool(left @ left < (1 - _PROMISING) * (errors @ errors))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import Context, Layout, Season, Stretch
+from sktime_bel.context import Anchor, Context, Layout, Season, Stretch, Trend
 from sktime_bel.distributions import Support
 from sktime_bel.engine import (
     Dynamics,
@@ -21,9 +21,11 @@ from sktime_bel.engine import (
     Screen,
     SeriesState,
 )
-from sktime_bel.kernels import screen
+from sktime_bel.kernels import anchor, filters, screen
 from sktime_bel.storage._format_2_errors import error_model_from
 from sktime_bel.storage._tables import index_from
+
+_PRIORS, _TEMPERING, _KEEP = [0.0, 0.0, 0.0, -3.0, -6.0, -3.0] * 5 + [0.5, 0.5], 0.6, 0.998
 
 
 def reduction_from(
@@ -66,12 +68,31 @@ def series_from(
     index = index_from(old.index) if isinstance(old.index, dict) else old.index
     rows = Stretch(old.values, [old.name, *old.inputs], getattr(old, "start", 0))
     rows.days = timegrid.days(index, rows.quantity.solar)
-    contexts = [Context(o.sources, o.series_names, o.pieces, o.states) for o in member.layouts]
-    for context in contexts:  # It kept no activity of the inputs, and the bare window none at all.
-        context.states = [*context.states, *context.restarted(rows).states[len(context.states) :]]
+    contexts = [_context(layout, rows) for layout in member.layouts]
     support = Support(*bounds, **vars(lattice) if lattice else {})
     own = _screen(member.screen, rows)
     return index, SeriesState(rows, own, support, False, contexts, member.older)
+
+
+def _context(old: Any, rows: Stretch) -> Context:
+    context = Context.of(old.sources, old.series_names, old.pieces).restarted(rows)
+    # It kept no activity of the inputs, and the bare window none at all.
+    for at, (piece, state) in enumerate(zip(context.running, old.states, strict=False)):
+        if not isinstance(piece, Trend):
+            context.states[at] = state
+        elif context.anchor and not piece.fixed:
+            context.anchor = _anchor(context.anchor, state)
+    return context
+
+
+def _anchor(standing: Anchor, old: np.ndarray) -> Anchor:
+    """Its filters are the first of today's, judged one step ahead, under a season that stood."""
+    found = standing.using(near=_TEMPERING, keep=_KEEP).restarted(np.array(_PRIORS))
+    _, own, _, running = found.state
+    own[:, : filters.FAR_ERRORS], running[anchor.COUNT] = old[:, :-1], old[0, -1]
+    if not np.isnan(running[anchor.COUNT]):
+        filters.weigh(own, running[anchor.COUNT], _TEMPERING, 0.0)
+    return found
 
 
 def _screen(old: Any, rows: Stretch) -> Screen:

@@ -1,0 +1,131 @@
+"""One series' structural anchor: what `Season` and `Trend` ask for, with its running state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sktime_bel.context._piece import Stretch
+from sktime_bel.context._season import Season
+from sktime_bel.context._trend import Trend
+from sktime_bel.kernels import anchor, filters
+from sktime_bel.kernels.anchor import Settings
+from sktime_bel.state import Part
+
+# From a level that hardly moves to a random walk.
+_MOVING = (0.002, 0.03, 0.12, 0.4, 1.0)
+# Each with: no slope; a faint, a clear or a steep drift; a slope that turns slowly; a passing one.
+# These are the last three columns of a filter, and its log prior.
+_SLOPES = (
+    (0.0, 0.0, 0, 0.0),
+    (0.0, 0.02, 0, 0.0),
+    (0.0, 1.0, 0, 0.0),
+    (0.0, 100.0, 0, -3.0),
+    (0.001, 1.0, 0, -6.0),
+    (0.3, 2.0, 2, -3.0),
+)
+# And levels that return, to their mean or to a slow walk: the lasting and the passing share of
+# their moves, the damping's place, and the log prior.
+_RETURNING = ((0.0, 0.4, 2, 0.0), (0.0, 1.0, 2, 0.0), (0.03, 0.97, 1, -2.0), (0.03, 0.97, 2, -2.0))
+
+
+def _returning(lasting: float, passing: float, kind: int, prior: float) -> tuple[float, ...]:
+    phi = filters.DAMPINGS[kind]
+    return lasting, passing, 0.0, passing * ((1 - phi) / phi) ** 2 / (1 - phi**2), kind, prior
+
+
+_FILTERS = np.array(
+    [(moving, 0.0, *slope) for moving in _MOVING for slope in _SLOPES]
+    + [_returning(*one) for one in _RETURNING]
+)
+BANK, PRIORS = _FILTERS[:, :-1].copy(), _FILTERS[:, -1].copy()
+
+
+@dataclass
+class Anchor(Part):
+    """`kernels.anchor` has its equation. Without a `Trend` that moves, it has no filters."""
+
+    settings: Settings
+    periods: np.ndarray
+    #: The columns of the inputs that are known ahead, and the value at which each has no effect.
+    known: list[int]
+    centres: np.ndarray
+    #: The seasons and the effects with which a series begins.
+    first_seasons: np.ndarray
+    first_effects: np.ndarray
+    #: The seasons, the filters, the effects and the running numbers before the first kept row.
+    state: list[np.ndarray]
+
+    @classmethod
+    def of(cls, season: Season | None, trend: Trend | None) -> Self:
+        """Return the anchor that stands still at what these settled pieces found."""
+        season, trend = season or Season(), trend or Trend()
+        settings = Settings(trend.mean, trend.unit, bool(season.multiplicative))
+        periods = np.array([len(indices) for indices in season.indices], dtype=np.int64)
+        first = table_of(season.indices), np.empty((0, 3))
+        return cls(settings, periods, [], np.empty(0), *first, _state(*first, np.empty(0)))
+
+    def to_state(self) -> dict[str, Any]:
+        return super().to_state() | {"settings": list(self.settings)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"settings": Settings(*state["settings"])})
+
+    @property
+    def seasons(self) -> np.ndarray:
+        return self.state[0]
+
+    @property
+    def effects(self) -> np.ndarray:
+        """A row for each known input, as the kernel has it. The effect comes first."""
+        return self.state[2]
+
+    def using(self, **settings: Any) -> Self:
+        return replace(self, settings=self.settings._replace(**settings))
+
+    def restarted(self, priors: np.ndarray | None = None) -> Self:
+        """Return the anchor before any row, by default with the filters that it has."""
+        priors = self.state[1][:, filters.PRIOR] if priors is None else priors
+        return replace(self, state=_state(self.first_seasons, self.first_effects, priors))
+
+    def standing(self) -> Self:
+        """Return the anchor without its filters: quick, and it takes out what it knows by now."""
+        return replace(self, state=_state(self.seasons, self.effects, np.empty(0)))
+
+    def inputs(self, series: Stretch) -> np.ndarray:
+        """Return the known inputs less their centres. A missing one has had no effect."""
+        X = np.ascontiguousarray(series.values[:, self.known] - self.centres)
+        X[np.isnan(X)] = 0.0
+        return X
+
+    def run(self, series: Stretch) -> tuple[np.ndarray, Self]:
+        """Return the kernel's tracks over the next rows, and the anchor after those."""
+        seasons, own, effects, running = state = [array.copy() for array in self.state]
+        rows = series.column(0), self.inputs(series), int(series.start)
+        moved = seasons, own, effects, running
+        tracks = anchor.follow(*rows, self.settings, self.periods, BANK[: len(own)], *moved)
+        return tracks, replace(self, state=state)
+
+    def variances(self, n_steps: int) -> np.ndarray:
+        """Return the variance of the error at each lead from 1 on, in some unit."""
+        _, own, _, running = self.state
+        if len(own) == 0:
+            return np.ones(n_steps)
+        return filters.variances(BANK[: len(own)], own, running[anchor.COUNT], n_steps)
+
+
+def table_of(seasons: Sequence[np.ndarray]) -> np.ndarray:
+    """Return each period's indices as a row, filled up with 0."""
+    table = np.zeros((len(seasons), max(map(len, seasons), default=0)))
+    for row, indices in zip(table, seasons, strict=True):
+        row[: len(indices)] = indices
+    return table
+
+
+def _state(seasons: np.ndarray, effects: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
+    own, running = np.zeros((len(priors), filters.STATE_SIZE)), np.zeros(anchor.N_RUNNING)
+    own[:, filters.PRIOR], own[:, filters.WEIGHT] = priors, np.exp(priors) / np.exp(priors).sum()
+    running[anchor.COUNT] = np.nan
+    return [seasons, own, effects, running]

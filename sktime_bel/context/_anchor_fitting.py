@@ -1,0 +1,120 @@
+"""Choosing the anchor's few settings on the fitting rows, and the inputs' first effects."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sktime_bel.context._anchor import BANK, PRIORS, Anchor, table_of
+from sktime_bel.context._indices import indices_of
+from sktime_bel.context._piece import Stretch
+from sktime_bel.context._season import Season
+from sktime_bel.context._trend import Trend
+from sktime_bel.kernels import filters
+from sktime_bel.kernels.anchor import LEAST_LEVEL, T_DEPARTURE, T_ERROR, T_LEVEL, T_SIZE
+
+# Likelihoods count to these powers, since no filter is quite true.
+_NEAR, _FAR = 0.5, 0.25
+# A forecast is held for a turn of the shortest season, and at least for so many steps.
+_FEWEST_HELD = 3
+# A filter's record fades over a third of the fitting rows or over eight turns, within these limits.
+_MEMORY_PARTS, _MEMORY_TURNS, _MEMORY = 3, 8, (50, 1500)
+_WILD, _LEAST_FACTOR = 5.5, 0.3
+# Settings are tried on so many of the latest rows, or turns.
+_TRIAL_ROWS, _TRIAL_TURNS = 2500, 15
+# The seasons' gains, and the power to which their likelihood counts.
+_GAINS, _GAIN_EVIDENCE = (0.02, 0.15, 0.35), 0.4
+# The powers of the level, and the log prior of the one that the season's form suggests.
+_POWERS, _POWER_PRIOR = (0.0, 0.5, 1.0), 1.0
+# An input's range is expected to move the series by about so many mean steps, or in a pool to
+# differ from its usual effect by so many.
+_EFFECT, _OWN_EFFECT = 6.0, 1.0
+# Amounts are intermittent if this share of them is 0.
+_INTERMITTENT = 1 / 3
+
+
+def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list[int]) -> Anchor:
+    """Return the anchor that follows a series, whose target is on any `Scale` already."""
+    found, y, priors = Anchor.of(season, trend), series.values[:, 0], PRIORS
+    periods, seen = found.periods.tolist() or [1], y[~np.isnan(y)]
+    memory = np.clip(max(len(y) / _MEMORY_PARTS, _MEMORY_TURNS * max(periods)), *_MEMORY)
+    found = found.using(
+        least_factor=_LEAST_FACTOR,
+        gain=_GAINS[1],
+        wild=_WILD,
+        keep=float(1 - 1 / memory),
+        held=max(min(periods), _FEWEST_HELD),
+        near=_NEAR,
+        far=_FAR,
+    )
+    amounts = len(seen) > 0 and seen.min() >= 0 < trend.mean
+    if amounts and np.mean(seen == 0) >= _INTERMITTENT:
+        # The level is a rate. A sale after many days without is no wild value, and no trend.
+        has_trend = (BANK[:, filters.FIRST_SLOPE] > 0) & (BANK[:, filters.PASSING] == 0)
+        found, priors = found.using(wild=np.inf), np.where(has_trend, -np.inf, priors)
+    found = found.restarted(priors)
+    if known:
+        expected = _expecting(found, trend, series, known)
+        found = _with_effects(_with_effects(expected, expected, series), expected, series)
+    latest = series.cut(max(len(y) - max(_TRIAL_ROWS, _TRIAL_TURNS * max(periods)), 0))
+    found = _with_power(found, latest) if amounts else found
+    found = _with_gain(found, latest) if len(found.periods) else found
+    return _with_effects(found, expected, series) if known else found
+
+
+def _with_power(anchor: Anchor, series: Stretch) -> Anchor:
+    """Take the power of the level that the errors' size follows best."""
+    tracks, s = anchor.run(series)[0], anchor.settings
+    levels = np.maximum(1 + s.unit * tracks[T_LEVEL, :-1] / s.mean, LEAST_LEVEL)
+    scores = np.array([_likelihood(tracks[T_ERROR, 1:], levels**power) for power in _POWERS])
+    scores[-1 if s.multiplicative else 0] += _POWER_PRIOR
+    return anchor.using(power=_POWERS[scores.argmax()])
+
+
+def _with_gain(anchor: Anchor, series: Stretch) -> Anchor:
+    """Average the seasons' gains by how near each keeps the values to a slow level.
+
+    Errors of one step would not do: they cannot tell a season's slow change from the level's.
+    """
+    runs = [anchor.using(gain=gain).run(series)[0] for gain in _GAINS]
+    scores = np.array([_likelihood(own[T_DEPARTURE, 1:], own[T_SIZE, :-1]) for own in runs])
+    weights = np.exp(_GAIN_EVIDENCE * (scores - scores.max()))
+    return anchor.using(gain=float(weights @ _GAINS / weights.sum()))
+
+
+def _likelihood(errors: np.ndarray, sizes: np.ndarray) -> float:
+    """Return the log likelihood of Laplace errors whose scale is in proportion to these sizes."""
+    seen = ~np.isnan(errors + sizes)
+    errors, sizes = np.abs(errors[seen]), sizes[seen]
+    mean = (errors / sizes).sum() / max(len(errors), 1)
+    return float(-len(errors) * np.log(mean + 1e-12) - np.log(sizes).sum())
+
+
+def _expecting(anchor: Anchor, trend: Trend, series: Stretch, known: list[int]) -> Anchor:
+    """Return the anchor with these inputs, and with the prior of their effects."""
+    centres, ranges = np.zeros((2, len(known)))
+    for at, x in enumerate(series.values.T[known]):
+        if len(x := x[~np.isnan(x)]):
+            centres[at] = np.quantile(x, 0.5, method="lower")
+        ranges[at] = np.abs(x - centres[at]).max(initial=0) or abs(centres[at]) or 1.0
+    deviations = (_OWN_EFFECT if trend.usual_effects else _EFFECT) / ranges
+    effects = np.hstack([np.zeros((len(known), 3)), np.diag(deviations**2)])
+    effects[:, 0] = trend.usual_effects or 0.0
+    return replace(anchor, known=known, centres=centres, first_effects=effects).restarted()
+
+
+def _with_effects(anchor: Anchor, expected: Anchor, series: Stretch) -> Anchor:
+    """Improve the inputs' effects by a pass from their prior, and then the seasons without them."""
+    X, s, periods = anchor.inputs(series), anchor.settings, anchor.periods.tolist()
+    scaled = s.unit * np.append(1.0, anchor.run(series)[0][T_SIZE, :-1])[:, None] * X
+    taken, rest = anchor.first_effects[:, 0], series.copy()
+    rest.values[:, 0] -= scaled @ taken
+    # Only what an input does beside its own season can tell its effect from the series' season.
+    for column, x, centre in zip(anchor.known, X.T, anchor.centres, strict=True):
+        rest.values[:, column] = centre + indices_of(x, periods, False)[1]
+    prior = expected.first_effects.copy()
+    prior[:, 0] -= taken
+    effects = replace(anchor, first_effects=prior).restarted().run(rest)[1].effects
+    effects[:, 0] += taken
+    seasons = indices_of(series.values[:, 0] - scaled @ effects[:, 0], periods, s.multiplicative)[0]
+    table = table_of([np.roll(indices, series.start) for indices in seasons])
+    return replace(anchor, first_seasons=table, first_effects=effects).restarted()

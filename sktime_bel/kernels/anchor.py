@@ -1,0 +1,204 @@
+"""The anchor's pass over a series: seasons, the effects of known inputs, and the level.
+
+    y = factor * (mean + unit * level) + term + unit * size * effects · x
+
+The seasons make up either the factor or the term. ``size`` is a power of the level.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sktime_bel.kernels import filters
+from sktime_bel.kernels._compile import compiled, scalar
+
+# The running numbers: the weight of the filters' errors, which is NaN until the first value; the
+# level, and a slow one that no season moves; the mean sizes of the errors and of the departures
+# from that slow level, and how many there were; the last error if it was wild, and 1 if it shifted.
+COUNT, LEVEL, SLOW, ERROR, DEPARTURE, N_SEEN, WILD, SHIFTED = range(8)
+N_RUNNING = 8
+
+# The tracks: the value in units, without seasons and effects; the level and the size after it; its
+# error and its departure. A slope for each damping, each season and each effect follow.
+T_VALUE, T_LEVEL, T_SIZE, T_ERROR, T_DEPARTURE, T_SLOPES = range(6)
+T_SEASONS = T_SLOPES + len(filters.DAMPINGS)
+
+#: A level counts as at least this share of the mean, where something is scaled by it.
+LEAST_LEVEL = 0.02
+# The mean sizes are of about so many values.
+_ERROR_VALUES, _DEPARTURE_VALUES = 12.0, 30.0
+# A season learns from a departure of so many mean sizes at most.
+_MOST_DEPARTURE = 3.0
+# No error is wild before so many have been seen.
+_FEWEST_ERRORS = 4
+_SQUARE_OF_SIZE = np.pi / 2  # A normal error's variance, over its squared mean size.
+
+
+class Settings(NamedTuple):
+    mean: float
+    unit: float
+    multiplicative: bool
+    #: A factor below this says little of the level, and an error is divided by no less.
+    least_factor: float = 0.0
+    #: The share of a departure that the season takes in.
+    gain: float = 0.0
+    #: The noise and the effects grow as the level to this power.
+    power: float = 0.0
+    #: An error of so many mean sizes is wild.
+    wild: float = np.inf
+    #: What is kept of a filter's record at each step, and for how many steps a forecast is held.
+    keep: float = 1.0
+    held: int = 1
+    #: The powers to which the likelihoods of one step and of a held forecast count.
+    near: float = 1.0
+    far: float = 0.0
+
+
+@scalar
+def _size(level: float, s: Settings) -> float:
+    if s.power == 0 or np.isnan(level):
+        return 1.0
+    return max(1 + s.unit * level / s.mean, LEAST_LEVEL) ** s.power
+
+
+@scalar
+def _regress(x: np.ndarray, error: float, noise: float, wild: float, effects: np.ndarray) -> None:
+    """Take a step of recursive least squares, on what the level has not absorbed of the inputs.
+
+    An input's row holds its effect, its absorbed part, room for its gain, and the covariance.
+    """
+    variance = noise
+    for i in range(len(x)):
+        effects[i, 2] = 0.0
+        for j in range(len(x)):
+            effects[i, 2] += effects[i, 3 + j] * (x[j] - effects[j, 1])
+        variance += effects[i, 2] * (x[i] - effects[i, 1])
+    most = wild * np.sqrt(variance / _SQUARE_OF_SIZE)
+    for i in range(len(x)):
+        effects[i, 0] += effects[i, 2] / variance * min(max(error, -most), most)
+        for j in range(len(x)):
+            effects[i, 3 + j] -= effects[i, 2] * effects[j, 2] / variance
+
+
+@scalar
+def _believed(
+    error: float, size: float, s: Settings, bank: np.ndarray, state: np.ndarray, running: np.ndarray
+) -> float:
+    """Return how much of an error is believed.
+
+    One wild error is cut down. A second on the same side shifts the level to its value, and so
+    does each further one for as long as they keep coming.
+    """
+    most = s.wild * running[ERROR] * size
+    if running[N_SEEN] <= _FEWEST_ERRORS or not most > 0:
+        most = np.inf
+    cut = min(max(error, -most), most)
+    running[ERROR] += (abs(cut) / size - running[ERROR]) / min(running[N_SEEN] + 1, _ERROR_VALUES)
+    wild = error if cut != error else 0.0
+    shifts = wild * running[WILD] > 0 or (wild != 0 and running[SHIFTED] > 0)
+    running[WILD], running[SHIFTED] = wild, 1.0 if shifts else 0.0
+    if not shifts:
+        return cut
+    filters.shift(bank, state, error)
+    running[SLOW] += error
+    return error
+
+
+@scalar
+def _departure(value: float, size: float, rate: float, running: np.ndarray) -> float:
+    """Return how far a value lies from the slow level, within limits, and move that level."""
+    departure = (value - running[SLOW]) / size
+    n_values = min(running[N_SEEN], _DEPARTURE_VALUES)
+    running[DEPARTURE] += (abs(departure) - running[DEPARTURE]) / n_values
+    running[SLOW] += rate * (value - running[SLOW])
+    most = _MOST_DEPARTURE * running[DEPARTURE]
+    return size * min(max(departure, -most), most)
+
+
+@compiled
+def follow(
+    y: np.ndarray,
+    X: np.ndarray,
+    start: int,
+    s: Settings,
+    periods: np.ndarray,
+    bank: np.ndarray,
+    seasons: np.ndarray,
+    state: np.ndarray,
+    effects: np.ndarray,
+    running: np.ndarray,
+) -> np.ndarray:
+    """Return the tracks, and move the last four arrays past these rows in place.
+
+    ``seasons`` has a row of indices for each period, by step number. Without filters, the level
+    stays at the mean and nothing is learned. NaN in ``y`` is a gap.
+    """
+    n_seasons, longest = len(periods), 1
+    for period in periods:
+        longest = max(longest, period)
+    tracks = np.zeros((T_SEASONS + n_seasons + len(effects), len(y)))
+    for t in range(len(y)):
+        step, factor, term, effect = start + t, 1.0, 0.0, 0.0
+        for j in range(n_seasons):
+            if s.multiplicative:
+                factor *= 1 + seasons[j, step % periods[j]]
+            else:
+                term += seasons[j, step % periods[j]]
+        for i in range(len(effects)):
+            effect += effects[i, 0] * X[t, i]
+        begun = not np.isnan(running[COUNT])
+        expected = filters.predict(bank, state) if begun else 0.0
+        size, divisor = _size(running[LEVEL], s), max(factor, s.least_factor)
+        error = (y[t] - term - factor * (s.mean + s.unit * expected)) / s.unit - size * effect
+        error /= divisor
+        tracks[T_ERROR, t] = tracks[T_DEPARTURE, t] = np.nan
+
+        if len(bank) and not np.isnan(error) and not begun:
+            filters.begin(bank, state, error)
+            running[COUNT], running[SLOW], running[ERROR] = 0.0, error, 1.0
+            for i in range(len(effects)):
+                effects[i, 1] = X[t, i]
+        elif len(bank) and not np.isnan(error):
+            running[N_SEEN] += 1.0
+            tracks[T_ERROR, t] = error * divisor
+            if len(effects):
+                noise = _SQUARE_OF_SIZE * (running[ERROR] * divisor) ** 2 + 1e-12
+                _regress(X[t], error * divisor / size, noise, s.wild, effects)
+                for i in range(len(effects)):
+                    effect -= effects[i, 0] * X[t, i]
+                error += size * effect / divisor
+            value = expected + _believed(error, size, s, bank, state, running)
+            gain = filters.correct(bank, state, value, size, s.keep)
+            for i in range(len(effects)):
+                effects[i, 1] += gain * (X[t, i] - effects[i, 1])
+            running[COUNT] = s.keep * running[COUNT] + 1.0
+            if step % s.held == 0 or running[N_SEEN] < s.held:
+                filters.hold(state)
+            filters.weigh(state, running[COUNT], s.near, s.far)
+
+            tracks[T_DEPARTURE, t] = (value - running[SLOW]) * divisor
+            base = max(s.mean + s.unit * running[SLOW], LEAST_LEVEL * s.mean)
+            move = s.gain * s.unit * _departure(value, size, 1 / longest, running)
+            for j in range(n_seasons):
+                at = step % periods[j]
+                if s.multiplicative:
+                    own = max(1 + seasons[j, at], s.least_factor)
+                    seasons[j, at] = max(seasons[j, at] + own * move / base, -1.0)
+                else:
+                    seasons[j, at] += move
+
+        tracks[T_VALUE, t] = expected + error
+        for k in range(len(bank)):
+            weight, kind = state[k, filters.WEIGHT], int(bank[k, filters.KIND])
+            tracks[T_LEVEL, t] += weight * state[k, filters.LEVEL]
+            tracks[T_SLOPES + kind, t] += weight * state[k, filters.SLOPE]
+        running[LEVEL] = tracks[T_LEVEL, t]
+        running[SLOW] += tracks[T_SLOPES, t]
+        tracks[T_SIZE, t] = _size(running[LEVEL], s)
+        if len(bank) and np.isnan(running[COUNT]):
+            tracks[T_LEVEL, t] = np.nan
+        for j in range(n_seasons):
+            tracks[T_SEASONS + j, t] = seasons[j, step % periods[j]]
+        for i in range(len(effects)):
+            tracks[T_SEASONS + n_seasons + i, t] = effects[i, 0]
+    return tracks
