@@ -6,6 +6,7 @@ Give a forecaster a list of pieces as ``context``. A setting left at None is wor
 from sktime_bel.context._activity import OF_INPUTS as OF_INPUTS
 from sktime_bel.context._activity import OF_TARGET as OF_TARGET
 from sktime_bel.context._anchor import Anchor
+from sktime_bel.context._anchor_fitting import INTERMITTENT
 from sktime_bel.context._calendar import CYCLES, Calendar
 from sktime_bel.context._context import TRANSFORMS, Context, Run
 from sktime_bel.context._coupling import Coupling
@@ -24,6 +25,7 @@ from sktime_bel.context._window import Window
 __all__ = [
     "CYCLES",
     "FEWEST_TURNS",
+    "INTERMITTENT",
     "TRANSFORMS",
     "Anchor",
     "Calendar",

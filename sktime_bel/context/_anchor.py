@@ -71,7 +71,7 @@ class Anchor(Part):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"settings": Settings(*state["settings"])})
+        return super().from_state(state | {"settings": Settings(*state["settings"])})
 
     @property
     def seasons(self) -> np.ndarray:

@@ -22,14 +22,14 @@ _WILD, _LEAST_FACTOR = 5.5, 0.3
 # Settings are tried on so many of the latest rows, or turns.
 _TRIAL_ROWS, _TRIAL_TURNS = 2500, 15
 # The seasons' gains, and the power to which their likelihood counts.
-_GAINS, _GAIN_EVIDENCE = (0.02, 0.15, 0.35), 0.4
+_GAINS, _GAIN_EVIDENCE = (0.01, 0.1, 0.2, 0.4), 0.3
 # The powers of the level, and the log prior of the one that the season's form suggests.
 _POWERS, _POWER_PRIOR = (0.0, 0.5, 1.0), 1.0
 # An input's range is expected to move the series by about so many mean steps, or in a pool to
 # differ from its usual effect by so many.
 _EFFECT, _OWN_EFFECT = 6.0, 1.0
-# Amounts are intermittent if this share of them is 0.
-_INTERMITTENT = 1 / 3
+#: Amounts are intermittent if this share of them is 0.
+INTERMITTENT = 1 / 3
 
 
 def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list[int]) -> Anchor:
@@ -39,7 +39,7 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
     memory = np.clip(max(len(y) / _MEMORY_PARTS, _MEMORY_TURNS * max(periods)), *_MEMORY)
     found = found.using(
         least_factor=_LEAST_FACTOR,
-        gain=_GAINS[1],
+        gain=_GAINS[2],
         wild=_WILD,
         keep=float(1 - 1 / memory),
         held=max(min(periods), _FEWEST_HELD),
@@ -47,7 +47,7 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
         far=_FAR,
     )
     amounts = len(seen) > 0 and seen.min() >= 0 < trend.mean
-    if amounts and np.mean(seen == 0) >= _INTERMITTENT:
+    if often_nothing := amounts and np.mean(seen == 0) >= INTERMITTENT:
         # The level is a rate. A sale after many days without is no wild value, and no trend.
         has_trend = (BANK[:, filters.FIRST_SLOPE] > 0) & (BANK[:, filters.PASSING] == 0)
         found, priors = found.using(wild=np.inf), np.where(has_trend, -np.inf, priors)
@@ -56,7 +56,7 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
         expected = _expecting(found, trend, series, known)
         found = _with_effects(_with_effects(expected, expected, series), expected, series)
     latest = series.cut(max(len(y) - max(_TRIAL_ROWS, _TRIAL_TURNS * max(periods)), 0))
-    found = _with_power(found, latest) if amounts else found
+    found = _with_power(found, latest) if amounts and not often_nothing else found
     found = _with_gain(found, latest) if len(found.periods) else found
     return _with_effects(found, expected, series) if known else found
 

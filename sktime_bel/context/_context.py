@@ -84,8 +84,8 @@ class Context(Part):
         if anchor is not None:
             tracks, anchor = anchor.run(scaled)
             values[:, 0] = tracks[T_VALUE]
-        more = {"unscaled": series.values[:, 0], "anchor": tracks}
-        return replace(series, values=values, names=self.names, **more), anchor
+        seen = replace(series, values=values, names=self.names, unscaled=series.values[:, 0])
+        return replace(seen, anchor=tracks), anchor
 
     def restarted(self, series: Stretch) -> Self:
         """Return the context with its state begun anew at the first of these rows."""

@@ -8,8 +8,8 @@ from scipy.special import fdtrc
 
 # Noise alone gives a harmonic an F ratio of 1. It keeps the share by which its own exceeds this.
 _SHRINKAGE = 1.5
-# A ratio is pooled with its neighbours', which count so much, and with that of all harmonics.
-_NEIGHBOURS, _ALL = 0.5, 0.5
+# Its noise and its ratio are pooled with its neighbours', each of which counts so much.
+_NEIGHBOURS = 0.4
 _LEAST_FACTOR = 0.05
 
 
@@ -92,8 +92,7 @@ def _shrunk(indices: np.ndarray, remainder: np.ndarray) -> np.ndarray:
     harmonics = np.fft.rfft(indices)
     noise = _with_neighbours(spectra.sum(axis=0)) / (n_turns * (n_turns - 1))
     ratios = np.abs(harmonics[1:]) ** 2 / np.maximum(noise, 1e-200 + 1e-20 * indices @ indices)
-    ratios = (1 - _ALL) * _with_neighbours(ratios) + _ALL * np.median(ratios)
-    harmonics[1:] *= 1 - _SHRINKAGE / np.maximum(ratios, _SHRINKAGE)
+    harmonics[1:] *= 1 - _SHRINKAGE / np.maximum(_with_neighbours(ratios), _SHRINKAGE)
     return np.fft.irfft(harmonics, period)
 
 

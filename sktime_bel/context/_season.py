@@ -13,15 +13,15 @@ from sktime_bel.context._piece import Piece, Stretch, check_whole
 
 # Without dates, these usual periods are tried beside those that the autocorrelation shows.
 _USUAL = (4, 7, 12, 24, 52)
-# The p-values, of the departures and of their steps, that a period needs: one that the index
-# suggests, and a guessed one. A guess also needs so many turns.
-_SUGGESTED, _GUESSED, _GUESSED_TURNS = (0.05, 0.1), (0.002, 0.002), 3
+# A period that the index suggests needs this product of its two p-values, which one random walk in
+# a hundred reaches. A guessed one needs each below the second number, and so many turns.
+_SUGGESTED, _GUESSED, _GUESSED_TURNS = 3e-6, 0.002, 3
 # A guessed season must also look alike in both halves of the series, which a cycle does not.
 _ALIKE, _TURNS_FOR_HALVES = 0.6, 6
 # A year of more steps than this is left to `Calendar`'s smooth waves.
 _LONGEST_YEAR, _LONGEST = 60, 2100
 # Amounts mostly have a season that scales, so a term must fit better by this share to be taken.
-_FACTOR_FIRST = 0.02
+_FACTOR_FIRST = 0.03
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +76,7 @@ def _tested(y: np.ndarray, step: float | None) -> list[int]:
         period, longest = round(steps), _LONGEST_YEAR if cycle == "year" else _LONGEST
         if 2 <= period <= min(longest, (len(y) - 1) / 2) and abs(steps - period) < 0.02 * period:
             fit = fit_indices(y, period, factor)
-            if (fit.p_values < _SUGGESTED).all():
+            if fit.p_values.prod() < _SUGGESTED:
                 periods.append(period)
                 y = without(y, fit.values, factor)
     if periods:

@@ -1,5 +1,6 @@
 """A forecast's quantiles, probabilities and paths."""
 
+from sktime_bel.distributions._counts import count_errors, count_habits
 from sktime_bel.distributions._distribution import Distribution
 from sktime_bel.distributions._events import N_CASES, jump_cases, with_events
 from sktime_bel.distributions._ranks import MOST_PATHS, Ranks, ranks_of
@@ -15,6 +16,8 @@ __all__ = [
     "Ranks",
     "Support",
     "Tabulated",
+    "count_errors",
+    "count_habits",
     "jump_cases",
     "ranks_of",
     "student_factor",

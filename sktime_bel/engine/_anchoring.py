@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sktime_bel.context import Layout, Piece, Season, Trend
+from sktime_bel.context import INTERMITTENT, Layout, Piece, Season, Trend
 from sktime_bel.engine._evidence import left_out
 from sktime_bel.engine._frame import Frame
 from sktime_bel.regressors import Affine
@@ -60,11 +60,14 @@ def _is_steady(frame: Frame, origins: np.ndarray) -> bool:
     straight = abs(np.corrcoef(means, np.arange(_N_PARTS))[0, 1]) > _STRAIGHT
     if straight or means.var() > _WANDERING * (y - y[0]).var():
         return False
-    if len(y) >= SHORT:
+    # An intermittent count is left to its window only if that is seen to know more than its rate.
+    counts = y.min() == 0 and np.mean(y == 0) >= INTERMITTENT and (y == y.round()).all()
+    if len(y) >= SHORT and not counts:
         return True
     # A short series' parts are too short to tell, so its window must be seen to do better.
     layout = Layout.of(series, 1, [0], (), [Trend()])
     anchored = Frame(layout, frame.panel, [layout.start(series)])
+    assert anchored.anchors is not None
     errors = anchored.anchors.forecast(origins, 1, np.empty(0))[0] - series.values[origins + 1, 0]
     left = left_out(frame.shared(origins), frame.targets(origins, 1))
     return bool(left @ left < _CLEARLY_BETTER * (errors @ errors))

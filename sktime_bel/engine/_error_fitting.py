@@ -23,6 +23,8 @@ _LEAD_POWER = -1.5
 _EVEN, _SOUND = 10.0, 20.0
 # A bound holds a mass of its own if this share of the values is on it.
 _ON_BOUND = 0.01
+_UNSURE=2
+_FEW=150
 _FAR = 30.0  # In deviations.
 # A normal error's deviation, over its mean size.
 _DEVIATION = np.sqrt(np.pi / 2)
@@ -69,7 +71,7 @@ def fit_errors(
     growth, length = row_model.growth(frame, knots[-1])[knots - 1], np.median(frame.panel.sizes)
     sizes, unsure = _with_theory(own_sizes, counts / knots, growth)
     # A series cannot show swings as long as itself, and its model was fitted to those that it does.
-    unsure *= (1 + np.minimum(np.minimum(knots, growth**2) / length, 0.5)) ** 2
+    unsure *= (1 + np.minimum(np.minimum(knots, growth**2) / length, 0.5)) ** _UNSURE
 
     weight = _own_weight(counts / knots)
     squares = weight * np.nanmean(errors**2, axis=0) + (1 - weight) * sizes**2
@@ -98,6 +100,7 @@ def fit_errors(
     taught = (
         replace(learner, corrects=False) if sides and frame.layout.anchor is not None else learner
     )
+    taught = replace(taught, n_passes=0) if len(errors) < _FEW else taught
     members = taught.fit(examples, constants, likelihood.first_shape(skew))
     for member in members:
         member.constants[likelihood.LOG_SCALE] += np.log(unsure)

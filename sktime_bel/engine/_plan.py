@@ -111,9 +111,9 @@ class Plan:
         for member in members:
             check_size(np.nan_to_num(member.series.values))
         panel, layouts = self._layouts([member.unshifted() for member in members])
-        if not all(layout.follows for layout in layouts):
-            if any(member.findings.offsets.any() for member in members):
-                panel, layouts = self._layouts(members)
+        shifted = any(member.findings.offsets.any() for member in members)
+        if shifted and not all(layout.follows for layout in layouts):
+            panel, layouts = self._layouts(members)
         longest = max(self.horizon, *self.weighed_leads, *(layout.lookback for layout in layouts))
         panel = Panel(panel.members, max(longest, *_within(panel, [*KNOTS, *_MORE_LEADS])) + 1)
         return [self._frame(layout, panel) for layout in layouts]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from sktime_bel.context import Layout, Scale
-from sktime_bel.distributions import N_CASES, Mixture
+from sktime_bel.distributions import N_CASES, Mixture, count_errors
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import ErrorModel, Shown
 from sktime_bel.engine._frame import Frame
@@ -146,7 +146,14 @@ class Predictor(Part):
         if len(at := np.flatnonzero(rows.lost.any(axis=1))):
             broken = rows.take(at), leads, forecasts[at], deviations[at]
             deviations[at] = with_gaps(errors, self.row_model, *broken)
-        return deviations * unit, mixture.scaled(1 / relative, -correction)
+        deviations, mixture = deviations * unit, mixture.scaled(1 / relative, -correction)
+        # A rate tells more of an intermittent count's distribution than its few errors can.
+        habits = rows.frame.panel.habits[rows.frame.panel.series_at(rows.origins)]
+        if self.layout.follows and len(at := np.flatnonzero(habits[:, 0] > 0)):
+            counts = count_errors(y_pred[at], habits[at])
+            deviations[at] = np.sqrt(counts.moments()[1])
+            mixture = mixture.with_origins(at, counts.scaled(1 / deviations[at]))
+        return deviations, mixture
 
     def moved_by(
         self, jumps: np.ndarray, rows: Rows, leads: np.ndarray, forecasts: np.ndarray

@@ -60,7 +60,7 @@ class Screen(Part):
     physical: list[int] = field(default_factory=list)
     #: If so, every value stands as it is, and the screen only raises its alarms.
     passive: bool = False
-    #: Whether a shift of level is taken off the target, for models that have no anchor to follow it.
+    #: Whether a shift of level is taken off the target, for models without an anchor.
     shifts: bool = True
 
     @classmethod

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sktime_bel.context import Context, Stretch
-from sktime_bel.distributions import Support
+from sktime_bel.context import INTERMITTENT, Context, Stretch
+from sktime_bel.distributions import Support, count_habits
 from sktime_bel.engine._screen import Findings, Screen
 from sktime_bel.state import Part
 
@@ -42,6 +42,8 @@ class SeriesState(Part):
     contexts: list[Context] = field(default_factory=list)
     #: The rows just before the latest, which only in-sample forecasts read.
     older: np.ndarray | None = None
+    #: For an intermittent count: its `count_habits`.
+    habits: np.ndarray | None = None
 
     @classmethod
     def fit(
@@ -71,6 +73,8 @@ class SeriesState(Part):
                 support = support.of_amounts(believed)
             found.state.assumed = (support.low, support.high) != (-np.inf, np.inf)
         found.state.support = support
+        if support.whole and np.mean(believed == 0) >= INTERMITTENT and believed.any():
+            found.state.habits = count_habits(believed)
         return found
 
     def screened(self, rows: Stretch | None = None, n_supposed: int = 0) -> Screened:
