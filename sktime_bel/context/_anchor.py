@@ -21,13 +21,15 @@ _SLOPES = (
     (0.0, 0.0, 0, 0.0),
     (0.0, 0.02, 0, 0.0),
     (0.0, 1.0, 0, 0.0),
-    (0.0, 100.0, 0, -3.0),
-    (0.001, 1.0, 0, -6.0),
+    (0.0, 100.0, 0, -2.0),
+    (0.001, 1.0, 0, -5.0),
     (0.3, 2.0, 2, -3.0),
 )
 # And levels that return, to their mean or to a slow walk: the lasting and the passing share of
 # their moves, the damping's place, and the log prior.
-_RETURNING = ((0.0, 0.4, 2, 0.0), (0.0, 1.0, 2, 0.0), (0.03, 0.97, 1, -2.0), (0.03, 0.97, 2, -2.0))
+_RETURNING = ((0.0, 0.4, 2, -0.5), (0.0, 1.0, 2, -0.5), (0.03, 0.97, 1, -2), (0.03, 0.97, 2, -2))
+# And smooth curves, whose slope does most of the moving.
+_SMOOTH = [(1.0, 0.0, 0.3, 10.0, 1, -2.0), (1.0, 0.0, 2.0, 100.0, 1, -2.0)]
 
 
 def _returning(lasting: float, passing: float, kind: int, prior: float) -> tuple[float, ...]:
@@ -38,6 +40,7 @@ def _returning(lasting: float, passing: float, kind: int, prior: float) -> tuple
 _FILTERS = np.array(
     [(moving, 0.0, *slope) for moving in _MOVING for slope in _SLOPES]
     + [_returning(*one) for one in _RETURNING]
+    + _SMOOTH
 )
 BANK, PRIORS = _FILTERS[:, :-1].copy(), _FILTERS[:, -1].copy()
 
