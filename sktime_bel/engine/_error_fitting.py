@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sktime_bel.distributions import Support, student_factor
+from sktime_bel.engine._anchoring import SHORT
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import ErrorModel, errors_at_bounds
 from sktime_bel.engine._features import Features, Standardiser
@@ -23,8 +24,6 @@ _LEAD_POWER = -1.5
 _EVEN, _SOUND = 10.0, 20.0
 # A bound holds a mass of its own if this share of the values is on it.
 _ON_BOUND = 0.01
-_UNSURE=2
-_FEW=150
 _FAR = 30.0  # In deviations.
 # A normal error's deviation, over its mean size.
 _DEVIATION = np.sqrt(np.pi / 2)
@@ -71,7 +70,7 @@ def fit_errors(
     growth, length = row_model.growth(frame, knots[-1])[knots - 1], np.median(frame.panel.sizes)
     sizes, unsure = _with_theory(own_sizes, counts / knots, growth)
     # A series cannot show swings as long as itself, and its model was fitted to those that it does.
-    unsure *= (1 + np.minimum(np.minimum(knots, growth**2) / length, 0.5)) ** _UNSURE
+    unsure *= (1 + np.minimum(np.minimum(knots, growth**2) / length, 0.5)) ** 2
 
     weight = _own_weight(counts / knots)
     squares = weight * np.nanmean(errors**2, axis=0) + (1 - weight) * sizes**2
@@ -96,11 +95,12 @@ def fit_errors(
     nearness = np.exp(-np.minimum(np.abs(bounds), _FAR)).mean(axis=1)
     constants = np.vstack([bias / divisor, 0 * bias, np.log(odds / nearness)])
     skew = _skew(values, bounds, landed, blur / divisor / 2, sides)
-    # Around an anchor, the errors of a series that often sits on a bound have too wild a mean.
-    taught = (
-        replace(learner, corrects=False) if sides and frame.layout.anchor is not None else learner
-    )
-    taught = replace(taught, n_passes=0) if len(errors) < _FEW else taught
+    taught = learner
+    if frame.layout.anchor is not None:
+        # Errors of a series that often sits on a bound have too wild a mean, and those of a short
+        # one teach nothing that the anchor has not said.
+        n_passes = learner.n_passes if len(errors) >= SHORT else 0
+        taught = replace(learner, corrects=learner.corrects and not sides, n_passes=n_passes)
     members = taught.fit(examples, constants, likelihood.first_shape(skew))
     for member in members:
         member.constants[likelihood.LOG_SCALE] += np.log(unsure)

@@ -111,7 +111,7 @@ class Training:
             self.frame.targets(origins, lead),
         )
         y = y - self._jitter(X)
-        model.fit(X, self._robust(X, y), **timing(model, self.frame.panel.times(origins)))
+        model.fit(X, self._robust(X, y, origins), **timing(model, self.frame.panel.times(origins)))
         return {lead: model}
 
     def _jitter(self, rows: np.ndarray) -> np.ndarray:
@@ -129,17 +129,20 @@ class Training:
         rows[:, [column.track for column in layout.shared].index(layout.anchor + 2)] += trend
         return level
 
-    def _robust(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _robust(self, X: np.ndarray, y: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """Return the targets. In a panel they are drawn in, or its wildest series would rule.
 
         Each keeps at most the median distance from a linear fit, which is refitted
-        to them: least squares on the result is then Huber's robust regression.
+        to them: least squares on the result is then Huber's robust regression. An intermittent
+        count keeps its targets, or its rate would sink toward its median of 0.
         """
         if not self.frame.layout.pooled:
             return y
         z, fitted = Affine.whitening(X, self.frame.layout.length)(X), np.zeros(len(y))
+        panel = self.frame.panel
+        counts = panel.habits[panel.series_at(origins), 0] > 0
         for _ in range(_HUBER_PASSES):
-            limit = np.median(np.abs(y - fitted)) or np.inf
+            limit = np.where(counts, np.inf, np.median(np.abs(y - fitted)) or np.inf)
             drawn_in = fitted + np.clip(y - fitted, -limit, limit)
             fitted = drawn_in.mean() + z @ (drawn_in @ z) / len(y)
         return drawn_in
@@ -172,7 +175,7 @@ class Training:
         Y = frame.targets(origins[:, None], steps) - self._jitter(X)[:, None]
         for at in range(len(leads) if frame.layout.pooled else 0):
             seen = ~np.isnan(Y[:, at])
-            Y[seen, at] = self._robust(X[np.ix_(seen, columns[at])], Y[seen, at])
+            Y[seen, at] = self._robust(X[np.ix_(seen, columns[at])], Y[seen, at], origins[seen])
         return Band(X, shared, columns, Y, frame.panel.times(origins), leads)
 
     def _fit_band(self, leads: list[int], origins: np.ndarray) -> dict[int, Any]:

@@ -46,7 +46,7 @@ class BaseWindowForecaster(ReadableForecaster):
     _screens_origin: ClassVar[bool] = True
     _tags: ClassVar[dict[str, Any]] = {
         "capability:exogenous": True,
-        "capability:categorical_in_X": False,
+        "capability:categorical_in_X": True,
         "capability:insample": True,
         "capability:missing_values": True,
         "capability:pred_int": True,
@@ -143,7 +143,7 @@ class BaseWindowForecaster(ReadableForecaster):
             _settings.pieces_of(self.context, periods, regressor),
             periods,
             leads,
-            _settings.known_columns(self.known_ahead, histories[0].inputs),
+            _settings.known_columns(self.known_ahead, histories[0]),
             None if self.bounds is None else _settings.check_bounds(self.bounds),
             _settings.check_flag(self.calibrate, "calibrate"),
             self._anchoring,
@@ -297,9 +297,8 @@ class BaseWindowForecaster(ReadableForecaster):
 
     def _say_if_unused(self, X: pd.DataFrame) -> None:
         """Warn, once, of future values that the user may take for part of the forecast."""
-        known = {
-            self.inputs_[column - 1] for column in self._fitted.reduction.predictors[0].layout.known
-        }
+        owners = self._fitted.history.owners
+        known = {owners[column - 1] for column in self._fitted.reduction.predictors[0].layout.known}
         inputs = [name for name in without_parts(self.inputs_) if name in X]
         # The future of a measured quantity is there by accident, as in sktime's `evaluate`.
         names = [n for n in inputs if n not in known | self._said_unused and not is_known(n)]

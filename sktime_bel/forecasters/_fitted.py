@@ -21,6 +21,7 @@ from sktime_bel.engine import (
     Screened,
     SeriesError,
 )
+from sktime_bel.forecasters._categories import categories_of
 from sktime_bel.forecasters._history import GapError, History
 from sktime_bel.forecasters._panels import common_step, split, stacked_index
 from sktime_bel.forecasters._wild import warn_of_wild
@@ -34,10 +35,11 @@ def histories_of(y: Any, X: pd.DataFrame | None) -> Histories:
     """Return each series of a panel under its key. One series has the key None."""
     series, inputs, histories = split(y), split(X), {}
     step = None if None in series else common_step(y)
+    categories = categories_of(X)
     for key, rows in series.items():
         own = inputs.get(key, None if X is None else pd.DataFrame(np.nan, rows.index, X.columns))
         with _naming(key):
-            histories[key] = History.of(_column(rows), own, step)
+            histories[key] = History.of(_column(rows), own, step, categories)
     return histories
 
 

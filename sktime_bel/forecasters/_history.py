@@ -1,7 +1,7 @@
 """A series' rows as one array on a regular index: where pandas ends."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,13 @@ import pandas as pd
 from sktime_bel import timegrid
 from sktime_bel.context import Stretch, parts_of
 from sktime_bel.engine import SeriesState, observations
+from sktime_bel.forecasters._categories import (
+    Categories,
+    categories_of,
+    columns_of,
+    decoded,
+    encoded,
+)
 from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known
 from sktime_bel.state import Part
 from sktime_bel.storage import index_from, index_state
@@ -36,27 +43,36 @@ def _agrees(rows: Stretch) -> bool:
 class History(Part):
     index: pd.Index
     rows: Stretch
+    #: Those of the inputs that are names, each of which has several of the rows' columns.
+    categories: Categories = field(default_factory=dict)
 
     @classmethod
-    def of(cls, y: pd.Series, X: pd.DataFrame | None, step: Any = None) -> Self:
-        """``step`` is that of the series' panel."""
+    def of(
+        cls,
+        y: pd.Series,
+        X: pd.DataFrame | None,
+        step: Any = None,
+        categories: Categories | None = None,
+    ) -> Self:
+        """``step`` and ``categories`` are those of the series' panel."""
         timegrid.check_leaps(y.index)
         index = timegrid.on_step(y.index, step)
-        inputs = [] if X is None else list(X.columns)
+        categories = categories_of(X) if categories is None else categories
+        inputs = [c for name in ([] if X is None else X) for c in columns_of(name, categories)]
         if len(set(inputs)) < len(inputs):
             raise ValueError(f"X has duplicate column names: {inputs}.")
         rows = Stretch(np.empty((0, 1 + len(inputs))), [y.name, *inputs])
-        history = cls(index, rows)._on(index)._with(y, X)
+        history = cls(index, rows, categories)._on(index)._with(y, X)
         if is_known(y.name) and not _agrees(history.rows):
-            return cls(index, replace(history.rows, as_named=False))._on(index)
+            return replace(history, rows=replace(history.rows, as_named=False))._on(index)
         return history
 
     def to_state(self) -> dict[str, Any]:
-        return {"index": index_state(self.index), "rows": self.rows}
+        return {"index": index_state(self.index), "rows": self.rows, "categories": self.categories}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(index_from(state["index"]), state["rows"])
+        return cls(index_from(state["index"]), state["rows"], state["categories"])
 
     @property
     def name(self) -> Hashable:
@@ -64,7 +80,14 @@ class History(Part):
 
     @property
     def inputs(self) -> list[Hashable]:
-        return self.rows.names[1:]
+        """The columns of X."""
+        return list(dict.fromkeys(self.owners))
+
+    @property
+    def owners(self) -> list[Hashable]:
+        """For each of the rows' columns after the target, the input that it belongs to."""
+        owner = {c: name for name in self.categories for c in columns_of(name, self.categories)}
+        return [owner.get(column, column) for column in self.rows.names[1:]]
 
     @property
     def known_as(self) -> Hashable:
@@ -82,11 +105,13 @@ class History(Part):
         """Return the history of another series with these columns, with one empty row at a time."""
         timegrid.check_kind(first, self.index)
         index = timegrid.span(first[0], first[0], step).rename(self.index.name)
-        return type(self)(index, replace(self.rows.cut(0, 0), start=0))._on(index)
+        return replace(self, rows=replace(self.rows.cut(0, 0), start=0))._on(index)
 
     def kept_by(self, state: SeriesState) -> Self:
         """Return the last rows, which a series' state has kept."""
-        return type(self)(self.index[-len(state.rows.values) :].copy(deep=True), state.rows)
+        return replace(
+            self, index=self.index[-len(state.rows.values) :].copy(deep=True), rows=state.rows
+        )
 
     def reaching_back(self, older: np.ndarray | None) -> Self:
         """Return the history with these values in front."""
@@ -95,12 +120,13 @@ class History(Part):
         index = timegrid.steps_before(self.index, len(older))
         values = np.concatenate([older, self.rows.values])
         rows = replace(self.rows, values=values, start=self.rows.start - len(older))
-        return type(self)(index, rows)._on(index)
+        return replace(self, rows=rows)._on(index)
 
     def with_ahead(self, X: pd.DataFrame | None, columns: list[int], steps: np.ndarray) -> Self:
         """Return the history with the columns known in advance, at these steps after its end."""
         names, times = [self.rows.names[c] for c in columns], timegrid.times_at(self.index, steps)
         X = self._select(X, names)
+        names = list(dict.fromkeys(self.owners[column - 1] for column in columns))
         positions = X.index.get_indexer(times)
         if (positions < 0).any():
             raise ValueError(
@@ -127,31 +153,31 @@ class History(Part):
         timegrid.check_order(X.index, "X")
         if timegrid.steps_from(self.index, X.index, "X")[0] < 1:
             raise ValueError(f"A scenario must begin after the cutoff, {self.index[-1]}.")
-        last = pd.DataFrame(self.rows.values[:, 1:], columns=self.inputs).ffill().iloc[-1]
-        columns = consistent_wind(
-            {name: X.get(name, last[name]) for name in self.inputs}, X.columns
-        )
+        X, names = encoded(X, self.categories), self.rows.names[1:]
+        last = pd.DataFrame(self.rows.values[:, 1:], columns=names).ffill().iloc[-1]
+        columns = consistent_wind({name: X.get(name, last[name]) for name in names}, X.columns)
         for name, parts in parts_of(self.inputs).items():
             columns |= {part: columns[name] for part in parts if part not in X}
         return self.extended(pd.Series(np.nan, X.index), pd.DataFrame(columns, X.index))
 
     def tables(self) -> tuple[pd.Series, pd.DataFrame | None]:
         y = pd.Series(self.rows.values[:, 0], self.index, name=self.name)
-        return y, pd.DataFrame(
-            self.rows.values[:, 1:], self.index, self.inputs
-        ) if self.inputs else None
+        if not self.inputs:
+            return y, None
+        X = pd.DataFrame(self.rows.values[:, 1:], self.index, self.rows.names[1:])
+        return y, decoded(X, self.inputs, self.categories) if self.categories else X
 
     def _on(self, index: pd.Index) -> Self:
         """Return a copy on an index that begins where this one does."""
         values = np.full((len(index), len(self.rows.names)), np.nan)
         values[: len(self.rows.values)] = self.rows.values
         days = timegrid.days(index, self.rows.quantity.solar)
-        return type(self)(index, replace(self.rows, values=values, days=days))
+        return replace(self, index=index, rows=replace(self.rows, values=values, days=days))
 
     def _with(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
         self._write(y, self.rows.values[:, :1], "y")
         if self.inputs:
-            X = self._select(X, self.inputs)
+            X = self._select(X, self.rows.names[1:])
             first = min(y.index.searchsorted(self.index[0]), len(y) - 1)
             timegrid.check_covers(X.index, y.index[first:])
             end = X.index.searchsorted(self.index[-1], "right")
@@ -166,8 +192,12 @@ class History(Part):
         values[positions] = np.where(np.isnan(new), values[positions], new)
 
     def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
+        X = None if X is None else encoded(X, self.categories)
         missing = [name for name in names if X is None or name not in X.columns]
         if X is None or missing:
+            missing = list(
+                dict.fromkeys(self.owners[self.rows.names.index(m, 1) - 1] for m in missing)
+            )
             raise ValueError(
                 f"X lacks {missing}, which the forecaster was fitted with. "
                 "Where an input is out, pass its column with NaN."

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sktime_bel import timegrid
 from sktime_bel.engine import REMEMBERED
+from sktime_bel.forecasters._categories import encoded
 from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._horizon import Horizon
@@ -64,5 +65,9 @@ def _merged(known: History, y: pd.Series, X: pd.DataFrame | None, steps: np.ndar
     n_before = max(1 - steps[0] - len(known.index), 0)
     known = known.reaching_back(np.full((n_before, len(known.rows.names)), np.nan))
     y = y[steps <= 0]
-    X = pd.DataFrame(np.nan, y.index, known.inputs) if X is None else X.reindex(y.index)
+    X = (
+        pd.DataFrame(np.nan, y.index, known.rows.names[1:])
+        if X is None
+        else encoded(X, known.categories).reindex(y.index)
+    )
     return known.extended(y, X) if len(y) else known

@@ -43,7 +43,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         blank = 0 * forecasts.parts["y_pred"]  # NaN for a series that has no forecast.
         for at, served in forecasts.rows.items():
             predictor = forecasts.predictors[at]
-            inputs = list(map(str, predictor.layout.source_names[1:]))
+            inputs = [str(self._fitted.history.owners[c - 1]) for c in predictor.layout.sources[1:]]
             for k, series in enumerate(np.flatnonzero(forecasts.served_by == at)):
                 for group, values in explained(
                     predictor, served.take(np.array([k])), rows.leads
@@ -54,7 +54,7 @@ class ReadableForecaster(ProbabilisticForecaster):
                         name = f"{group} (ours)" if group in inputs else group
                     if name not in parts:
                         parts[name] = blank.copy()
-                    parts[name][series] = values
+                    parts[name][series] += values
         return pd.DataFrame({name: rows.pick(part) for name, part in parts.items()}, rows.index)
 
     def predict_components(self, fh: Any = None, X: Any = None) -> pd.DataFrame:

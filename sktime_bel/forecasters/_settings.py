@@ -1,6 +1,6 @@
 """From a forecaster's parameters to a plan, with an error that names whatever is wrong."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -83,15 +83,16 @@ def check_bounds(bounds: Any) -> tuple[float, float]:
     )
 
 
-def known_columns(known_ahead: Any, inputs: list[Hashable]) -> list[int]:
+def known_columns(known_ahead: Any, history: History) -> list[int]:
     """Return the history's columns that ``known_ahead`` names."""
     if known_ahead is None:
         return []
     names = list(known_ahead) if pd.api.types.is_list_like(known_ahead) else [known_ahead]
+    inputs = history.inputs
     missing = [name for name in names if name not in inputs]
     if missing:
         raise ValueError(f"known_ahead names {missing}, but X has the columns {inputs}.")
-    return sorted({1 + inputs.index(name) for name in names})
+    return [column for column, name in enumerate(history.owners, 1) if name in names]
 
 
 def check_periods(sp: Any) -> tuple[int, ...] | None:

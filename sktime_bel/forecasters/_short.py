@@ -31,6 +31,7 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
 
     _tags: ClassVar[dict[str, Any]] = {
         "capability:exogenous": True,
+        "capability:categorical_in_X": True,
         "capability:missing_values": True,
         "capability:pred_int": True,
         "X-y-must-have-same-index": False,

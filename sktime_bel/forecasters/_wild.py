@@ -26,7 +26,7 @@ def warn_of_wild(each: Iterable[tuple[Hashable, History, Screened]]) -> None:
             n_kept = len(state.rows.values)
             same = state.rows.values == rows.values[:n_kept]
             wild[:n_kept] &= ~(same & state.screened().findings.set_aside)
-        names = ["y" if history.name is None else history.name, *history.inputs]
+        names = ["y" if history.name is None else history.name, *history.owners]
         # Where an input is wild, its part need not be named too.
         whole = np.array([name in without_parts(names) for name in names])
         wild[wild[:, whole].any(axis=1)] &= whole

@@ -12,7 +12,7 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
 from sktime_bel.context import Season, Stretch, Trend
 from sktime_bel.forecasters import NotCalibratedError
-from sktime_bel.kernels import trend
+
 from sktime_bel.metrics import rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
