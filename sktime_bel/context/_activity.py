@@ -5,7 +5,7 @@ import numpy as np
 from sktime_bel.context._detail import without_parts
 from sktime_bel.context._piece import Piece, Stretch
 from sktime_bel.kernels import running
-from sktime_bel.kernels.anchor import T_SIZE
+from sktime_bel.kernels.anchor import T_SIZE, T_VALUE
 
 #: Half-lives in steps: of the sizes of the target's steps, of an input's values, and of its steps.
 OF_TARGET, OF_INPUTS, _OF_INPUT_STEPS = (6.0, 100.0), (3.0, 24.0), 6.0
@@ -18,9 +18,10 @@ class Activity(Piece):
         return np.append(np.zeros(3 * len(OF_TARGET)), np.nan)  # Last comes the latest value.
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        steps = _steps(series.column(0), state)
-        if series.anchor is not None:
-            steps /= series.anchor[T_SIZE]
+        if series.anchor is None:
+            steps = _steps(series.column(0), state)
+        else:  # With the wild steps too, which a model is not shown.
+            steps = _steps(series.anchor[T_VALUE], state) / series.anchor[T_SIZE]
         pairs = zip(OF_TARGET, state[:-1].reshape(-1, 3), strict=True)
         return [running.exponential_mean(steps, half_life, 0.0, own) for half_life, own in pairs]
 

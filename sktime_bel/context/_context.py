@@ -13,7 +13,7 @@ from sktime_bel.context._piece import Piece, Stretch
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
-from sktime_bel.kernels.anchor import T_VALUE
+from sktime_bel.kernels.anchor import T_CALM
 from sktime_bel.state import Part
 
 _Kind = TypeVar("_Kind", bound=Piece)
@@ -83,7 +83,7 @@ class Context(Part):
         values = scaled.values.T[self.sources].T
         if anchor is not None:
             tracks, anchor = anchor.run(scaled)
-            values[:, 0] = tracks[T_VALUE]
+            values[:, 0] = tracks[T_CALM]
         seen = replace(series, values=values, names=self.names, unscaled=series.values[:, 0])
         return replace(seen, anchor=tracks), anchor
 

@@ -17,7 +17,7 @@ class Indices(NamedTuple):
     values: np.ndarray
     #: From F tests on the departures, and on their steps.
     p_values: np.ndarray
-    #: The mean squared remainder, in the series' unit.
+    #: For amounts: the mean size of the remainder, as a share of the level.
     error: float
     departures: np.ndarray
 
@@ -54,11 +54,11 @@ def fit_indices(y: np.ndarray, period: int, factor: bool) -> Indices:
     # Departures of a wandering series run together and can pass for a season; its steps do not.
     p_of_steps = by_phase(np.diff(departures), phases[1:], period)[1]
     shrunk = _shrunk(indices, remainder)
-    squares = (remainder * level if factor else remainder)[~np.isnan(remainder)] ** 2
+    shares = np.abs(remainder if factor else remainder / np.where(level > 0, level, np.nan))
     return Indices(
         np.maximum(shrunk, _LEAST_FACTOR - 1) if factor else shrunk,
         np.array([p_value, p_of_steps]),
-        float(squares.sum() / max(len(squares), 1)),
+        float(np.nansum(shares) / max(np.count_nonzero(~np.isnan(shares)), 1)),
         departures,
     )
 

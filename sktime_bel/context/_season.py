@@ -21,7 +21,7 @@ _ALIKE, _TURNS_FOR_HALVES = 0.6, 6
 # A year of more steps than this is left to `Calendar`'s smooth waves.
 _LONGEST_YEAR, _LONGEST = 60, 2100
 # Amounts mostly have a season that scales, so a term must fit better by this share to be taken.
-_FACTOR_FIRST = 0.03
+_FACTOR_FIRST = 0.02
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from sktime_bel.context._piece import Piece, Stretch, Tap
-from sktime_bel.kernels.anchor import T_LEVEL, T_SEASONS, T_SIZE, T_SLOPES
+from sktime_bel.kernels.anchor import T_LEVEL, T_SEASONS, T_SHIFTS, T_SIZE, T_SLOPES
 from sktime_bel.kernels.filters import DAMPINGS
 
 
@@ -36,9 +36,9 @@ class Trend(Piece):
         return replace(self, unit=unit, mean=mean)
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        """Return the level, the size that its noise has there, and the next step's rise."""
+        """Return the level without its shifts, the size of its noise, and the next step's rise."""
         assert series.anchor is not None, "The piece runs within a context."
-        level, size = series.anchor[T_LEVEL], series.anchor[T_SIZE]
+        level, size = series.anchor[T_LEVEL] - series.anchor[T_SHIFTS], series.anchor[T_SIZE]
         return [level, size, rise(series.anchor[T_SLOPES:T_SEASONS], 1) / size]
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:

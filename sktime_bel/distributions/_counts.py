@@ -12,7 +12,7 @@ _NARROW = 0.03
 
 
 def count_habits(y: np.ndarray) -> np.ndarray:
-    """Return, of counts that are not all 0, the arrivals for each unit and the sizes' dispersion."""
+    """Return the arrivals for each unit counted, and the sizes' dispersion. Not all may be 0."""
     sizes = y[y > 0]
     arrivals = -np.log((len(y) - len(sizes) + 0.5) / (len(y) + 1)) / y.mean()
     # Until sizes have shown otherwise, they vary as a geometric distribution's do.

@@ -59,6 +59,8 @@ class Predictor(Part):
             with np.errstate(over="ignore"):
                 ends = [(end[:, None] - r_a) / unit for end in (support.low, support.high)]
             r_o = unit * mixture.mean_within(*ends)
+        if self.layout.follows:  # Its errors in an event were left out of the fit.
+            r_o[rows.frame.panel.findings.surprise[rows.latest] != 0] = 0.0
         r_f = support.clip(r_a + r_o)
         return {"r_a": r_a, "r_o": r_o, **parts, "r_f": r_f, "y_pred": r_f}
 

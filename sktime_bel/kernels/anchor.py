@@ -14,13 +14,15 @@ from sktime_bel.kernels._compile import compiled, scalar
 
 # The running numbers: the weight of the filters' errors, which is NaN until the first value; the
 # level, and a slow one that no season moves; the mean sizes of the errors and of the departures
-# from that slow level, and how many there were; the last error if it was wild, and 1 if it shifted.
-COUNT, LEVEL, SLOW, ERROR, DEPARTURE, N_SEEN, WILD, SHIFTED = range(8)
-N_RUNNING = 8
+# from that slow level, and how many there were; the last error if it was wild, and 1 if it shifted;
+# and the sum of the shifts.
+COUNT, LEVEL, SLOW, ERROR, DEPARTURE, N_SEEN, WILD, SHIFTED, SHIFTS = range(9)
+N_RUNNING = 9
 
-# The tracks: the value in units, without seasons and effects; the level and the size after it; its
-# error and its departure. A slope for each damping, each season and each effect follow.
-T_VALUE, T_LEVEL, T_SIZE, T_ERROR, T_DEPARTURE, T_SLOPES = range(6)
+# The tracks: the value in units, without seasons and effects; the same as far as it is believed,
+# and without the shifts; their sum; the level and the size after the value; its error and its
+# departure. A slope for each damping, each season and each effect follow.
+T_VALUE, T_CALM, T_SHIFTS, T_LEVEL, T_SIZE, T_ERROR, T_DEPARTURE, T_SLOPES = range(8)
 T_SEASONS = T_SLOPES + len(filters.DAMPINGS)
 
 #: A level counts as at least this share of the mean, where something is scaled by it.
@@ -86,21 +88,22 @@ def _believed(
 ) -> float:
     """Return how much of an error is believed.
 
-    One wild error is cut down. A second on the same side shifts the level to its value, and so
-    does each further one for as long as they keep coming.
+    One wild error is cut down, unless the series' moves last, as a random walk's do. A second on
+    the same side shifts the level to its value, and so does each further one in a row.
     """
     most = s.wild * running[ERROR] * size
     if running[N_SEEN] <= _FEWEST_ERRORS or not most > 0:
         most = np.inf
     cut = min(max(error, -most), most)
-    running[ERROR] += (abs(cut) / size - running[ERROR]) / min(running[N_SEEN] + 1, _ERROR_VALUES)
     wild = error if cut != error else 0.0
     shifts = wild * running[WILD] > 0 or (wild != 0 and running[SHIFTED] > 0)
     running[WILD], running[SHIFTED] = wild, 1.0 if shifts else 0.0
+    running[ERROR] += (abs(cut) / size - running[ERROR]) / min(running[N_SEEN] + 1, _ERROR_VALUES)
     if not shifts:
-        return cut
+        return cut + (error - cut) * filters.lasting(bank, state) ** 2 if wild else error
     filters.shift(bank, state, error)
     running[SLOW] += error
+    running[SHIFTS] += error
     return error
 
 
@@ -151,6 +154,7 @@ def follow(
         size, divisor = _size(running[LEVEL], s), max(factor, s.least_factor)
         error = (y[t] - term - factor * (s.mean + s.unit * expected)) / s.unit - size * effect
         error /= divisor
+        value = expected + error
         tracks[T_ERROR, t] = tracks[T_DEPARTURE, t] = np.nan
 
         if len(bank) and not np.isnan(error) and not begun:
@@ -187,7 +191,8 @@ def follow(
                 else:
                     seasons[j, at] += move
 
-        tracks[T_VALUE, t] = expected + error
+        tracks[T_VALUE, t], tracks[T_SHIFTS, t] = expected + error, running[SHIFTS]
+        tracks[T_CALM, t] = value - running[SHIFTS]
         for k in range(len(bank)):
             weight, kind = state[k, filters.WEIGHT], int(bank[k, filters.KIND])
             tracks[T_LEVEL, t] += weight * state[k, filters.LEVEL]

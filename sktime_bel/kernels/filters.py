@@ -56,6 +56,15 @@ def predict(bank: np.ndarray, state: np.ndarray) -> float:
 
 
 @scalar
+def lasting(bank: np.ndarray, state: np.ndarray) -> float:
+    """Return the share of the noise that moves the level for good."""
+    share = 0.0
+    for k in range(len(bank)):
+        share += state[k, WEIGHT] * bank[k, LASTING]
+    return share
+
+
+@scalar
 def shift(bank: np.ndarray, state: np.ndarray, move: float) -> None:
     """Move every level by one amount, after which it is known no better than one value tells."""
     for k in range(len(bank)):
