@@ -1,13 +1,14 @@
 """Quantile loss on four data sets that are not indices, beside statsforecast.
 
     pip install ".[peers]"
-    python examples/ordinary.py DATA
+    python examples/ordinary.py DATA [--chronos]
 
 DATA is a folder whose ``ordinary/`` holds the four tables that `data_sets` names. Each model is
-fitted with no settings at each origin.
+fitted with no settings at each origin. ``--chronos`` adds the pretrained Chronos-2, which needs
+``pip install chronos-forecasting`` and is downloaded from Hugging Face.
 """
 
-import sys
+import argparse
 import time
 import warnings
 from pathlib import Path
@@ -78,6 +79,19 @@ def seasonal_naive(y, data):
     return theirs(SeasonalNaive(max(data.periods)), y, data.horizon)
 
 
+def chronos(name):
+    from chronos import BaseChronosPipeline
+
+    pipeline = BaseChronosPipeline.from_pretrained(name, device_map="cpu")
+
+    def quantiles(y, data):
+        past = [y.to_numpy(np.float32)]
+        found, _ = pipeline.predict_quantiles(past, data.horizon, list(LEVELS))
+        return found[0].numpy().reshape(data.horizon, -1)
+
+    return quantiles
+
+
 def loss(model, data):
     """Sum the cases' pinball losses, each over the mean size of its fitting values."""
     total = 0.0
@@ -88,11 +102,14 @@ def loss(model, data):
     return total
 
 
-def main(folder):
+def main(folder, pretrained):
     sets, table = data_sets(folder / "ordinary"), {}
     naive = pd.Series({name: loss(seasonal_naive, data) for name, data in sets.items()})
     models = {"BELFIS": ours(BELFISForecaster), "DBEL": ours(DBELForecaster)}
-    for label, model in (models | {"statsforecast": statsforecast}).items():
+    models["statsforecast"] = statsforecast
+    if pretrained:
+        models["Chronos-2"] = chronos(pretrained)
+    for label, model in models.items():
         for data in sets.values():  # So that no compiling is timed.
             model(next(data.cases())[0] + 1, data)
         began = time.process_time()
@@ -107,5 +124,9 @@ def main(folder):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--chronos", nargs="?", const="amazon/chronos-2", metavar="NAME_OR_FOLDER")
+    given = parser.parse_args()
     with threadpool_limits(1):
-        main(Path(sys.argv[1]))
+        main(given.data, given.chronos)

@@ -85,6 +85,11 @@ class Anchor(Part):
         """A row for each known input, as the kernel has it. The effect comes first."""
         return self.state[2]
 
+    @property
+    def magnitude(self) -> float:
+        """The series' size in its units. Effects are alike across series as shares of that."""
+        return max(abs(self.settings.mean) / self.settings.unit, 1.0)
+
     def using(self, **settings: Any) -> Self:
         return replace(self, settings=self.settings._replace(**settings))
 

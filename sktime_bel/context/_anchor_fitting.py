@@ -10,7 +10,7 @@ from sktime_bel.context._piece import Stretch
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
 from sktime_bel.kernels import filters
-from sktime_bel.kernels.anchor import LEAST_LEVEL, T_DEPARTURE, T_ERROR, T_LEVEL, T_SIZE
+from sktime_bel.kernels.anchor import T_DEPARTURE, T_ERROR, T_SIZE
 
 # Likelihoods count to these powers, since no filter is quite true.
 _NEAR, _FAR = 0.5, 0.25
@@ -28,6 +28,7 @@ _POWERS, _POWER_PRIOR = (0.0, 0.5, 1.0), 1.0
 # An input's range is expected to move the series by about so many mean steps, or in a pool to
 # differ from its usual effect by so many.
 _EFFECT, _OWN_EFFECT = 6.0, 1.0
+_FEW_TURNS = 2
 #: Amounts are intermittent if this share of them is 0.
 INTERMITTENT = 1 / 3
 
@@ -62,11 +63,10 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
 
 
 def _with_power(anchor: Anchor, series: Stretch) -> Anchor:
-    """Take the power of the level that the errors' size follows best."""
-    tracks, s = anchor.run(series)[0], anchor.settings
-    levels = np.maximum(1 + s.unit * tracks[T_LEVEL, :-1] / s.mean, LEAST_LEVEL)
-    scores = np.array([_likelihood(tracks[T_ERROR, 1:], levels**power) for power in _POWERS])
-    scores[-1 if s.multiplicative else 0] += _POWER_PRIOR
+    """Take the power of the level that the errors' size and the inputs' effects follow best."""
+    runs = [anchor.using(power=power).run(series)[0] for power in _POWERS]
+    scores = np.array([_likelihood(own[T_ERROR, 1:], own[T_SIZE, :-1]) for own in runs])
+    scores[-1 if anchor.settings.multiplicative else 0] += _POWER_PRIOR
     return anchor.using(power=_POWERS[scores.argmax()])
 
 
@@ -98,7 +98,7 @@ def _expecting(anchor: Anchor, trend: Trend, series: Stretch, known: list[int]) 
         ranges[at] = np.abs(x - centres[at]).max(initial=0) or abs(centres[at]) or 1.0
     deviations = (_OWN_EFFECT if trend.usual_effects else _EFFECT) / ranges
     effects = np.hstack([np.zeros((len(known), 3)), np.diag(deviations**2)])
-    effects[:, 0] = trend.usual_effects or 0.0
+    effects[:, 0] = np.array(trend.usual_effects or 0.0) * anchor.magnitude
     return replace(anchor, known=known, centres=centres, first_effects=effects).restarted()
 
 
@@ -109,8 +109,7 @@ def _with_effects(anchor: Anchor, expected: Anchor, series: Stretch) -> Anchor:
     taken, rest = anchor.first_effects[:, 0], series.copy()
     rest.values[:, 0] -= scaled @ taken
     # Only what an input does beside its own season can tell its effect from the series' season.
-    for column, x, centre in zip(anchor.known, X.T, anchor.centres, strict=True):
-        rest.values[:, column] = centre + indices_of(x, periods, False)[1]
+    rest.values[:, anchor.known] = anchor.centres + _without_seasons(X, periods)
     prior = expected.first_effects.copy()
     prior[:, 0] -= taken
     effects = replace(anchor, first_effects=prior).restarted().run(rest)[1].effects
@@ -118,3 +117,15 @@ def _with_effects(anchor: Anchor, expected: Anchor, series: Stretch) -> Anchor:
     seasons = indices_of(series.values[:, 0] - scaled @ effects[:, 0], periods, s.multiplicative)[0]
     table = table_of([np.roll(indices, series.start) for indices in seasons])
     return replace(anchor, first_seasons=table, first_effects=effects).restarted()
+
+
+def _without_seasons(X: np.ndarray, periods: list[int]) -> np.ndarray:
+    """Take off each phase's mean, and on few turns only a part of it.
+
+    Every column gets the same treatment, so that columns that add up to another still do.
+    """
+    for period in periods:
+        phases = np.arange(len(X)) % period
+        sums = np.array([np.bincount(phases, x - x.mean(), period) for x in X.T]).T
+        X = X - sums[phases] / (len(X) / period + _FEW_TURNS)
+    return X

@@ -24,7 +24,7 @@ class Trend(Piece):
     unit: float = field(default=1.0, repr=False, compare=False)
     mean: float = field(default=0.0, repr=False, compare=False)
     #: In a pool: the unit, as a share of its size, of a series whose steps cannot give one, and
-    #: the effects that the inputs known ahead have on a typical series.
+    #: the effects that the inputs known ahead have on a typical series, over its size.
     usual_share: float = field(default=1e-12, repr=False, compare=False)
     usual_effects: tuple[float, ...] = field(default=(), repr=False, compare=False)
 

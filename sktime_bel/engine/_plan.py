@@ -257,7 +257,7 @@ def _with_usual_effects(layout: Layout, panel: Panel) -> Layout:
     """Start each series of a pool from the effects that the known inputs have on most."""
     some = list(enumerate(panel.members))[:: 1 + len(panel.members) // _SOME_SERIES]
     anchors = [start(layout, member, at).anchor for at, member in some]
-    effects = np.array([anchor.effects[:, 0] for anchor in anchors if anchor])
+    effects = np.array([anchor.effects[:, 0] / anchor.magnitude for anchor in anchors if anchor])
     # A series in which an input has not moved says nothing about it.
     usual = np.ma.median(np.ma.masked_equal(effects, 0.0), axis=0).filled(0.0).tolist()
     pieces = [

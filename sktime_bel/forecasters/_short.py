@@ -50,9 +50,15 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Any:
         """Return the forecaster of the longer series, which sktime puts in this one's place."""
-        rows, X = self._history.extended(pd.DataFrame(y).iloc[:, 0], X).tables()
+        rows, inputs = self._history.extended(pd.DataFrame(y).iloc[:, 0], X).tables()
+        for name in self._history.categories:  # The new rows may have names that the old had not.
+            assert inputs is not None
+            given = X[name].astype(object).reindex(inputs.index)
+            inputs[name] = given.where(given.notna(), inputs[name].astype(object)).astype(
+                "category"
+            )
         y = rows.to_frame(y.columns[0]) if isinstance(y, pd.DataFrame) else rows
-        return self.forecaster.clone().fit(y, X, self._fh)
+        return self.forecaster.clone().fit(y, inputs, self._fh)
 
     @property
     def target_(self) -> Hashable:

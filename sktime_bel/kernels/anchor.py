@@ -25,8 +25,8 @@ N_RUNNING = 9
 T_VALUE, T_CALM, T_SHIFTS, T_LEVEL, T_SIZE, T_ERROR, T_DEPARTURE, T_SLOPES = range(8)
 T_SEASONS = T_SLOPES + len(filters.DAMPINGS)
 
-#: A level counts as at least this share of the mean, where something is scaled by it.
-LEAST_LEVEL = 0.02
+# A level counts as at least this share of the mean, where something is scaled by it.
+_LEAST_LEVEL = 0.02
 # The mean sizes are of about so many values.
 _ERROR_VALUES, _DEPARTURE_VALUES = 12.0, 30.0
 # A season learns from a departure of so many mean sizes at most.
@@ -60,7 +60,7 @@ class Settings(NamedTuple):
 def _size(level: float, s: Settings) -> float:
     if s.power == 0 or np.isnan(level):
         return 1.0
-    return max(1 + s.unit * level / s.mean, LEAST_LEVEL) ** s.power
+    return max(1 + s.unit * level / s.mean, _LEAST_LEVEL) ** s.power
 
 
 @scalar
@@ -101,7 +101,7 @@ def _believed(
     running[ERROR] += (abs(cut) / size - running[ERROR]) / min(running[N_SEEN] + 1, _ERROR_VALUES)
     if not shifts:
         return cut + (error - cut) * filters.lasting(bank, state) ** 2 if wild else error
-    filters.shift(bank, state, error)
+    filters.shift(bank, state, error, min(_size(running[LEVEL] + error, s) / size, 1.0))
     running[SLOW] += error
     running[SHIFTS] += error
     return error
@@ -181,7 +181,7 @@ def follow(
             filters.weigh(state, running[COUNT], s.near, s.far)
 
             tracks[T_DEPARTURE, t] = (value - running[SLOW]) * divisor
-            base = max(s.mean + s.unit * running[SLOW], LEAST_LEVEL * s.mean)
+            base = max(s.mean + s.unit * running[SLOW], _LEAST_LEVEL * s.mean)
             move = s.gain * s.unit * _departure(value, size, 1 / longest, running)
             for j in range(n_seasons):
                 at = step % periods[j]

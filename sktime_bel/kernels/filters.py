@@ -65,12 +65,14 @@ def lasting(bank: np.ndarray, state: np.ndarray) -> float:
 
 
 @scalar
-def shift(bank: np.ndarray, state: np.ndarray, move: float) -> None:
-    """Move every level by one amount, after which it is known no better than one value tells."""
+def shift(bank: np.ndarray, state: np.ndarray, move: float, scale: float) -> None:
+    """Move every level, which is then known no better than one value tells, and scale its slope."""
     for k in range(len(bank)):
         state[k, LEVEL] += move
         state[k, HELD_LEVEL] += move
         state[k, P_LEVEL] += _noise(bank[k])
+        state[k, SLOPE] *= scale
+        state[k, HELD_SLOPE] *= scale
 
 
 @scalar

@@ -10,9 +10,9 @@ from statsmodels.tsa.forecasting.theta import ThetaModel
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
-from sktime_bel.context import Season, Stretch, Trend
+from sktime_bel.context import Anchor, Season, Stretch, Trend
 from sktime_bel.forecasters import NotCalibratedError
-
+from sktime_bel.kernels import anchor
 from sktime_bel.metrics import rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
@@ -28,27 +28,29 @@ def airline(n, seed=0):
     return pd.Series(values, pd.period_range("2000", periods=n, freq="M"))
 
 
-def test_one_filter_is_the_textbook_s_matrices():
+@pytest.mark.parametrize("passing", [0.0, 0.5])
+def test_one_filter_is_the_textbook_s_matrices(passing):
     y, (q, turning, phi, start) = noise(30).cumsum(), (0.3, 0.1, 0.8, 2.0)
     y[[7, 8, 20]] = np.nan
-    state = np.zeros((1, trend.STATE_SIZE))
-    state[:, trend.COUNT] = np.nan
-    found = trend.follow(y, np.array([[q, turning, phi, start, 0, 0]]), state)
-    F, x, P = np.array([[1, phi], [0, phi]]), np.array([y[0], 0]), np.diag([1 - q, start])
+    bank, still = np.array([[q, passing, turning, start, 2]]), Anchor.of(None, None)
+    state = still.restarted(np.zeros(1)).state
+    found = anchor.follow(y, np.empty((30, 0)), 0, still.settings, still.periods, bank, *state)
+    undone, R = np.array([1, -(1 - phi) / phi]), 1 - q - passing
+    F, x, P = np.array([[1, phi], [0, phi]]), np.array([y[0], 0]), np.diag([R, start])
     for t in range(1, 30):
-        x, P = F @ x, F @ P @ F.T + np.diag([q, turning])
+        x, P = F @ x, F @ P @ F.T + np.diag([q, turning]) + passing * np.outer(undone, undone)
         if not np.isnan(y[t]):
-            gain = P[0] / (P[0, 0] + 1 - q)
+            gain = P[0] / (P[0, 0] + R)
             x, P = x + gain * (y[t] - x[0]), P - np.outer(gain, P[0])
-        np.testing.assert_allclose(found[[0, 2], t], x)
+        np.testing.assert_allclose(found[[anchor.T_LEVEL, anchor.T_SLOPES + 2], t], x)
 
 
 @pytest.mark.parametrize("model", ["additive", "multiplicative"])
 def test_a_clear_season_is_the_classical_one(model):
     y, factor = airline(120).to_numpy(), model == "multiplicative"
     season = Season(12, factor).settled(Stretch(y[:, None], ["y"]))
-    expected = seasonal_decompose(y, model, period=12).seasonal
-    np.testing.assert_allclose(season.at(np.arange(120))[factor], expected, rtol=0.02, atol=1e-3)
+    expected = seasonal_decompose(y, model, period=12).seasonal[:12] - factor
+    np.testing.assert_allclose(season.indices[0], expected, atol=0.03 * np.ptp(expected))
 
 
 def test_the_season_comes_from_the_index_a_test_or_sp():
@@ -152,3 +154,64 @@ def test_a_gap_widens_an_anchor_s_interval():
     hidden = y.mask(y.index.isin((origins - np.arange(3)[:, None]).ravel()))
     found = f.forecast_origins(hidden, None, y.index[origins], [1], coverage=0.9)
     assert 0.85 < y[origins + 1].between(found["lower"][:, 0], found["upper"][:, 0]).mean() < 0.96
+
+
+def weekly(levels, seed=0):
+    days = pd.date_range("2020", periods=len(levels))
+    return pd.Series(
+        levels * (1 - 0.3 * (days.day_of_week > 4) + 0.01 * noise(len(days), seed)), days
+    )
+
+
+def test_hardly_any_random_walk_is_given_a_season():
+    months, found = 30.44 * np.arange(96), []
+    for seed in range(300):
+        walk = Stretch(100 + noise(96, seed).cumsum()[:, None], ["y"], 0, months)
+        found.append(Season().settled(walk).periods)
+    assert sum(map(bool, found)) <= 6
+
+
+def test_a_season_evolves_in_fit_and_in_update():
+    months = np.arange(252)
+    clean = 10 * np.sin((months - months / 80) * np.pi / 6)  # Its peak slips by three months.
+    y = pd.Series(clean + noise(252), pd.period_range("2000", periods=252, freq="M"))
+    fitted = DBELForecaster().fit(y[:240], fh=12)
+    updated = DBELForecaster().fit(y[:160], fh=12).update(y[:240], update_params=False)
+    for f in (fitted, updated):  # The mean of all turns would miss by 5.
+        assert rmse(clean[240:], f.predict()) < 2
+
+
+@pytest.mark.parametrize("n_fitted", [300, 410])
+def test_a_season_shrinks_with_a_level_that_collapses(n_fitted):
+    y = weekly(np.r_[np.linspace(4000, 6000, 400), 3000, 1000, np.full(22, 500)])
+    f = BELFISForecaster().fit(y[:n_fitted], fh=14).update(y[:410])
+    np.testing.assert_allclose(f.predict(), y[410:], rtol=0.1)
+
+
+def test_flights_after_their_collapse_are_no_worse_than_the_last_week(data_dir):
+    y = pd.read_csv(data_dir / "ordinary/uk_daily_flights.csv", index_col=0).squeeze()
+    y = y.set_axis(pd.to_datetime(y.index, dayfirst=True)).sort_index().astype(float)
+    past, future = y[:"2020-04-20"], y["2020-04-21":"2020-05-04"]
+    error = (BELFISForecaster().fit(past, fh=14).predict() - future).abs().mean()
+    assert error < 1.05 * (np.resize(past[-7:], 14) - future).abs().mean()
+
+
+@pytest.mark.parametrize(
+    ("end", "level"), [([12], 0), ([12, 0], 0), ([12, 12], 12), ([12, 12, 0], 0)]
+)
+def test_two_wild_values_shift_the_level_and_one_does_not(end, level):
+    y = pd.Series(np.r_[noise(200), end])
+    f = DBELForecaster(context=[Trend()], screen=False).fit(y[:200], fh=[1, 9]).update(y)
+    np.testing.assert_allclose(f.predict(), level, atol=1)
+
+
+def test_a_random_walk_s_first_large_step_is_believed():
+    y = pd.Series(np.append(noise(400), 9).cumsum())
+    f = DBELForecaster(screen=False).fit(y[:400], fh=1).update(y)
+    assert f.predict().item() == pytest.approx(y.iloc[-1], abs=2)
+
+
+def test_a_season_with_closed_days_scales_too():
+    y = weekly(np.linspace(100, 400, 364))
+    y[y.index.day_of_week == 6] = 0
+    np.testing.assert_allclose(BELFISForecaster().fit(y[:350], fh=14).predict(), y[350:], atol=15)

@@ -66,7 +66,7 @@ def test_advancing_row_by_row_is_computing_all_at_once(seed, gaps, cut):
     layout = Layout.of(series, 3, [0, 1, 2, 3, 4], pieces=PIECES)
     context = layout.start(series)
     for t in range(cut):
-        context = context.run(series.cut(t, t + 1))[1]
+        context = context.run(series.cut(t, t + 1)).after
     origins, own = np.arange(cut + layout.lookback, 150), layout.own(7)
     np.testing.assert_allclose(
         frame_of(layout, context, series.cut(cut)).shared(origins - cut, own),
@@ -85,9 +85,7 @@ def test_no_column_sees_past_its_origin(seed, origin, lead):
         np.array([origin]),
     )
     np.testing.assert_equal(*(frame.shared(at, layout.own(lead)) for frame in frames))
-    np.testing.assert_equal(
-        *([*f.terms[:, at + lead], f.level(at), f.rise(at, lead)] for f in frames)
-    )
+    np.testing.assert_equal(*(frame.anchors.forecast(at, lead, None) for frame in frames))
 
 
 def test_every_column_has_a_name_and_a_group():
@@ -218,7 +216,7 @@ def test_the_cycles_age_is_known_half_a_year_after_a_minimum_and_runs_on_row_by_
     layout = Layout.of(series, 2, [0], pieces=[Scale(), Cycle()])
     context = layout.start(series)
     for t in range(207):
-        context = context.run(series.cut(t, t + 1))[1]
+        context = context.run(series.cut(t, t + 1)).after
     origins = np.arange(208, 400)
     np.testing.assert_array_equal(
         frame_of(layout, context, series.cut(207)).shared(origins - 207),
