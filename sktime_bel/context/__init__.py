@@ -5,7 +5,7 @@ Give a forecaster a list of pieces as ``context``. A setting left at None is wor
 
 from sktime_bel.context._activity import OF_INPUTS as OF_INPUTS
 from sktime_bel.context._activity import OF_TARGET as OF_TARGET
-from sktime_bel.context._anchor import Anchor
+from sktime_bel.context._anchor import Anchor, terms_of
 from sktime_bel.context._anchor_fitting import INTERMITTENT
 from sktime_bel.context._calendar import CYCLES, Calendar
 from sktime_bel.context._context import TRANSFORMS, Context, Run
@@ -49,5 +49,6 @@ __all__ = [
     "part_names",
     "parts_of",
     "rise",
+    "terms_of",
     "without_parts",
 ]

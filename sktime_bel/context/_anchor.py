@@ -51,9 +51,10 @@ class Anchor(Part):
 
     settings: Settings
     periods: np.ndarray
-    #: The columns of the inputs that are known ahead, and the value at which each has no effect.
+    #: The columns of the inputs that are known ahead, and the regression's terms, as in `terms_of`.
+    #: The first are the inputs themselves, each less the value at which it has no effect.
     known: list[int]
-    centres: np.ndarray
+    terms: np.ndarray
     #: The seasons and the effects with which a series begins.
     first_seasons: np.ndarray
     first_effects: np.ndarray
@@ -67,7 +68,7 @@ class Anchor(Part):
         settings = Settings(trend.mean, trend.unit, bool(season.multiplicative))
         periods = np.array([len(indices) for indices in season.indices], dtype=np.int64)
         first = table_of(season.indices), np.empty((0, 3))
-        return cls(settings, periods, [], np.empty(0), *first, _state(*first, np.empty(0)))
+        return cls(settings, periods, [], np.empty((0, 3)), *first, _state(*first, np.empty(0)))
 
     def to_state(self) -> dict[str, Any]:
         return super().to_state() | {"settings": list(self.settings)}
@@ -82,7 +83,7 @@ class Anchor(Part):
 
     @property
     def effects(self) -> np.ndarray:
-        """A row for each known input, as the kernel has it. The effect comes first."""
+        """A row for each term, as the kernel has it. The effect comes first."""
         return self.state[2]
 
     @property
@@ -102,18 +103,15 @@ class Anchor(Part):
         """Return the anchor without its filters: quick, and it takes out what it knows by now."""
         return replace(self, state=_state(self.seasons, self.effects, np.empty(0)))
 
-    def inputs(self, series: Stretch) -> np.ndarray:
-        """Return the known inputs less their centres. A missing one has had no effect."""
-        X = np.ascontiguousarray(series.values[:, self.known] - self.centres)
-        X[np.isnan(X)] = 0.0
-        return X
+    def run(self, series: Stretch, X: np.ndarray | None = None) -> tuple[np.ndarray, Self]:
+        """Return the kernel's tracks over the next rows, and the anchor after those.
 
-    def run(self, series: Stretch) -> tuple[np.ndarray, Self]:
-        """Return the kernel's tracks over the next rows, and the anchor after those."""
+        ``X`` stands in for the terms of the series' own inputs.
+        """
         seasons, own, effects, running = state = [array.copy() for array in self.state]
-        rows = series.column(0), self.inputs(series), int(series.start)
-        moved = seasons, own, effects, running
-        tracks = anchor.follow(*rows, self.settings, self.periods, BANK[: len(own)], *moved)
+        X = terms_of(series.values[:, self.known], self.terms) if X is None else X
+        fixed = int(series.start), self.settings, self.periods, BANK[: len(own)]
+        tracks = anchor.follow(series.column(0), X, *fixed, seasons, own, effects, running)
         return tracks, replace(self, state=state)
 
     def variances(self, n_steps: int) -> np.ndarray:
@@ -122,6 +120,19 @@ class Anchor(Part):
         if len(own) == 0:
             return np.ones(n_steps)
         return filters.variances(BANK[: len(own)], own, running[anchor.COUNT], n_steps)
+
+
+def terms_of(X: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Return the regression's terms along the last axis. A missing input has no effect.
+
+    A term is an input's place, a knot, and a side: it is the distance beyond the knot on that
+    side, or for 0 on either.
+    """
+    places, knots, sides = np.moveaxis(terms, -1, 0)
+    places = np.broadcast_to(places.astype(np.int64), (*X.shape[:-1], places.shape[-1]))
+    distances = np.take_along_axis(X, places, -1) - knots
+    found = np.where(sides, np.maximum(sides * distances, 0.0), distances)
+    return np.ascontiguousarray(np.where(np.isnan(found), 0.0, found))
 
 
 def table_of(seasons: Sequence[np.ndarray]) -> np.ndarray:

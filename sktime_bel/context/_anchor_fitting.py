@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.context._anchor import BANK, PRIORS, Anchor, table_of
+from sktime_bel.context._anchor import BANK, PRIORS, Anchor, table_of, terms_of
 from sktime_bel.context._indices import indices_of
 from sktime_bel.context._piece import Stretch
 from sktime_bel.context._season import Season
@@ -28,6 +28,8 @@ _POWERS, _POWER_PRIOR = (0.0, 0.5, 1.0), 1.0
 # An input's range is expected to move the series by about so many mean steps, or in a pool to
 # differ from its usual effect by so many.
 _EFFECT, _OWN_EFFECT = 6.0, 1.0
+# With so many values an input's effect may bend at these quantiles, by about so many mean steps.
+_FEWEST_TO_BEND, _KNOTS, _BEND = 300, (0.2, 0.5, 0.8), 2.0
 _FEW_TURNS = 2
 #: Amounts are intermittent if this share of them is 0.
 INTERMITTENT = 1 / 3
@@ -91,28 +93,39 @@ def _likelihood(errors: np.ndarray, sizes: np.ndarray) -> float:
 
 def _expecting(anchor: Anchor, trend: Trend, series: Stretch, known: list[int]) -> Anchor:
     """Return the anchor with these inputs, and with the prior of their effects."""
-    centres, ranges = np.zeros((2, len(known)))
-    for at, x in enumerate(series.values.T[known]):
-        if len(x := x[~np.isnan(x)]):
-            centres[at] = np.quantile(x, 0.5, method="lower")
-        ranges[at] = np.abs(x - centres[at]).max(initial=0) or abs(centres[at]) or 1.0
-    deviations = (_OWN_EFFECT if trend.usual_effects else _EFFECT) / ranges
-    effects = np.hstack([np.zeros((len(known), 3)), np.diag(deviations**2)])
-    effects[:, 0] = np.array(trend.usual_effects or 0.0) * anchor.magnitude
-    return replace(anchor, known=known, centres=centres, first_effects=effects).restarted()
+    X, terms, bends = series.values[:, known], [], []
+    for at, x in enumerate(X.T):
+        x = x[~np.isnan(x)]
+        low, centre, high = np.quantile(x, _KNOTS, method="lower") if len(x) else (0, 0, 0)
+        terms.append((at, centre, 0))
+        if len(x) >= _FEWEST_TO_BEND and low < centre < high:
+            bends += [(at, low, -1), (at, centre, 1), (at, high, 1)]
+    table = np.array(terms + bends, dtype=np.float64)
+    ranges = np.abs(terms_of(X, table[: len(known)])).max(axis=0)
+    ranges = np.where(ranges > 0, ranges, np.maximum(np.abs(table[: len(known), 1]), 1.0))
+    deviations = np.full(len(table), _BEND)
+    deviations[: len(known)] = _OWN_EFFECT if trend.usual_effects else _EFFECT
+    deviations /= ranges[table[:, 0].astype(np.int64)]
+    effects = np.hstack([np.zeros((len(table), 3)), np.diag(deviations**2)])
+    effects[: len(known), 0] = np.array(trend.usual_effects or 0.0) * anchor.magnitude
+    return replace(anchor, known=known, terms=table, first_effects=effects).restarted()
 
 
 def _with_effects(anchor: Anchor, expected: Anchor, series: Stretch) -> Anchor:
     """Improve the inputs' effects by a pass from their prior, and then the seasons without them."""
-    X, s, periods = anchor.inputs(series), anchor.settings, anchor.periods.tolist()
+    X, s, periods = (
+        terms_of(series.values[:, anchor.known], anchor.terms),
+        anchor.settings,
+        anchor.periods.tolist(),
+    )
     scaled = s.unit * np.append(1.0, anchor.run(series)[0][T_SIZE, :-1])[:, None] * X
     taken, rest = anchor.first_effects[:, 0], series.copy()
     rest.values[:, 0] -= scaled @ taken
     # Only what an input does beside its own season can tell its effect from the series' season.
-    rest.values[:, anchor.known] = anchor.centres + _without_seasons(X, periods)
+    irregular = _without_seasons(X, periods)
     prior = expected.first_effects.copy()
     prior[:, 0] -= taken
-    effects = replace(anchor, first_effects=prior).restarted().run(rest)[1].effects
+    effects = replace(anchor, first_effects=prior).restarted().run(rest, irregular)[1].effects
     effects[:, 0] += taken
     seasons = indices_of(series.values[:, 0] - scaled @ effects[:, 0], periods, s.multiplicative)[0]
     table = table_of([np.roll(indices, series.start) for indices in seasons])

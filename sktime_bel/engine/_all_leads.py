@@ -15,7 +15,7 @@ from sktime_bel.engine._weights import anchor_weights
 from sktime_bel.regressors import MEMORY, MixtureLearner, reward_of
 
 # Neighbouring rows say much the same, so more than these teach little. They are held in memory.
-_MOST_ROWS = 400_000
+_MOST_ROWS, _MOST_AHEAD = 400_000, 20_000_000
 
 
 @dataclass
@@ -30,7 +30,8 @@ class AllLeadsTraining(Training):
 
     @cached_property
     def _origins(self) -> np.ndarray:
-        return sample(self.frame.served(), _MOST_ROWS)
+        n_ahead = len(self.frame.layout.known) * self.knots[-1]
+        return sample(self.frame.served(), min(_MOST_ROWS, _MOST_AHEAD // max(n_ahead, 1)))
 
     def jobs(self) -> list[Callable[[], dict[int, Any]]]:
         return [self._fit]
@@ -66,7 +67,7 @@ class AllLeadsTraining(Training):
     def held_out(self, final: Predictor) -> HeldOut:
         """Return the response at the knots. Around an anchor, first settle how far it counts."""
         knots, origins = np.array(self.knots), self._origins
-        rows, head = final.row_model.rows(self.frame, origins, 0), final.head
+        rows, head = final.row_model.rows(self.frame, origins, knots[-1]), final.head
         transform = rows.transform(knots)
         if final.layout.anchor is not None:
             weights = anchor_weights(rows, knots, transform.back(self.answers))
@@ -85,7 +86,7 @@ class AllLeadsTraining(Training):
         """Return the reward from held-out errors at lead 1 or, if rows were thinned, from any."""
         assert held.reward_unit is not None
         origins = held.rows.origins
-        if len(origins) == _MOST_ROWS:
+        if len(origins) < len(self.frame.served()):
             reward = final.reward(held.rows, held.reward_unit)
         else:
             by_origin = np.full(len(self.frame.panel.values) + MEMORY, np.nan)

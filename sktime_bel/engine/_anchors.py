@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sktime_bel.context import Anchor, rise
+from sktime_bel.context import Anchor, rise, terms_of
 from sktime_bel.engine._panel import Panel
 from sktime_bel.kernels.anchor import T_LEVEL, T_SEASONS, T_SIZE, T_SLOPES
 
@@ -17,10 +17,15 @@ class Anchors:
         self.panel = panel
         settings = np.array([anchor.settings[:4] for anchor in anchors], dtype=np.float64)
         self.means, self.units, self.multiplicative, self.least_factors = settings.T
-        self.centres = np.array([anchor.centres for anchor in anchors])
+        # A series with fewer terms than another gets some without an effect.
+        self.terms = np.zeros((len(anchors), max(len(anchor.terms) for anchor in anchors), 3))
+        effects = [np.zeros((own.shape[1], self.terms.shape[1])) for own in tracks]
         pairs = list(zip(anchors, tracks, strict=True))
         self.tracks = panel.joined([own[:T_SEASONS].T for own in tracks], np.nan).T
-        self.effects = panel.joined([own[T_SEASONS + len(a.periods) :].T for a, own in pairs], 0.0)
+        for terms, table, (anchor, own) in zip(self.terms, effects, pairs, strict=True):
+            terms[: len(anchor.terms)] = anchor.terms
+            table[:, : len(anchor.terms)] = own[T_SEASONS + len(anchor.periods) :].T
+        self.effects = panel.joined(effects, 0.0)
 
         # Each season's track follows the turn before it, and all lie end to end after a 0. A series
         # with fewer seasons than another reads that 0.
@@ -59,7 +64,7 @@ class Anchors:
         level = self.means[series] + self.units[series] * self.tracks[T_LEVEL, positions]
         unit = self.units[series] * self.tracks[T_SIZE, positions]
         forecast = term + factor * (level + unit * (self.rise(positions, steps) + shift))
-        if self.centres.size:
-            effects = self.effects[positions] * (inputs - self.centres[series])
-            forecast = forecast + unit * np.nansum(effects, axis=-1)
+        if self.terms.size:
+            effects = self.effects[positions] * terms_of(inputs, self.terms[series])
+            forecast = forecast + unit * effects.sum(axis=-1)
         return forecast, unit * np.maximum(factor, self.least_factors[series])

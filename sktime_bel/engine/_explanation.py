@@ -59,6 +59,6 @@ def _mixed(predictor: Predictor, row: Rows, real: dict[int | str, np.ndarray]) -
     gaussian.fill(shared)
     usual = layout.windows(gaussian.mean[None])[0, layout.known_at, -1]
     if layout.follows and row.frame.anchors:  # An input then has no part where it has no effect.
-        usual = row.frame.anchors.centres[row.frame.panel.series_at(row.origins)[0]]
+        usual = row.frame.anchors.terms[row.frame.panel.series_at(row.origins)[0], : len(usual), 1]
     ahead = np.where(in_ahead[:, None], copies.ahead, usual)
     return replace(copies, shared=shared, ahead=ahead, shown=shown)

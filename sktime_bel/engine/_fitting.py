@@ -33,7 +33,7 @@ from sktime_bel.regressors import MixtureLearner
 # With so many leads, threads pay from so many rows on. On fewer they wait for Python's lock.
 _MANY_LEADS, _ENOUGH_ROWS = 20, 1500
 # Neighbouring origins make much the same errors, so only some show how the leads go together.
-_ORIGINS_PER_PATH, _FEWEST_PATHS = 5, 500
+_ORIGINS_PER_PATH, _FEWEST_PATHS = 3, 500
 
 
 def fit_predictors(members: Sequence[Screened], plan: Plan) -> tuple[list[Predictor], list[Frame]]:
@@ -87,7 +87,7 @@ def _with_errors(
         return None
     frame, final = held.rows.frame, replace(final, errors=errors)
     if errors.corrects and final.head.sample is not None:
-        rows = final.row_model.rows(frame, described_origins(frame), 0)
+        rows = final.row_model.rows(frame, described_origins(frame), errors.knots[-1])
         errors.sample = [array.astype(np.float32) for array in final.shown(rows, errors.knots)[:3]]
     if plan.calibrate:
         leads = plan.ranked_leads(frame.panel.sizes.max())

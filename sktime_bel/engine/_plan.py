@@ -191,9 +191,11 @@ class Plan:
         return examples
 
     def _learns_all_leads(self, frame: Frame) -> bool:
-        """Tell whether one model serves all leads. An input known ahead gives each its own row."""
+        """Tell whether one model serves all leads. Inputs known ahead need an anchor for that."""
         layout = frame.layout
-        if self.strategy != "auto" or layout.bare or layout.known or len(frame.complete(1)) < SHORT:
+        if self.strategy != "auto" or layout.bare or len(frame.complete(1)) < SHORT:
+            return False
+        if layout.known and not layout.follows:
             return False
         return offers(self.regressor, LearnsAllLeads) and self.regressor.amygdala() is not None
 
@@ -257,7 +259,9 @@ def _with_usual_effects(layout: Layout, panel: Panel) -> Layout:
     """Start each series of a pool from the effects that the known inputs have on most."""
     some = list(enumerate(panel.members))[:: 1 + len(panel.members) // _SOME_SERIES]
     anchors = [start(layout, member, at).anchor for at, member in some]
-    effects = np.array([anchor.effects[:, 0] / anchor.magnitude for anchor in anchors if anchor])
+    effects = np.array(
+        [anchor.effects[: len(anchor.known), 0] / anchor.magnitude for anchor in anchors if anchor]
+    )
     # A series in which an input has not moved says nothing about it.
     usual = np.ma.median(np.ma.masked_equal(effects, 0.0), axis=0).filled(0.0).tolist()
     pieces = [

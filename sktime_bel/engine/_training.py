@@ -173,6 +173,9 @@ class Training:
         own = np.arange(len(shared), X.shape[1]).reshape(len(leads), -1)
         columns = [np.append(shared, part) for part in own]
         Y = frame.targets(origins[:, None], steps) - self._jitter(X)[:, None]
+        if frame.layout.known:  # An example without what is known ahead teaches nothing.
+            Y[np.isnan(X[:, own]).any(axis=2)] = np.nan
+            X = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
         for at in range(len(leads) if frame.layout.pooled else 0):
             seen = ~np.isnan(Y[:, at])
             Y[seen, at] = self._robust(X[np.ix_(seen, columns[at])], Y[seen, at], origins[seen])

@@ -122,11 +122,11 @@ def test_a_superstorm_far_outside_the_fitted_range(data_dir, name, hour, level, 
 
 def test_a_pool_of_rare_sales_is_forecast_at_their_rate():
     rng, months = np.random.default_rng(0), pd.period_range("2000-01", periods=45)
-    sales = {k: pd.Series(rng.poisson(rng.uniform(0.02, 0.3), 45), months) for k in range(100)}
-    y = pd.concat(sales | {100: pd.Series(3, months)}).astype(float).to_frame("sales")
+    sales = {k: pd.Series(rng.poisson(rng.uniform(0.02, 0.3), 45), months) for k in range(400)}
+    y = pd.concat(sales | {400: pd.Series(3, months)}).astype(float).to_frame("sales")
     y_pred = BELFISForecaster(pooling="global").fit(y, fh=6).predict()["sales"]
-    assert y_pred.drop(100).mean() == pytest.approx(0.16, rel=0.15)
-    np.testing.assert_allclose(y_pred[100], 3, atol=0.5)
+    assert y_pred.drop(400).mean() == pytest.approx(0.16, rel=0.1)
+    np.testing.assert_allclose(y_pred[400], 3, atol=0.5)
 
 
 def test_rare_events_are_forecast_at_their_rate():

@@ -105,3 +105,14 @@ def test_a_series_too_short_to_learn_from_keeps_its_names():
     future = ahead(y, ["Christmas", "Easter"])
     parts = f.explain(X=pd.concat({"old": future, "new": future}))
     np.testing.assert_allclose(parts.loc["new", "holiday"], [-40, -20], atol=3)
+
+
+@pytest.mark.parametrize("kind", [BELFISForecaster, DBELForecaster])
+def test_an_effect_may_bend_and_its_input_may_have_gaps(kind):
+    y, X = shop(700)
+    warmth = pd.Series(np.random.default_rng(1).uniform(0, 40, 700), y.index)
+    y, X = y + (warmth - 20).abs(), X.assign(warmth=warmth.mask(warmth.round() == 20))
+    f = kind(known_ahead=list(X)).fit(y, X, fh=4)
+    future = ahead(y, [None] * 4).assign(warmth=[2, 10, 30, 38])
+    np.testing.assert_allclose(f.explain(X=future)["warmth"], [18, 10, 10, 18], atol=2)
+    assert (f.predict_interval(X=future).diff(axis=1).iloc[:, 1] < 8).all()
