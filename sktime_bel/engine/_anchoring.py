@@ -18,7 +18,7 @@ _WANDERING = 0.5
 # And it has a trend if those means lie this close to a line.
 _STRAIGHT = 0.9
 # A window does clearly better than the anchor if it leaves this share of its squared error.
-_CLEARLY_BETTER = 0.75
+_CLEARLY_BETTER = 0.6
 # Least squares that leaves this share of the steps' variance has found the series' exact rule.
 _EXACT = 1e-8
 

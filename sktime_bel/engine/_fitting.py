@@ -32,8 +32,8 @@ from sktime_bel.regressors import MixtureLearner
 
 # With so many leads, threads pay from so many rows on. On fewer they wait for Python's lock.
 _MANY_LEADS, _ENOUGH_ROWS = 20, 1500
-# Neighbouring origins make much the same errors, so only some show how the leads go together.
-_ORIGINS_PER_PATH, _FEWEST_PATHS = 3, 500
+# Neighbouring origins make much the same errors, so a shorter series has no more paths than this.
+_FEW_PATHS = 500
 
 
 def fit_predictors(members: Sequence[Screened], plan: Plan) -> tuple[list[Predictor], list[Frame]]:
@@ -91,7 +91,7 @@ def _with_errors(
         errors.sample = [array.astype(np.float32) for array in final.shown(rows, errors.knots)[:3]]
     if plan.calibrate:
         leads = plan.ranked_leads(frame.panel.sizes.max())
-        n_paths = np.clip(len(held.rows.origins) // _ORIGINS_PER_PATH, _FEWEST_PATHS, MOST_PATHS)
+        n_paths = MOST_PATHS if len(held.rows.origins) >= LONG else _FEW_PATHS
         rows = final.row_model.rows(frame, sample(held.rows.origins, n_paths), leads.max())
         # Ranks hardly tell whether the models have seen these rows.
         predictor = having_observed(final, frame)[1]

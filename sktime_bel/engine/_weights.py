@@ -13,7 +13,7 @@ _SQUARED_STANDARD_ERRORS = 4.0
 _SHARED_SHOCKS = 8.0
 # On a short series, least squares must save this share of the anchor's squared error, on rows that
 # it has not seen, for the model to be tried at all.
-_PROMISING = 0.15
+_PROMISING = 0.25
 
 
 def supported(corrections: np.ndarray, errors: np.ndarray, leads: np.ndarray) -> np.ndarray:
