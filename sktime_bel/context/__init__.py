@@ -12,6 +12,7 @@ from sktime_bel.context._context import TRANSFORMS, Context, Run
 from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail, part_names, parts_of, without_parts
+from sktime_bel.context._guidance import guidance_columns, guidance_names, guidance_of
 from sktime_bel.context._layout import Column, Layout
 from sktime_bel.context._memory import Memory
 from sktime_bel.context._periods import FEWEST_TURNS, find_periods
@@ -46,6 +47,9 @@ __all__ = [
     "Trend",
     "Window",
     "find_periods",
+    "guidance_columns",
+    "guidance_names",
+    "guidance_of",
     "part_names",
     "parts_of",
     "rise",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sktime_bel.context._guidance import guidance_columns
 from sktime_bel.context._piece import Piece, Stretch, Tap
 
 _PART = re.compile(r"(.*)\[\d+/(\d+)\]", re.DOTALL)
@@ -32,9 +33,10 @@ def parts_of(names: Iterable[Hashable]) -> dict[Hashable, list[str]]:
 
 
 def without_parts(names: Iterable[Hashable]) -> list[Hashable]:
-    """Return the inputs themselves."""
+    """Return the inputs themselves, without their parts and without guidance."""
     names = list(names)
     parts = {part for own in parts_of(names).values() for part in own}
+    parts |= guidance_columns(names)
     return [name for name in names if name not in parts]
 
 

@@ -1,12 +1,15 @@
 """Put a target and its inputs on the target's own steps."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import pandas as pd
 
 from sktime_bel.context import part_names
 from sktime_bel.datasets import _steps
 from sktime_bel.datasets._base import DataError
+from sktime_bel.datasets._issued.columns import guidance_beside
+from sktime_bel.datasets._issued.reading import IssuedSource, read_issued
 from sktime_bel.datasets._names import find
 from sktime_bel.timegrid import regularize
 
@@ -19,6 +22,8 @@ def align(
     inputs: str | Iterable[Hashable] | None = None,
     *,
     detail: bool = False,
+    guidance: IssuedSource | Iterable[IssuedSource] | None = None,
+    made: Any = None,
 ) -> tuple[pd.Series, pd.DataFrame | None]:
     """Put a target and its inputs on the target's own steps, with no look-ahead.
 
@@ -36,6 +41,12 @@ def align(
     detail : bool
         After the inputs, add each finer one's means over up to six equal parts of a step, as
         ``bz[1/3]``, ``bz[2/3]`` and ``bz[3/3]``. A forecaster's context makes use of them.
+    guidance : pandas.DataFrame, optional
+        Forecasts that others have issued, from `read_issued` or as it takes them. Each row of ``X``
+        then holds what had been issued when that row's forecast is made.
+    made : duration or pandas.Series, optional
+        How long after the end of its interval a row's forecast is made, such as ``"1h"``, or each
+        row's time. By default it is made as the interval ends.
 
     Returns
     -------
@@ -43,7 +54,7 @@ def align(
         The target, from its first observation to its last. Where an input goes on after that, so
         does the target, with NaN.
     X : pandas.DataFrame or None
-        The inputs on the index of ``y``; None without inputs.
+        The inputs on the index of ``y``; None without inputs and guidance.
 
     Raises
     ------
@@ -69,6 +80,28 @@ def align(
     names = list(dict.fromkeys(find(name, data.columns) for name in wanted))
     if target in names:
         raise DataError(f"{target} is the target, whose past is always used: drop it as an input.")
+    y, X = _aligned(data, target, names, detail)
+    return y, X if guidance is None else with_guidance(y, X, read_issued(guidance), made)
+
+
+def with_guidance(
+    y: pd.Series, X: pd.DataFrame | None, issued: pd.DataFrame, made: Any = None
+) -> pd.DataFrame:
+    """Return the inputs of an aligned target, followed by the columns of its guidance."""
+    if y.index.dtype.kind in "iu":
+        raise DataError(f"{y.name} has no dates, so guidance cannot be set beside it.")
+    if isinstance(made, pd.Series):
+        if (made := made.reindex(y.index)).isna().any():
+            raise DataError(f"made has no time for the row of {made.isna().idxmax()}.")
+    elif isinstance(made, int | float) or pd.isna(made := pd.Timedelta(made or 0)):
+        raise DataError(f"made must be a duration such as '1h', or a Series, got {made!r}.")
+    columns = guidance_beside(_working_index(y.index), y.name, issued, made).set_axis(y.index)
+    return columns if X is None else pd.concat([X, columns], axis=1)
+
+
+def _aligned(
+    data: pd.DataFrame, target: Hashable, names: list[Hashable], detail: bool
+) -> tuple[pd.Series, pd.DataFrame | None]:
     table = _regular(data[[target, *names]])
     if table.index.dtype.kind in "iu":
         table = table.loc[table[target].first_valid_index() : table.last_valid_index()]

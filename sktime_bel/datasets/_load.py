@@ -57,14 +57,23 @@ def _resolve(source: str, options: Options) -> list[Content]:
             raise DataError(f"{source}: Give the years as omni:2003 or omni:1998-2017.")
         return omni_years(years[1], years[2], Cache(), omni[1] or "1h")
     if re.search(r"[*?[]", source):
-        if not (paths := sorted(glob.glob(path))):
-            raise DataError(f"{source}: No file matches.")
+        paths = matches(source)
         # A listing's .fmt file is read with the listing.
         data = [match for match in paths if not match.lower().endswith(".fmt")]
         return [read_file(match, options) for match in data or paths]
     if re.fullmatch(r"\w+", source) and not os.path.exists(path):
         raise DataError(f"{source}: No such file. The bundled series are {', '.join(_BUNDLED)}.")
     return [read_file(source, options)]
+
+
+def matches(source: str) -> list[str]:
+    """Return the files that a wildcard names, or else the name itself."""
+    path = os.path.expanduser(source)
+    if os.path.isfile(path) or not re.search(r"[*?[]", source):
+        return [source]
+    if not (paths := sorted(glob.glob(path))):
+        raise DataError(f"{source}: No file matches.")
+    return paths
 
 
 def _bundled(name: str) -> Content:

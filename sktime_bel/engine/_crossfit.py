@@ -29,7 +29,8 @@ class CrossFit:
         self.frame, self.plan = training.frame, plan
         self.folds: dict[int, Training] = {}
         anchored = self.frame.layout.anchor is not None
-        if promising(training) if anchored else plan.calibrate:
+        self.needs_errors = plan.calibrate or plan.is_guided(self.frame)
+        if promising(training) if anchored else self.needs_errors:
             self._deal(training)
 
     def _deal(self, training: Training) -> None:

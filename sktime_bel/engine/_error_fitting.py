@@ -1,11 +1,13 @@
 """Fitting an error model to held-out forecasts. While those are few, it stays near the theory."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from sktime_bel.distributions import Support, student_factor
 from sktime_bel.engine._anchoring import SHORT
+from sktime_bel.engine._blend import Blend
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import ErrorModel, errors_at_bounds
 from sktime_bel.engine._features import Features, Standardiser
@@ -27,6 +29,8 @@ _ON_BOUND = 0.01
 _FAR = 30.0  # In deviations.
 # A normal error's deviation, over its mean size.
 _DEVIATION = np.sqrt(np.pi / 2)
+# Of so many runs of rows, every so many-th is left without its guidance.
+_N_RUNS, _OUTAGES = 80, 8
 _SOME_ROWS, _BLOCK = 5000, 4096
 
 
@@ -40,6 +44,19 @@ class HeldOut:
     #: For BELRFS, as (origin, 1), and the unit of the errors that made it.
     reward: np.ndarray | None = None
     reward_unit: float | None = None
+    blend: Blend | None = None
+
+    def guided(self) -> Self:
+        """Return the forecasts as any guidance corrects them.
+
+        Some runs of rows go without it, so that the errors of an outage are learned too.
+        """
+        if (blend := Blend.fit(self.rows, self.knots, self.forecasts)) is None:
+            return self
+        runs = np.arange(len(self.forecasts)) * _N_RUNS // len(self.forecasts)
+        rows = replace(self.rows, trust=(runs % _OUTAGES != _OUTAGES // 2).astype(np.float64))
+        forecasts = self.forecasts + blend.correction(rows, self.knots, self.forecasts)
+        return replace(self, rows=rows, forecasts=rows.support.clip(forecasts), blend=blend)
 
 
 def fit_errors(
@@ -61,6 +78,7 @@ def fit_errors(
     bounds = np.nan_to_num(errors_at_bounds(rows, knots, forecasts, sides), posinf=0.0, neginf=0.0)
 
     features = Features.fit(rows, passive)
+    features.guides = held.blend.guides if held.blend else []
     log_unit, counts = features.log_unit(rows), (~np.isnan(errors)).sum(axis=0)
     odds = (landed.sum(axis=1) + 0.5) / (counts - landed.sum(axis=(0, 1)) + 0.5)
     masses = (odds / (1 + odds.sum(axis=0)))[:, None]
@@ -80,7 +98,7 @@ def fit_errors(
     squares = np.maximum(squares - unknown.mean(axis=0), squares / 4)
     log_units = log_unit[:, None] + np.log1p(unknown / np.maximum(squares, 1e-300)) / 2
 
-    x, own = _shown(features, held, forecasts)
+    x, own = _shown(features, held, knots, forecasts)
     standard = Standardiser.fit(x), Standardiser.fit(own)
     # A rounded value stands for any that would round to it, or a component could shrink onto it.
     blur = np.minimum(support.step[:, None] / unit, 4 * sizes)
@@ -118,7 +136,7 @@ def fit_errors(
 
 
 def _shown(
-    features: Features, held: HeldOut, forecasts: np.ndarray
+    features: Features, held: HeldOut, knots: np.ndarray, forecasts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the shared and the own features in single precision, made in blocks to save memory."""
     rows, x, own = held.rows, [], []
@@ -127,7 +145,7 @@ def _shown(
         block = rows.take(at)
         reward = None if held.reward is None else held.reward[at]
         x.append(features.shared(block).astype(np.float32))
-        own.append(features.own(block, forecasts[at], reward).astype(np.float32))
+        own.append(features.own(block, knots, forecasts[at], reward).astype(np.float32))
     return np.concatenate(x), np.concatenate(own)
 
 

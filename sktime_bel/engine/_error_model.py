@@ -123,12 +123,12 @@ class ErrorModel(Part):
         forecasts = standard(response)[0]
         both = [errors_at_bounds(rows, leads, forecasts, self.sides, k) for k in (0.0, 0.5)]
         bounds = np.array(both).swapaxes(2, 3)
-        return self._shown(rows, self.features.shared(rows), forecasts, reward, bounds)
+        return self._shown(rows, leads, self.features.shared(rows), forecasts, reward, bounds)
 
-    def shown_as_they_stand(self, rows: Rows, forecasts: np.ndarray) -> Shown:
+    def shown_as_they_stand(self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray) -> Shown:
         """Return the features of rows with standard forecasts, as if far from every bound."""
         bounds = np.full((2, len(self.sides), *forecasts.T.shape), np.inf)
-        return self._shown(rows, self.features.shared(rows, True), forecasts, None, bounds)
+        return self._shown(rows, leads, self.features.shared(rows, True), forecasts, None, bounds)
 
     def shown_of_sample(self, leads: np.ndarray) -> Shown:
         assert self.sample is not None
@@ -140,6 +140,7 @@ class ErrorModel(Part):
     def _shown(
         self,
         rows: Rows,
+        leads: np.ndarray,
         x: np.ndarray,
         forecasts: np.ndarray,
         reward: np.ndarray | None,
@@ -149,7 +150,7 @@ class ErrorModel(Part):
             reward = None
         elif reward is None:  # As in a nowcast. It then counts as average.
             reward = np.full((len(forecasts), 1), np.nan)
-        own = self.standard_own(self.features.own(rows, forecasts, reward))
+        own = self.standard_own(self.features.own(rows, leads, forecasts, reward))
         # Each rule is a linear model of its own, fitted to its share of the rows.
         doubt = self.members[0].body.n_rules * self.features.novelty(rows)
         doubt /= 1 + doubt / _MOST_DOUBT

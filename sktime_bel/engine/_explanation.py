@@ -18,6 +18,7 @@ def explained(predictor: Predictor, row: Rows, leads: np.ndarray) -> dict[int | 
     An input's part stands under its place among the layout's sources, and any other under a word.
     """
     groups = list(dict.fromkeys(column.group for column in predictor.layout.columns(1)))
+    groups += ["guidance"] * (predictor.blend is not None)
     rng = np.random.default_rng(0)
     places = np.array([rng.permutation(len(groups)) for _ in range(_N_ORDERS)])
     places = np.vstack([places, len(groups) - 1 - places])
@@ -61,4 +62,5 @@ def _mixed(predictor: Predictor, row: Rows, real: dict[int | str, np.ndarray]) -
     if layout.follows and row.frame.anchors:  # An input then has no part where it has no effect.
         usual = row.frame.anchors.terms[row.frame.panel.series_at(row.origins)[0], : len(usual), 1]
     ahead = np.where(in_ahead[:, None], copies.ahead, usual)
-    return replace(copies, shared=shared, ahead=ahead, shown=shown)
+    trust = copies.trust * real.get("guidance", True)
+    return replace(copies, shared=shared, ahead=ahead, shown=shown, trust=trust)

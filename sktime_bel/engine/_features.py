@@ -1,6 +1,6 @@
 """What the error model is shown: the row, how much it has been moving, and the forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from sktime_bel.context import Layout
 from sktime_bel.engine._frame import Frame
 from sktime_bel.engine._gaussian import Gaussian
+from sktime_bel.engine._guidance import Guide
 from sktime_bel.engine._rows import Rows, sample
 from sktime_bel.state import Part
 
@@ -69,6 +70,7 @@ class Features(Part):
     #: Turns those columns into some whose sum of squares is a regression's leverage. With None,
     #: as in formats 1 and 2, errors without an anchor have no unit of their own.
     leverage: np.ndarray | None = None
+    guides: list[Guide] = field(default_factory=list)
 
     @classmethod
     def fit(cls, rows: Rows, passive: bool) -> Self:
@@ -118,20 +120,29 @@ class Features(Part):
         inputs[..., -1:] = np.log(inputs[..., -1:] / step + _STILL)
         return np.column_stack([state, _KNEE * np.arcsinh(columns), inputs.reshape(len(state), -1)])
 
-    def own(self, rows: Rows, forecasts: np.ndarray, reward: np.ndarray | None) -> np.ndarray:
+    def own(
+        self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray, reward: np.ndarray | None
+    ) -> np.ndarray:
         """Return each lead's features as (origin, lead, feature), given standard forecasts."""
         mean, deviation, _ = self.scales[:, 0]
         last = _windows(rows.frame, rows.latest, rows.shared)[:, 0, -1:]
         level = np.arcsinh((forecasts - mean) / deviation)
         change = np.arcsinh(4 * (forecasts - last) / deviation)
         own = [level, np.abs(level), level**2, change, np.abs(change)]
+        for guide in self.guides:
+            each = [(cover, cover * terms[0]) for cover, terms in guide.read(rows, leads)]
+            cover, value = np.array(each).transpose(1, 2, 0)
+            own += [cover, value, np.maximum(value, 0.0)]
         if reward is not None:
             own.append(np.broadcast_to(np.arcsinh(reward - 1), level.shape))
         return np.stack(own, axis=2)
 
     def own_names(self, rewarded: bool) -> list[str]:
         kinds = "level", "extremity", "squared_level", "change", "size_of_change"
-        return [f"{kind}(r_a)" for kind in kinds] + ["rew"] * rewarded
+        names = [f"{kind}(r_a)" for kind in kinds]
+        for guide in self.guides:
+            names += [f"{kind}({guide.name})" for kind in ("guided", "guidance", "high_guidance")]
+        return names + ["rew"] * rewarded
 
     def log_unit(self, rows: Rows) -> np.ndarray:
         """Return the logarithm of a factor on the errors, from the running sizes of the steps.

@@ -58,6 +58,9 @@ def fit_predictors(members: Sequence[Screened], plan: Plan) -> tuple[list[Predic
             else:
                 own = list(islice(fitted, len(crossfits[at].folds)))
                 held = _crossfitted(crossfits[at], final, own, mapper)
+            if held is not None and plan.is_guided(training.frame):
+                held = held.guided()
+                final.blend = held.blend
             jobs.append(partial(_with_errors, final, held, learner, plan))
         if len(finals) > 1:
             jobs += [
@@ -76,13 +79,15 @@ def _crossfitted(
         weights = crossfit.weights(final, folds, mapper)
         for predictor in (final, *folds):
             predictor.head.weights = weights
-    return crossfit.held_out(final, folds, mapper) if crossfit.plan.calibrate else None
+    return crossfit.held_out(final, folds, mapper) if crossfit.needs_errors else None
 
 
 def _with_errors(
     final: Predictor, held: HeldOut | None, learner: MixtureLearner, plan: Plan
 ) -> ErrorModel | None:
     """Return the error model, with how the leads go together if intervals were asked for."""
+    if not (plan.calibrate or learner.corrects):
+        return None
     if held is None or (errors := fit_errors(held, final.row_model, learner, plan.passive)) is None:
         return None
     frame, final = held.rows.frame, replace(final, errors=errors)

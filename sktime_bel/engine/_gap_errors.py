@@ -11,7 +11,7 @@ def roughness(
     errors: ErrorModel, rows: Rows, leads: np.ndarray, forecasts: np.ndarray
 ) -> np.ndarray:
     """Return the variance of standard forecasts from rows as they stand, over the usual one."""
-    shown, sizes = errors.shown_as_they_stand(rows, forecasts), errors.knot_size(leads)
+    shown, sizes = errors.shown_as_they_stand(rows, leads, forecasts), errors.knot_size(leads)
     return (errors.mixture(shown, leads, sizes)[1] * sizes) ** 2 / errors.usual_square(leads)
 
 

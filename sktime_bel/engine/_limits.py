@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sktime_bel.context import Stretch
+from sktime_bel.context import Stretch, guidance_columns
 from sktime_bel.kernels import running, screen
 from sktime_bel.quantities import Quantity, quantity
 
@@ -32,7 +32,11 @@ def fitted_limits(series: Stretch, wholes: dict[int, int]) -> tuple[np.ndarray, 
     ``wholes`` gives, for the column of each finer part, that of its input.
     """
     limits, physical, step = [], [], series.step or 1.0
+    guidance = guidance_columns(series.names[1:])
     for at in range(len(series.names)):
+        if at and series.names[at] in guidance:  # A forecast of a storm is no glitch.
+            limits.append(open_limits())
+            continue
         values = observations(series.column(at))
         known = quantity(series.names[wholes.get(at, at)]) if at else series.quantity
         if at and not known.has_values(values):
@@ -48,7 +52,7 @@ def fitted_limits(series: Stretch, wholes: dict[int, int]) -> tuple[np.ndarray, 
             own[screen.SHIFTS] = not known.solar  # An index's extremes pass.
             own[screen.CENTRE], band = _band(values, own[screen.USUAL])
             # With inputs, a moderate shift may be one that they explain.
-            if len(series.names) == 1:
+            if len(series.names) == 1 + len(guidance):
                 own[screen.BAND] = band if len(values) >= _BAND_ROWS else _short_band(values, own)
         limits.append(own)
         physical += [at] if known.jump is not None else []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sktime_bel._progress import report
-from sktime_bel.context import Context, Layout, Piece, Stretch, Trend, without_parts
+from sktime_bel.context import Context, Layout, Piece, Stretch, Trend, guidance_of, without_parts
 from sktime_bel.engine._all_leads import AllLeadsTraining
 from sktime_bel.engine._anchoring import SHORT
 from sktime_bel.engine._auto import choose, pooled
@@ -80,6 +80,10 @@ class Plan:
     @property
     def horizon(self) -> int:
         return max(self.leads, default=1)
+
+    def is_guided(self, frame: Frame) -> bool:
+        """Tell whether there is guidance to use. Persistence takes none."""
+        return not self.passive and bool(guidance_of(frame.panel.members[0].series.names[1:]))
 
     def ranked_leads(self, n_rows: int) -> np.ndarray:
         """Return the leads of which it is measured how they go together."""

@@ -8,6 +8,7 @@ from scipy.special import betaincinv
 
 from sktime_bel.context import Layout, Scale
 from sktime_bel.distributions import N_CASES, Mixture, count_errors
+from sktime_bel.engine._blend import Blend
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._error_model import ErrorModel, Shown
 from sktime_bel.engine._frame import Frame
@@ -26,6 +27,7 @@ class Predictor(Part):
     head: Head
     #: None if no intervals were asked for and it corrects nothing, or if errors were too few.
     errors: ErrorModel | None = None
+    blend: Blend | None = None
 
     def examples(self, frame: Frame, origins: np.ndarray, leads: list[int]) -> np.ndarray:
         """Return complete origins' shared columns, followed by each of these leads' own."""
@@ -39,10 +41,10 @@ class Predictor(Part):
 
         A model for all leads always gives its components, which its distribution needs.
         """
-        errors, dynamics = self.errors, self.row_model.dynamics
+        errors = self.errors
         if errors is None or not errors.corrects or leads.max() == 0:
-            return self.head.forecast(rows, dynamics, leads, components)
-        r_a = self.head.forecast(rows, dynamics, leads)["y_pred"]
+            return self._response(rows, leads, components)
+        r_a = self._response(rows, leads, False)["y_pred"]
         parts = {}
         if errors.reward_unit is not None:
             reward = np.nan_to_num(self.reward(rows, errors.reward_unit), nan=1.0)
@@ -63,6 +65,15 @@ class Predictor(Part):
             r_o[rows.frame.panel.findings.surprise[rows.latest] != 0] = 0.0
         r_f = support.clip(r_a + r_o)
         return {"r_a": r_a, "r_o": r_o, **parts, "r_f": r_f, "y_pred": r_f}
+
+    def _response(self, rows: Rows, leads: np.ndarray, components: bool) -> dict[str, np.ndarray]:
+        """Return the head's forecast, with any guidance taken into account."""
+        parts = self.head.forecast(rows, self.row_model.dynamics, leads, components)
+        if self.blend is None or leads.max() == 0:
+            return parts
+        own = parts["y_pred"]
+        guided = rows.support.clip(own + self.blend.correction(rows, leads, own))
+        return parts | ({"guidance": guided - own} if components else {}) | {"y_pred": guided}
 
     def shown(self, rows: Rows, leads: np.ndarray) -> Shown:
         """Return what the orbitofrontal rules see of these rows."""

@@ -135,7 +135,7 @@ class RowModel(Part):
         none = np.zeros(len(origins), dtype=np.int64)
         shown = np.ones((len(origins), len(layout.own(1)) - len(layout.known)))
         not_carried = none, lost, 0.0 * none, np.ones((len(origins), 1))
-        return Rows(frame, origins, shared, lost, ahead, variance, *not_carried, shown)
+        return Rows(frame, origins, shared, lost, ahead, variance, *not_carried, shown, 1.0 + none)
 
     def _fill_ahead(self, layout: Layout, shared: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         """Fill each missing value ahead from its input's window before it. Return the variances."""

@@ -59,6 +59,8 @@ class Rows:
     roughness: np.ndarray
     #: As (origin, column): 0 where an explanation switches off a piece's column for the lead.
     shown: np.ndarray
+    #: For each origin: 0 where its guidance is switched off, and else 1.
+    trust: np.ndarray
 
     @property
     def latest(self) -> np.ndarray:

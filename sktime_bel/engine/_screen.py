@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sktime_bel.context import CYCLES, Stretch, parts_of
+from sktime_bel.context import CYCLES, Stretch, guidance_columns, parts_of
 from sktime_bel.distributions import Support
 from sktime_bel.engine._limits import fitted_limits, open_limits
 from sktime_bel.kernels import screen
@@ -133,7 +133,10 @@ class Screen(Part):
         verdicts, jumps = np.zeros((n_columns, n_rows), np.int8), np.zeros((n_columns, n_rows))
         tracks = np.empty((len(screen.TRACKED), n_rows))
         excused, never = np.zeros((2, n_rows), dtype=bool)
+        guidance = guidance_columns(series.names[1:])
         for at in reversed(range(n_columns)):
+            if at and series.names[at] in guidance:
+                continue
             values = series.column(at)
             if at in self.known:
                 moves = np.abs(np.diff(values, prepend=state[at, screen.LAST]))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import Stretch, parts_of
+from sktime_bel.context import Stretch, guidance_columns, parts_of
 from sktime_bel.engine import SeriesState, observations
 from sktime_bel.forecasters._categories import (
     Categories,
@@ -194,6 +194,9 @@ class History(Part):
     def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
         X = None if X is None else encoded(X, self.categories)
         missing = [name for name in names if X is None or name not in X.columns]
+        # Other issues may reach less far than those that were fitted, or lack a quantity.
+        if X is not None and guidance_columns(X) and set(missing) <= guidance_columns(names):
+            X, missing = X.reindex(columns=names), []
         if X is None or missing:
             missing = list(
                 dict.fromkeys(self.owners[self.rows.names.index(m, 1) - 1] for m in missing)
