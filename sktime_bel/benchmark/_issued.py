@@ -9,29 +9,20 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sktime_bel import timegrid
-from sktime_bel.datasets import DataError
+from sktime_bel.datasets import DataError, read_issued
 from sktime_bel.datasets.toolkit import (
-    DATE,
     DAY,
     blame,
     clean,
     ends,
     find,
-    find_decimal,
-    is_numeric,
-    open_source,
-    parse_dates,
     seconds,
-    share,
     standard_name,
-    table,
-    to_floats,
+    step_of_forecasts,
     words,
 )
 from sktime_bel.quantities import quantity
 
-_ISSUE = r".*(issue|init|origin|made|created|publish|run|base).*"
 # What may follow a quantity's name on the column of its central forecast.
 _CENTRAL = r"_?(p50|median|mean|forecast|pred(icted|iction)?|value)$"
 
@@ -52,28 +43,37 @@ class Issued:
         dayfirst: bool | None = None,
     ) -> Self:
         """Find the time of issue, the valid time and the target's forecast in a file or a frame."""
-        if isinstance(source, pd.DataFrame):
-            with blame("The issued forecasts"):
-                return cls(
-                    "issued", _rows(table.frame_cells(source), target, column, dayfirst, ".")
-                )
-        with blame(str(source)):
-            file = open_source(Path(source).expanduser())
-            rows = _rows(table.cells_of(file), target, column, dayfirst, table.usual_decimal(file))
-        return cls(Path(source).stem, rows)
+        table, is_frame = read_issued(source, dayfirst=dayfirst), isinstance(source, pd.DataFrame)
+        with blame("The issued forecasts" if is_frame else str(source)):
+            labels = list(table.columns[2:])
+            label = find(column, labels) if column else _value_column(labels, target)
+            values = clean(str(target), table[label].to_numpy(), table.index + 2, published=False)[
+                1
+            ]
+        rows = table[["issued", "time"]].assign(y_pred=values).dropna()
+        name = "issued" if is_frame else Path(str(source)).name.partition(".")[0].strip("*?_- ")
+        return cls(name or "issued", rows)
 
     def coarser_step(self, y: pd.Series) -> pd.DateOffset | None:
         """Return the step of the forecasts, if it is longer than the series'."""
-        times = pd.DatetimeIndex(self.rows["time"].unique()).sort_values()
-        if len(times) < 2 or not isinstance(y.index, pd.DatetimeIndex):
+        if not isinstance(y.index, pd.DatetimeIndex) or not (step := step_of_forecasts(self.rows)):
             return None
-        step = timegrid.infer_step(times)
+        times = pd.DatetimeIndex(self.rows["time"])
         whole = seconds(step) >= DAY and (times == times.normalize()).all()
-        # A weekly issue of one value for one day is no weekly mean.
-        several = self.rows["issued"].duplicated().any()
-        longer = seconds(step) > 1.5 * seconds(y.index.freq)
-        daily = seconds(step) == DAY
-        return step if whole and longer and (several or daily) else None
+        return step if whole and seconds(step) > 1.5 * seconds(y.index.freq) else None
+
+    def times_made(self, y: pd.Series) -> pd.Series:
+        """Return when each row's forecast is made: at its issue, or as late as issues come."""
+        index = y.index if y.index.tz else y.index.tz_localize("UTC")
+        made, issues = ends(index).to_series(), pd.DatetimeIndex(self.rows["issued"].unique())
+        origins = made.searchsorted(issues, "right") - 1
+        inside = (origins >= 0) & (origins < len(y) - 1)
+        # Of several issues with one origin, each may be scored at some leads.
+        first = issues[inside].to_series().groupby(origins[inside]).min()
+        if len(first):
+            made += (first - made.iloc[first.index].set_axis(first.index)).median()
+            made.iloc[first.index] = first.dt.tz_convert(index.tz).array
+        return made.set_axis(y.index)
 
     def on(self, y: pd.Series) -> pd.DataFrame:
         """Return a backtest's table, whose origins are the last intervals ended at each issue."""
@@ -106,35 +106,6 @@ class Issued:
         ].mean()
         found.attrs = {"fit_time": np.nan, "forecast_time": np.nan}
         return found
-
-
-def _rows(
-    cells: pd.DataFrame,
-    target: Hashable,
-    column: str | None,
-    dayfirst: bool | None,
-    decimal: str | None,
-) -> pd.DataFrame:
-    if not cells.columns.is_unique:
-        raise DataError("Two columns have one name.")
-    dated = [k for k, c in cells.items() if c.dtype.kind == "M" or share(c, f"{DATE}.*") > 0.5]
-    if len(dated) != 2:
-        raise DataError(
-            f"It has {len(dated)} columns of dates, and needs two: the time of issue and the time "
-            "that is forecast."
-        )
-    issued, time = (parse_dates(cells[k], dayfirst).tz_localize("UTC") for k in dated)
-    named = [bool(re.fullmatch(_ISSUE, words(k))) for k in dated]
-    if named == [False, True] or (named[0] == named[1] and (issued > time).mean() > 0.5):
-        issued, time = time, issued
-    numeric = [
-        k for k, c in cells.items() if k not in dated and (is_numeric(c) or share(c, r"\d[-+o]"))
-    ]
-    label = find(column, numeric) if column else _value_column(numeric, target)
-    decimal = find_decimal([cells[k] for k in numeric]) or decimal
-    values = to_floats(cells[label], str(target), decimal)
-    values = clean(str(target), values, cells.index.to_numpy(), published=False)[1]
-    return pd.DataFrame({"issued": issued, "time": time, "y_pred": values})
 
 
 def _value_column(labels: list[Hashable], target: Hashable) -> Hashable:

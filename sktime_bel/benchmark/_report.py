@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from sktime_bel.benchmark import _storm_days
 from sktime_bel.benchmark._document import Document, Section, cell
 from sktime_bel.benchmark._figures import task_figures
 from sktime_bel.benchmark._scores import COVERAGE, SIGNIFICANCE
@@ -66,6 +67,7 @@ def report(
         check = Verification.of(task, own, forecasts[task.name])
         findings += check.findings()
         boards += check.over_all_leads()
+        boards += _storm_days.section(task, check.title, check.tables, models if figures else None)
         for lead in check.leads:
             rows = own[own["lead"] == lead]
             verdict.text.append(_verdict(task, lead, rows))
@@ -127,6 +129,7 @@ def _verdict(task: Task, lead: int, rows: pd.DataFrame) -> str:
 def _leaderboards(task: Task, lead: int, rows: pd.DataFrame) -> list[Section]:
     facts = task.describe()
     inputs = f" Inputs: {', '.join(facts['inputs'])}." if facts["inputs"] else ""
+    inputs += f" Guidance: {', '.join(task.guidance)}." if task.guidance else ""
     text = (
         f"Fitted on {facts['start']} to {task.time_at(task.n_fit - 1)}. Scored on "
         f"{rows['n'].iloc[0]:,} origins, {facts['test_start']} to {facts['test_end']}. "

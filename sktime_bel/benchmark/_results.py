@@ -10,6 +10,7 @@ import pandas as pd
 from sktime.benchmarking.analysis import AverageRank
 
 from sktime_bel._files import write_together
+from sktime_bel.benchmark import _storm_days
 from sktime_bel.benchmark._document import Document, to_csv
 from sktime_bel.benchmark._report import report
 from sktime_bel.benchmark._scores import COLUMNS, Run, score_task, shared_rows
@@ -58,6 +59,16 @@ class Results:
         ]
         ranks = pd.concat(by_task, axis=1).mean(axis=1) if by_task else pd.Series(dtype=float)
         return ranks.sort_values().rename_axis("model").rename("mean rank")
+
+    def storm_days(self) -> pd.DataFrame:
+        """Return, for tasks against issued forecasts, each model's scores on storm days."""
+        found: dict[tuple[str, str], pd.DataFrame] = {}
+        for task in (task for task in self.tasks if self.forecasts[task.name]):
+            tables = self.forecasts[task.name]
+            shared = shared_rows(task, list(tables.values()))
+            scored = _storm_days.scores(task, {name: t[shared] for name, t in tables.items()})
+            found |= {(task.name, name): own for name, own in scored.items()}
+        return pd.concat(found, names=["task", "model", "score"]) if found else pd.DataFrame()
 
     def report(self, figures: bool = True) -> Document:
         """Return the verdict, the leaderboards and, unless turned off, the figures."""

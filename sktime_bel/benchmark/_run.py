@@ -21,9 +21,10 @@ from sktime.utils.parallel import parallelize
 
 from sktime_bel._files import check_folder, replacing
 from sktime_bel.baselines import RuleBaseline
+from sktime_bel.benchmark import _storm_days
 from sktime_bel.benchmark._models import Models, by_name, spec_of
 from sktime_bel.benchmark._results import FILES, Results
-from sktime_bel.benchmark._scores import COVERAGE, Run
+from sktime_bel.benchmark._scores import COVERAGE, UNGUIDED, Run
 from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest
 from sktime_bel.forecasters import History, NotCalibratedError
@@ -78,8 +79,9 @@ def benchmark(
     """
     sources = [sources] if isinstance(sources, str | Path) else sources
     written = {Path(output, name).resolve() for name in FILES} if output else set()
-    against = task_options.get("against")
-    read = [*sources, *([against] if isinstance(against, str | Path) else [])]
+    given = task_options.get("guidance")
+    others = [task_options.get("against"), *(given if isinstance(given, list | tuple) else [given])]
+    read = [*sources, *(other for other in others if isinstance(other, str | Path))]
     if any(Path(match).resolve() in written for source in read for match in glob(str(source))):
         raise ValueError(f"The output in {output} would overwrite a source. Choose another folder.")
     tasks = make_tasks(sources, **task_options)
@@ -142,6 +144,9 @@ def run(
     jobs = [_Job(task, name, model, strategy) for task in tasks for name, model in models.items()]
     if list(models) == list(DEFAULT_MODELS):
         jobs = [job for job in jobs if _applies(job)]
+    # What the guidance adds is shown by the first model without it.
+    name, model = next(iter(models.items()))
+    jobs += [_Job(t.unguided(), name + UNGUIDED, model, strategy) for t in tasks if t.guidance]
     if output is not None:
         check_folder(Path(output))
         unfinished = Path(output, ".unfinished").absolute()
@@ -235,6 +240,9 @@ def _backtest(job: _Job) -> pd.DataFrame:
     lacking = ~np.isfinite(table.loc[table["cutoff"].isin(task.whole_origins()), "y_pred"])
     if lacking.mean() > 0.02:
         raise ValueError(f"it gave no forecast at {lacking.mean():.0%} of the origins")
+    if _storm_days.applies_to(task) and "probability" in table:
+        with warnings.catch_warnings(action="ignore"):  # The backtest itself has said it all.
+            table.attrs[_storm_days.ALERT] = _storm_days.trial_alert(model, task)
     return table
 
 

@@ -12,6 +12,8 @@ from sktime_bel.benchmark._tasks import Task
 from sktime_bel.evaluation import diebold_mariano
 
 COVERAGE = 0.9
+#: What follows the name of a model that is run once more, without the guidance.
+UNGUIDED = " (no guidance)"
 #: A difference from the best model with a larger p-value than this is a tie.
 SIGNIFICANCE = 0.05
 

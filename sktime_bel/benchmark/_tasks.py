@@ -1,7 +1,7 @@
 """What a benchmark forecasts, and from which origins."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import timegrid
 from sktime_bel.benchmark._issued import Issued
-from sktime_bel.context import without_parts
+from sktime_bel.context import guidance_columns, guidance_of, without_parts
 from sktime_bel.datasets import load
-from sktime_bel.datasets.toolkit import step_name
+from sktime_bel.datasets.toolkit import IssuedSource, load_guidance, step_name, with_guidance
 from sktime_bel.engine import whole_origins
 from sktime_bel.forecasters import known_as
 from sktime_bel.outlook import choose_target, storm_event, target_and_inputs
@@ -62,6 +62,15 @@ class Task:
         return [] if self.X is None else without_parts(self.X)
 
     @property
+    def guidance(self) -> list[str]:
+        """The quantities of which ``X`` holds guidance."""
+        return [] if self.X is None else list(guidance_of(self.X))
+
+    def unguided(self) -> "Task":
+        X = None if self.X is None else self.X.drop(columns=list(guidance_columns(self.X)))
+        return replace(self, X=None if X is None or X.empty else X)
+
+    @property
     def splitter(self) -> ExpandingWindowSplitter:
         return ExpandingWindowSplitter(fh=list(self.leads), initial_window=self.n_fit)
 
@@ -93,6 +102,7 @@ class Task:
             "threshold": self.threshold,
             "side": self.side,
             "data_fingerprint": f"{rows.to_numpy().sum():016x}",
+            **({"guidance": self.guidance} if self.guidance else {}),
             **({"against": issued} if issued else {}),
         }
 
@@ -110,6 +120,7 @@ def make_tasks(
     side: str | None = None,
     against: str | Path | pd.DataFrame | None = None,
     against_column: str | None = None,
+    guidance: IssuedSource | Sequence[IssuedSource] | None = None,
     **read_options: Any,
 ) -> list[Task]:
     """Make a task of each target in the sources, or of each bundled series that is named.
@@ -120,6 +131,9 @@ def make_tasks(
     ``against`` is a table of issued forecasts: the time of issue, the time forecast and the value,
     which is in ``against_column`` if the target's name does not tell. Its origins and leads are
     then the ones scored, and the models are fitted up to its first issue, or to ``test_start``.
+
+    ``guidance`` holds issued forecasts for the models to use, as `read_issued` takes them, or
+    ``"swpc"`` to download SWPC's. With ``against``, a model knows those up to each of its issues.
     """
     if horizon < 1:
         raise ValueError(f"The horizon must be at least 1, got {horizon}.")
@@ -128,7 +142,8 @@ def make_tasks(
     if not names:
         names = [t.lower() for t in targets if t.lower() in BUNDLED] or list(BUNDLED)
     apart = set(names) <= BUNDLED.keys() and not inputs
-    tasks = []
+    tasks, dayfirst = [], read_options.get("dayfirst")
+    given = None if guidance is None else load_guidance(guidance, dayfirst=dayfirst)
     for group in [[name] for name in names] if apart else [names]:
         data = load(group, **read_options)
         start, end = BUNDLED[group[0]] if apart and not test_start else (test_start, None)
@@ -136,11 +151,14 @@ def make_tasks(
         for name in own or [choose_target(data, targets[0] if targets else None)]:
             y, X = target_and_inputs(data, name, inputs)
             if against is not None:
-                issued = Issued.read(against, y.name, against_column, read_options.get("dayfirst"))
+                issued = Issued.read(against, y.name, against_column, dayfirst)
                 if step := issued.coarser_step(y):
                     y, X = target_and_inputs(
                         load(group, **read_options | {"step": step_name(step)}), name, inputs
                     )
+            if given is not None:
+                dated = against is not None and isinstance(y.index, pd.DatetimeIndex)
+                X = with_guidance(y, X, given, issued.times_made(y) if dated else None)
             observed = y.index.get_loc(y.last_valid_index()) + 1
             last = min(_rows_before(y, test_end or end, "right", observed), observed)
             y, X = y.iloc[:last], None if X is None else X.iloc[:last]

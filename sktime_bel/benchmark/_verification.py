@@ -7,7 +7,7 @@ import pandas as pd
 
 from sktime_bel import metrics, timegrid
 from sktime_bel.benchmark._document import Section, cell
-from sktime_bel.benchmark._scores import COVERAGE, shared_rows
+from sktime_bel.benchmark._scores import COVERAGE, UNGUIDED, shared_rows
 from sktime_bel.benchmark._tasks import Task
 from sktime_bel.evaluation import (
     best_lag,
@@ -64,8 +64,7 @@ class Verification:
             )
         for name in self.task.issued:
             if ours := next((model for model in self.tables if model != name), None):
-                ratio = _rmse(self.tables[ours]) / _rmse(self.tables[name])
-                sentences.append(f"The RMSE of {ours} is {ratio:.2f} times that of {name}.")
+                sentences.append(self._against(ours, name))
         if self.task.threshold is not None:
             lead = self.leads[-1]
             whole, onset = self._storm_scores(table[table["lead"] == lead]).itertuples()
@@ -76,6 +75,18 @@ class Verification:
                     f"{onset.pod:.0%} of the {onset.events:,} that had not begun at the origin."
                 )
         return [" ".join(sentences)] if sentences else []
+
+    def _against(self, ours: str, issued: str) -> str:
+        def ratio(model: str) -> str:
+            return f"{_rmse(self.tables[model]) / _rmse(self.tables[issued]):.2f}"
+
+        plain = next((model for model in self.tables if model.endswith(UNGUIDED)), None)
+        if plain is not None and plain.removesuffix(UNGUIDED) in self.tables:
+            ours = plain.removesuffix(UNGUIDED)
+        text = f"The RMSE of {ours} is {ratio(ours)} times that of {issued}"
+        if self.task.guidance:
+            text += f" with issued forecasts of {', '.join(self.task.guidance)} as an input"
+        return text + (f", and {ratio(plain)} times without them." if plain else ".")
 
     def over_all_leads(self) -> list[Section]:
         """Set the models beside issued forecasts."""

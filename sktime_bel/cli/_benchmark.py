@@ -18,6 +18,7 @@ def benchmark(
         str | None, Option(metavar="NAMES", help="What to forecast. Each name is a task.")
     ] = None,
     inputs: _options.Inputs = None,
+    guidance: _options.Guidance = None,
     horizon: Annotated[int, Option(min=1, help="Score the leads from 1 to this.")] = 1,
     models: Annotated[
         list[str] | None,
@@ -87,6 +88,7 @@ def benchmark(
             threshold=threshold,
             side=side,
             **({"against": against, "against_column": against_column} if against else {}),
+            **({"guidance": guidance} if guidance else {}),
             **reading,
         )
     if results.scores["rmse"].isna().all():

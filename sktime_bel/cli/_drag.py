@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from sktime_bel._files import replacing
 from sktime_bel._progress import listening
+from sktime_bel.cli import _options
 from sktime_bel.cli._console import QUICK_FIT, progress, say
 from sktime_bel.cli._targets import PICTURES, check_targets
 
@@ -29,15 +30,20 @@ def drag(
     ] = 0,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the forecast.")] = None,
     model: Annotated[str, Option(metavar="SPEC", help="As in dbel.")] = "BELFIS",
+    guidance: _options.Guidance = None,
 ) -> None:
     """Write 45 days of F10.7, Kp and ap, for an orbit propagator to take in place of SW-All."""
     members = [output.with_stem(f"{output.stem}_{k + 1:03d}") for k in range(paths)]
     targets = [("--output", path, (".csv", ".txt")) for path in (output, *members)]
-    check_targets([*targets, ("--plot", plot, PICTURES)], [str(source)] if source else [])
+    check_targets(
+        [*targets, ("--plot", plot, PICTURES)],
+        [*([str(source)] if source else []), *(guidance or [])],
+    )
+    from sktime_bel.datasets.toolkit import load_guidance
     from sktime_bel.outlook import DragFile, draw_drag
 
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
-        file = DragFile.fit(source, model)
+        file = DragFile.fit(source, model, load_guidance(guidance) if guidance else None)
         file.write(output)
         for done, rows in enumerate(file.paths(paths) if paths else []):
             show("Writing the paths", done, paths)

@@ -37,6 +37,7 @@ def forecast(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_options.SOURCES_HELP)],
     target: Annotated[str | None, Option(metavar="NAME", help="What to forecast.")] = None,
     inputs: _options.Inputs = None,
+    guidance: _options.Guidance = None,
     series_column: Annotated[
         str | None,
         Option(metavar="NAMES", help="In a long table, the columns that name each row's series."),
@@ -96,9 +97,9 @@ def forecast(
     if load is not None and model is not None:
         raise ValueError("--load brings its own model: leave out --model.")
     files = [("--output", output, (".csv", ".json")), ("--plot", plot, PICTURES)]
-    check_targets([*files, ("--save", save, ())], sources)
+    check_targets([*files, ("--save", save, ())], [*sources, *(guidance or [])])
     _check_saved_model(save, load, [output, plot])
-    from sktime_bel.datasets.toolkit import to_utc
+    from sktime_bel.datasets.toolkit import load_guidance, to_utc
     from sktime_bel.outlook import Outlook, open_forecaster
 
     saved = None if load is None else open_forecaster(load, allow_pickle)
@@ -114,6 +115,9 @@ def forecast(
     job = _Job(sources, reading, saved, target, _options.names(inputs), horizon, model or "BELFIS")
     outlook: Outlook | PanelOutlook
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
+        if guidance and series_column:
+            raise ValueError("--guidance is for one series: leave out --series-column.")
+        job.guidance = load_guidance(guidance, as_of, dayfirst) if guidance else None
         if series_column:
             outlook = job.panel(series_column)
         else:
@@ -160,6 +164,7 @@ class _Job:
     inputs: list[str]
     horizon: int | None
     model: str
+    guidance: "pd.DataFrame | None" = None
 
     def series(self, check: Callable[[str], Any]) -> tuple["pd.DataFrame", "Outlook"]:
         """``check`` is called with the target, so that a mistake need not wait for the fit."""
@@ -168,10 +173,14 @@ class _Job:
 
         data = load(self.sources, **self.reading)
         if self.saved is not None:
-            return data, Outlook.continued(self.saved, data, self.target, self.inputs)
+            return data, Outlook.continued(
+                self.saved, data, self.target, self.inputs, self.guidance
+            )
         check(target := choose_target(data, self.target))
         horizon = self.horizon or (_CYCLE_HORIZON if quantity(target).known_after else _HORIZON)
-        return data, Outlook.fit(data, target, self.inputs, horizon, self.model)
+        return data, Outlook.fit(
+            data, target, self.inputs, horizon, self.model, guidance=self.guidance
+        )
 
     def panel(self, series_column: str) -> "PanelOutlook":
         from sktime_bel.datasets import read_long
@@ -242,7 +251,7 @@ def _is_model(path: Path) -> bool:
 
 
 def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.DataFrame") -> None:
-    from sktime_bel.context import without_parts
+    from sktime_bel.context import guidance_names, guidance_of, without_parts
     from sktime_bel.outlook import target_and_inputs
     from sktime_bel.timegrid import as_published, format_time
 
@@ -263,6 +272,16 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.D
             own = target_and_inputs(data, name, [])[0]
             last = f"last {own.iloc[-1]:.4g} at {shown(own.index[-1], own)}"
         say(f"  {name}: {aligned.isna().mean():.1%} gaps, {last}")
+    for name in () if X is None else guidance_of(X):
+        assert X is not None
+        _, *values = X.iloc[-1][guidance_names(name, guidance_of(X)[name])].isna()
+        ahead = [
+            k for k, lost in zip(guidance_of(X)[name], values, strict=True) if k > 0 and not lost
+        ]
+        reach = (
+            f"to lead {ahead[-1]}" if ahead else "none that had been issued reaches past the origin"
+        )
+        say(f"  guidance of {name}: {reach}")
     if quantity(y.name).known_after:
         say("  Each 13-month mean is dated at its centre, as SILSO does.")
     if len(nowcasts):

@@ -12,6 +12,13 @@ SOURCES_HELP = (
 Inputs = Annotated[
     str | None, Option(metavar="NAMES", help="Further quantities to forecast from, as in bz,speed.")
 ]
+Guidance = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE",
+        help="Others' forecasts to learn from, or swpc to download SWPC's. May be repeated.",
+    ),
+]
 _THRESHOLD = "Storm threshold: a number, 5-, G2 or intense. Default: G1 for Kp, -50 for Dst."
 Threshold = Annotated[str | None, Option(help=_THRESHOLD)]
 Thresholds = Annotated[list[str] | None, Option(help=f"{_THRESHOLD} May be repeated.")]

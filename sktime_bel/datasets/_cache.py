@@ -21,10 +21,17 @@ from sktime_bel._files import replacing
 from sktime_bel.datasets._base import DataError, Options
 from sktime_bel.datasets._read import Content, File, read_file
 from sktime_bel.datasets._steps import ends, trimmed
-from sktime_bel.datasets.errors import DamagedError, DownloadError, PausedError, RefusedError
+from sktime_bel.datasets.errors import (
+    DamagedError,
+    DownloadError,
+    NotFoundError,
+    PausedError,
+    RefusedError,
+)
 
 #: Seconds for which a copy of a growing file is used without asking again.
 _MAX_AGE = 3600
+_LONGEST_PATIENCE = 30 * 86_400
 T = TypeVar("T")
 
 
@@ -80,6 +87,29 @@ class Cache:
                 used = f"Using the copy of {_show(path.stat().st_mtime)}."
                 warnings.warn(f"Cannot refresh {url}: {error}. {used}", stacklevel=3)
                 return copy
+
+    def keep(self, publisher: str, name: str, read: Callable[[Path], T], final: bool = True) -> T:
+        """Return what ``read`` makes of a file. One that is ``final`` is downloaded only once.
+
+        A file that the server lacks is asked for again after an hour, and then ever more seldom.
+        """
+        path, url = self.folder / name, self.url(publisher, name)
+        absent = self.folder / f".absent-{_digest(url)}"
+        with _turn(path, self.timeout):
+            with suppress(DataError):
+                if path.is_file() and (final or not self._is_stale(path, None)):
+                    return read(path)
+            note = {"first": time.time(), "last": 0.0} | _read_note(absent)
+            patience = min(max(note["last"] - note["first"], _MAX_AGE), _LONGEST_PATIENCE)
+            if not self.refresh and 0 <= time.time() - note["last"] < patience:
+                raise NotFoundError("the server lacked it when it was last asked")
+            try:
+                found = self.renew(url, path, lambda fresh, _: read(fresh), feed=True)
+            except NotFoundError:
+                _write_note(absent, note | {"last": time.time()})
+                raise
+            absent.unlink(missing_ok=True)
+            return read(path) if found is None else found
 
     def renew(
         self, url: str, path: Path, accept: Callable[[Path, bool], T], feed: bool = False

@@ -11,9 +11,9 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
 from sktime_bel import registry, storage, timegrid
-from sktime_bel.context import Trend, without_parts
+from sktime_bel.context import Trend, guidance_of, without_parts
 from sktime_bel.datasets import align
-from sktime_bel.datasets.toolkit import align_after, standard_name, with_smoothed
+from sktime_bel.datasets.toolkit import align_after, standard_name, with_guidance, with_smoothed
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import (
     BaseWindowForecaster,
@@ -139,9 +139,11 @@ class Outlook:
         horizon: int = 1,
         model: str = "BELFISForecaster",
         window_length: int = 4,
+        guidance: pd.DataFrame | None = None,
     ) -> Self:
-        """Fit a model, given by name or spec, to the result of ``read``."""
+        """Fit a model, given by name or spec, to the results of ``read`` and ``read_issued``."""
         y, X = target_and_inputs(data, choose_target(data, target), inputs)
+        X = X if guidance is None else with_guidance(y, X, guidance)
         forecaster = model_for(model, X, window_length)
         observed = _observed(y, X)
         forecaster.fit(*observed, fh=range(1, horizon + 1))
@@ -160,9 +162,10 @@ class Outlook:
         inputs: Sequence[str] = (),
         *,
         allow_pickle: bool = False,
+        guidance: pd.DataFrame | None = None,
     ) -> Self:
         """Open a saved forecaster, as `sktime_bel.load` does, and update it with the newer rows."""
-        return cls.continued(open_forecaster(path, allow_pickle), data, target, inputs)
+        return cls.continued(open_forecaster(path, allow_pickle), data, target, inputs, guidance)
 
     @classmethod
     def continued(
@@ -171,6 +174,7 @@ class Outlook:
         data: pd.DataFrame,
         target: str | None = None,
         inputs: Sequence[str] = (),
+        guidance: pd.DataFrame | None = None,
     ) -> Self:
         """Update a fitted forecaster with the newer rows."""
         saved = getattr(forecaster, "target_", None) or choose_target(data, target)
@@ -190,7 +194,13 @@ class Outlook:
             y, X = align_after(forecaster.cutoff, data, saved, present)
         else:
             y, X = align(data, saved, present or None, detail=True)
-        if names:
+        if guidance is not None and not guidance_of(columns):
+            raise ValueError("The model was fitted without guidance. Fit a new one.")
+        if guidance is not None:
+            X = with_guidance(y, X, guidance)
+        elif guidance_of(columns):
+            warnings.warn("The model was fitted with guidance, and now has none.", stacklevel=2)
+        if columns:
             X = pd.DataFrame(X, index=y.index).reindex(columns=columns).astype(float)
         if not _can_nowcast(forecaster, y, X):
             y, X = _observed(y, X)

@@ -12,7 +12,7 @@ from sktime_bel import registry
 from sktime_bel._files import replacing
 from sktime_bel._progress import concerning
 from sktime_bel.datasets import read
-from sktime_bel.datasets.toolkit import Cache, blame, celestrak, open_source
+from sktime_bel.datasets.toolkit import Cache, blame, celestrak, open_source, with_guidance
 from sktime_bel.forecasters import ProbabilisticForecaster
 from sktime_bel.outlook._drag import layout
 from sktime_bel.outlook._drag.layout import KIND
@@ -46,8 +46,16 @@ class DragFile:
     running_day: RunningDay = field(default_factory=RunningDay)
 
     @classmethod
-    def fit(cls, source: str | Path | None = None, model: str = "BELFIS") -> Self:
-        """Fit to CelesTrak's file, as CSV or text. Without a source it is downloaded."""
+    def fit(
+        cls,
+        source: str | Path | None = None,
+        model: str = "BELFIS",
+        guidance: pd.DataFrame | None = None,
+    ) -> Self:
+        """Fit to CelesTrak's file, as CSV or text. Without a source it is downloaded.
+
+        ``guidance``, from ``read_issued``, sharpens the first days of Kp.
+        """
         if not isinstance(registry.build(model), ProbabilisticForecaster):
             raise ValueError(f"The drag file needs joint paths, which {model} does not give.")
         if source is None:
@@ -75,7 +83,9 @@ class DragFile:
         with concerning("F10.7"):
             flux = registry.build(model).fit(daily, fh=_FLUX_LEADS)
         with concerning("Kp"):
-            kp = registry.build(model).fit(three_hourly.iloc[-_KP_ROWS:], fh=_KP_LEADS)
+            y = three_hourly.iloc[-_KP_ROWS:]
+            X = None if guidance is None else with_guidance(y, None, guidance)
+            kp = registry.build(model).fit(y, X, _KP_LEADS)
         later = (rows[KIND] == layout.MONTHLY) & (rows.index >= end + pd.Timedelta(days=N_DAYS))
         return cls(observed, rows[later], flux, kp, running_day)
 
