@@ -3,10 +3,11 @@
     python examples/issued.py DATA
 
 DATA is a folder with ``celestrak/SW-All.csv``, SILSO's monthly and smoothed files in ``silso/``,
-and in ``issued/`` the three tables that the results page describes.
+and in ``issued/`` the tables and the archives that the results page describes.
 """
 
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,20 +15,25 @@ import numpy as np
 import pandas as pd
 from results import markdown
 
-from sktime_bel import BELFISForecaster, backtest, metrics
+from sktime_bel import metrics
 from sktime_bel.benchmark import Task, make_tasks, run
-from sktime_bel.datasets import read
+from sktime_bel.datasets import read, read_issued
 from sktime_bel.outlook import Outlook
+from sktime_bel.quantities import G_SCALE
 
 MODELS = ["BELFIS", "AR", "Climatology", "Recurrence", "Persistence"]
 CYCLE_MODELS = ["BELFIS", "AR", "McNishLincoln", "Persistence"]
 
 
-def scored(task, models):
+def named(results):
     """Each model's forecasts where there is an observation. The agency's are called Issued."""
-    tables = run([task], models).forecasts[task.name]
+    (task,) = results.tasks
     names = dict.fromkeys(task.issued, "Issued")
-    return {names.get(name, name): t[t.y_true.notna()] for name, t in tables.items()}
+    return {names.get(k, k): t[t.y_true.notna()] for k, t in results.forecasts[task.name].items()}
+
+
+def scored(task, models):
+    return named(run([task], models))
 
 
 def column(tables, reference, leads=None):
@@ -42,29 +48,12 @@ def column(tables, reference, leads=None):
     }
 
 
-def by_day(table):
-    """A day is stormy, or called so, if any of its intervals is."""
-    values = table.columns.intersection(["y_true", "y_pred", "probability"])
-    return table.groupby(["cutoff", table.time.dt.floor("D")])[values].max()
-
-
-def storm_days(task, tables):
-    """Alerts on the probability have their cut from the last third of the fitting years."""
-    early = replace(task, y=task.y[: task.n_fit], n_fit=2 * task.n_fit // 3, issued={})
-    trial = backtest(BELFISForecaster(), early.splitter, early.y, threshold=task.threshold)
-    trial = by_day(trial[trial.cutoff.dt.hour == tables["BELFIS"].cutoff.iloc[0].hour])
-    cut = metrics.best_alert_probability(trial.y_true, trial.probability, task.threshold)
-    ours, theirs = by_day(tables["BELFIS"]), by_day(tables["Issued"])
-    events = metrics.is_event(ours.y_true, task.threshold)
-    alerts = {
-        "SWPC": metrics.is_event(theirs.y_pred, task.threshold),
-        "BELFIS, its forecast": metrics.is_event(ours.y_pred, task.threshold),
-        f"BELFIS, a probability of {cut:.2f}": ours.probability >= cut,
-    }
-    counts = {name: metrics.Contingency.of(events, alert) for name, alert in alerts.items()}
-    rows = {name: [c.pod, c.far, c.heidke] for name, c in counts.items()}
-    title = f"{task.name}: {events.sum():.0f} storm days in {len(events)}"
-    markdown(title, pd.DataFrame(rows, ["POD", "FAR", "Heidke"]).T.map("{:.2f}".format))
+def storm_days(results):
+    (task,) = results.tasks
+    scores = results.storm_days().loc[task.name]
+    cells = scores.apply(lambda s: f"{s.value:.2f} ({s.lower:.2f} to {s.upper:.2f})", axis=1)
+    table = cells.where(scores.value.notna(), "").unstack().drop(MODELS[2:], errors="ignore")
+    markdown(f"{task.name} of {task.threshold:.3g}, against {next(iter(task.issued))}", table)
 
 
 def extremes(smoothed):
@@ -87,21 +76,33 @@ def extremes(smoothed):
 
 
 def main(folder):
-    def against(target, file, **options):
-        source, issued = folder / "celestrak/SW-All.csv", folder / f"issued/{file}.csv"
-        return make_tasks([source], target=target, against=issued, **options)[0]
+    reports = read_issued(folder / "issued/rsga/*")
 
-    flux = against("f107_observed", "swpc_27day_outlook", test_start="2020")
-    ap = against("ap", "swpc_27day_outlook", test_start="2020", threshold=30)
-    kp = against("kp", "swpc_3day_kp", test_start="2022")
+    def against(target, file, **options):
+        issued = reports if file is None else next(folder.glob(f"issued/{file}.csv*"))
+        return make_tasks(
+            [folder / "celestrak/SW-All.csv"], target=target, against=issued, **options
+        )[0]
+
+    guided = {"guidance": reports, "test_start": "2022"}
+    kp, ap = against("kp", "swpc_3day_kp", **guided), against("ap", None, threshold=30, **guided)
     columns = {}
-    for task, first in ((flux, [1, 2, 3]), (ap, [1, 2, 3]), (kp, range(1, 9))):
-        tables = scored(task, MODELS)
-        columns[task.name] = column(tables, "Issued")
-        columns[f"{task.name}, first leads"] = column(tables, "Issued", first)
-        if task.threshold is not None:
-            storm_days(task, tables)
-    markdown("SWPC", pd.DataFrame(columns))
+    for task, parts in ((kp, [None, range(1, 9)]), (ap, [None, [2], [3], [4]])):
+        results = run([task], MODELS)
+        columns |= {f"{task.name} {part}": column(named(results), "Issued", part) for part in parts}
+        storm_days(results)
+    markdown("three days", pd.DataFrame(columns))
+    storm_days(run([replace(kp, threshold=G_SCALE["G3"])], ["BELFIS"]))
+
+    columns = {}
+    for target in ("f107_observed", "ap"):
+        tables = scored(against(target, "swpc_27day_outlook", test_start="2020"), MODELS)
+        columns[target] = column(tables, "Issued")
+        columns[f"{target}, days 1-3"] = column(tables, "Issued", [1, 2, 3])
+    for service, label in (("cls", "value"), ("bgs", None)):
+        task = against("f107_observed", f"{service}_f107", against_column=label)
+        columns[service] = column(scored(task, MODELS), "Issued")
+    markdown("27 days", pd.DataFrame(columns))
 
     smoothed = read(folder / "silso/SN_ms_tot_V2.0.csv", "sunspots_smoothed").dropna().asfreq("MS")
     monthly = read(folder / "silso/SN_m_tot_V2.0.csv").reindex(smoothed.index)
@@ -117,4 +118,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Taken for wild")
     main(Path(sys.argv[1]))

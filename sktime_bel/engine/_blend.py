@@ -18,6 +18,8 @@ from sktime_bel.state import Part
 # As shares of the number of examples.
 _RIDGES = (1.0, 0.1, 0.01, 1e-3, 1e-4)
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 48, 100_000
+# Guidance that is fading is not learned from.
+_WHOLE = 0.99
 _BLOCK = 16_384
 
 
@@ -29,35 +31,46 @@ class Blend(Part):
     weights: np.ndarray
     #: The mean and deviation of the model's standard forecasts, and of the newest value in a row.
     scales: np.ndarray
+    #: By knot: the logarithm of the errors' size with the guidance, over that without it.
+    narrowing: np.ndarray
 
     @classmethod
     def fit(cls, rows: Rows, knots: np.ndarray, forecasts: np.ndarray) -> Self | None:
         """Learn from held-out forecasts as (origin, knot). Return None if there is no guidance."""
         if not (guides := Guide.all_of(rows)):
             return None
-        covered = sum(cover for guide in guides for cover, _ in guide.read(rows, knots[:1]))
+        covered = sum(cover for guide in guides for cover, _ in guide.read(rows, knots[:1], False))
         at = sample(np.flatnonzero(covered), _MOST_EXAMPLES)
         rows, standard = (rows := rows.take(at)), rows.transform(knots).standard
         forecasts = standard(forecasts[at])[0]
         errors = standard(rows.observed(knots))[0] - forecasts
         both = forecasts[~np.isnan(forecasts)], rows.windows[:, 0, -1]
         scales = np.array([[own.mean(), own.std() or 1.0] for own in both])
-        blank, fitted = cls(guides, knots, np.empty(0), scales), {}
+        blank, fitted = cls(guides, knots, np.empty(0), scales, np.empty(0)), {}
         for k, (terms, cover) in enumerate(blank._terms(rows, knots, forecasts)):
-            seen = ~np.isnan(errors[:, k]) & (cover > 0.5)
+            seen = ~np.isnan(errors[:, k]) & (cover > _WHOLE)
             if seen.sum() >= _FEWEST_EXAMPLES:
                 fitted[knots[k]] = _ridge(terms.T[seen], errors[seen, k])
-        return (
-            cls(guides, np.array([*fitted]), np.array([*fitted.values()]), scales)
-            if fitted
-            else None
-        )
+        if not fitted:
+            return None
+        weights, narrowing = map(np.array, zip(*fitted.values(), strict=True))
+        return cls(guides, np.array([*fitted]), weights, scales, narrowing)
+
+    def log_unit(self, rows: Rows, leads: np.ndarray) -> np.ndarray:
+        """Return, as (origin, lead), the logarithm of the factor that it puts on the errors."""
+        covers = [[cover for cover, _ in guide.read(rows, leads, False)] for guide in self.guides]
+        return np.max(covers, axis=0).T * (self._between(leads) @ self.narrowing)
+
+    def _between(self, leads: np.ndarray) -> np.ndarray:
+        """Return each knot's share in each lead."""
+        at = np.arange(len(self.knots))
+        places = np.interp(np.log(np.maximum(leads, 1)), np.log(self.knots), at)
+        return np.maximum(1 - np.abs(places[:, None] - at), 0)
 
     def correction(self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
         """Return what is added to the model's forecasts, as (origin, lead) in the series' unit."""
         forecasts, unit = rows.transform(leads).standard(forecasts)
-        places = np.interp(np.log(np.maximum(leads, 1)), np.log(self.knots), range(len(self.knots)))
-        weights = np.maximum(1 - np.abs(places[:, None] - range(len(self.knots))), 0) @ self.weights
+        weights = self._between(leads) @ self.weights
         found = np.zeros(forecasts.shape)
         for first in range(0, len(found), _BLOCK):
             at = slice(first, first + _BLOCK)
@@ -81,8 +94,11 @@ class Blend(Part):
             yield np.vstack(terms), np.max([cover for cover, _ in read], axis=0)
 
 
-def _ridge(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the weights under the ridge that does best on held-out runs, or 0 if none helps."""
+def _ridge(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the weights under the ridge that does best on held-out runs, or 0 if none helps.
+
+    Also return the logarithm of the share of the errors' size that they leave there.
+    """
     blocks = np.split(np.column_stack([X, y]), block_edges(len(y))[1:-1])
     sums = np.array([block.T @ block for block in blocks])
     rest, penalty = sums.sum(axis=0) - sums, len(y) * np.eye(X.shape[1])
@@ -93,5 +109,6 @@ def _ridge(X: np.ndarray, y: np.ndarray) -> np.ndarray:
         errors[ridge] = np.einsum("bi,bij,bj->b", theta, sums, theta)
     best = min(errors, key=lambda ridge: errors[ridge].sum())
     if not y.any() or not gain(sums[None, :, -1, -1], errors[best][None], expected=True):
-        return np.zeros(X.shape[1])
-    return np.linalg.solve(X.T @ X + best * penalty, y @ X)
+        return np.zeros(X.shape[1]), 0.0
+    left = max(errors[best].sum() / (y @ y), 1e-12)
+    return np.linalg.solve(X.T @ X + best * penalty, y @ X), np.log(left) / 2

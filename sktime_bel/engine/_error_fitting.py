@@ -78,8 +78,9 @@ def fit_errors(
     bounds = np.nan_to_num(errors_at_bounds(rows, knots, forecasts, sides), posinf=0.0, neginf=0.0)
 
     features = Features.fit(rows, passive)
-    features.guides = held.blend.guides if held.blend else []
-    log_unit, counts = features.log_unit(rows), (~np.isnan(errors)).sum(axis=0)
+    features.blend = held.blend
+    log_unit = features.log_unit(rows)[:, None] + features.narrowing(rows, knots)
+    counts = (~np.isnan(errors)).sum(axis=0)
     odds = (landed.sum(axis=1) + 0.5) / (counts - landed.sum(axis=(0, 1)) + 0.5)
     masses = (odds / (1 + odds.sum(axis=0)))[:, None]
     bias = np.zeros(len(knots)) if learner.corrects else _clear_bias(errors, counts / knots)
@@ -96,7 +97,7 @@ def fit_errors(
     # What a gap adds to an error is allowed for when forecasting, so it is not learned here.
     unknown = row_model.variance(rows, row_model.row.per_column(slopes))
     squares = np.maximum(squares - unknown.mean(axis=0), squares / 4)
-    log_units = log_unit[:, None] + np.log1p(unknown / np.maximum(squares, 1e-300)) / 2
+    log_units = log_unit + np.log1p(unknown / np.maximum(squares, 1e-300)) / 2
 
     x, own = _shown(features, held, knots, forecasts)
     standard = Standardiser.fit(x), Standardiser.fit(own)
@@ -166,9 +167,9 @@ def _own_sizes(
     errors: np.ndarray, centre: np.ndarray, landed: np.ndarray, unit: np.ndarray
 ) -> np.ndarray:
     """Return each knot's deviation of the errors that are on no bound, around their own centre."""
-    sizes = np.where(landed.any(axis=0), np.nan, np.abs(errors - centre)) / unit[:, None]
+    sizes = np.where(landed.any(axis=0), np.nan, np.abs(errors - centre)) / unit
     # One error of the usual size is added, since all may be on a bound.
-    usual = np.nanmean(np.abs(errors) / unit[:, None], axis=0)
+    usual = np.nanmean(np.abs(errors) / unit, axis=0)
     return _DEVIATION * (np.nansum(sizes, axis=0) + usual) / ((~np.isnan(sizes)).sum(axis=0) + 1)
 
 

@@ -36,6 +36,8 @@ class Shown(NamedTuple):
     #: As (2, bound, lead, origin): the error that lands on each bound that holds a mass, and the
     #: furthest one that is rounded to it.
     bounds: np.ndarray
+    #: As (origin, lead): what guidance adds to the logarithm of the unit.
+    narrowing: np.ndarray
 
 
 @dataclass
@@ -135,7 +137,7 @@ class ErrorModel(Part):
         x, own, log_unit = self.sample
         own = self._at(own.swapaxes(0, 1), leads).swapaxes(0, 1)
         bounds = np.full((2, len(self.sides), len(leads), len(x)), np.inf)
-        return Shown(x, own, log_unit, np.zeros(len(x)), bounds)
+        return Shown(x, own, log_unit, np.zeros(len(x)), bounds, np.zeros((len(x), 1)))
 
     def _shown(
         self,
@@ -154,7 +156,8 @@ class ErrorModel(Part):
         # Each rule is a linear model of its own, fitted to its share of the rows.
         doubt = self.members[0].body.n_rules * self.features.novelty(rows)
         doubt /= 1 + doubt / _MOST_DOUBT
-        return Shown(self.standard_shared(x), own, self.features.log_unit(rows), doubt, bounds)
+        log_unit, narrowing = self.features.log_unit(rows), self.features.narrowing(rows, leads)
+        return Shown(self.standard_shared(x), own, log_unit, doubt, bounds, narrowing)
 
     def _outputs(
         self, x: np.ndarray, own: np.ndarray, leads: np.ndarray
@@ -185,7 +188,7 @@ class ErrorModel(Part):
             each = []
             for main, shape in outputs:
                 main[likelihood.MEAN] *= share
-                main[likelihood.LOG_SCALE] += shown.log_unit[rows]
+                main[likelihood.LOG_SCALE] += shown.log_unit[rows] + shown.narrowing[rows].T
                 each.append(
                     components(main, shape, shown.doubt[rows], bounds, self.sides, self.centred)
                 )

@@ -1,14 +1,14 @@
 """What the error model is shown: the row, how much it has been moving, and the forecast."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from sktime_bel.context import Layout
+from sktime_bel.engine._blend import Blend
 from sktime_bel.engine._frame import Frame
 from sktime_bel.engine._gaussian import Gaussian
-from sktime_bel.engine._guidance import Guide
 from sktime_bel.engine._rows import Rows, sample
 from sktime_bel.state import Part
 
@@ -70,7 +70,7 @@ class Features(Part):
     #: Turns those columns into some whose sum of squares is a regression's leverage. With None,
     #: as in formats 1 and 2, errors without an anchor have no unit of their own.
     leverage: np.ndarray | None = None
-    guides: list[Guide] = field(default_factory=list)
+    blend: Blend | None = None
 
     @classmethod
     def fit(cls, rows: Rows, passive: bool) -> Self:
@@ -129,8 +129,8 @@ class Features(Part):
         level = np.arcsinh((forecasts - mean) / deviation)
         change = np.arcsinh(4 * (forecasts - last) / deviation)
         own = [level, np.abs(level), level**2, change, np.abs(change)]
-        for guide in self.guides:
-            each = [(cover, cover * terms[0]) for cover, terms in guide.read(rows, leads)]
+        for guide in self.blend.guides if self.blend else ():
+            each = [(cover, cover * terms[0]) for cover, terms in guide.read(rows, leads, False)]
             cover, value = np.array(each).transpose(1, 2, 0)
             own += [cover, value, np.maximum(value, 0.0)]
         if reward is not None:
@@ -140,7 +140,7 @@ class Features(Part):
     def own_names(self, rewarded: bool) -> list[str]:
         kinds = "level", "extremity", "squared_level", "change", "size_of_change"
         names = [f"{kind}(r_a)" for kind in kinds]
-        for guide in self.guides:
+        for guide in self.blend.guides if self.blend else ():
             names += [f"{kind}({guide.name})" for kind in ("guided", "guidance", "high_guidance")]
         return names + ["rew"] * rewarded
 
@@ -160,6 +160,12 @@ class Features(Part):
             return np.zeros(len(running))
         slow = np.nan_to_num(running[:, -1] / self.activity[-1], nan=1.0)
         return np.log(np.maximum(slow, _LEAST_UNIT))
+
+    def narrowing(self, rows: Rows, leads: np.ndarray) -> np.ndarray:
+        """Return, as (origin, lead), what any guidance adds to `log_unit`."""
+        if self.blend is None:
+            return np.zeros((len(rows.origins), 1))
+        return self.blend.log_unit(rows, leads)
 
     def novelty(self, rows: Rows) -> np.ndarray:
         """Return each row's leverage: the variance that a linear fit adds to an error of 1."""

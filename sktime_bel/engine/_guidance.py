@@ -16,7 +16,7 @@ _KNOTS = (0.2, 0.6, 0.9, 0.99)
 # Beside a lead's own value, those so many columns away count. A step of the guidance has up to 8.
 _AROUND = (-8, -4, -1, 1, 4)
 # Past its last value, guidance fades over so many columns.
-_FADING = 4.0
+_FADING = 1.5
 # Amounts whose mean is this many times their median are taken by their logarithm.
 _SKEWED = 1.15
 # An issue counts in full up to the age that this share of the fitting rows' issues had.
@@ -63,7 +63,9 @@ class Guide(Part):
             found.append(cls(name, columns, np.array(offsets), *scale, knots, oldest))
         return found
 
-    def read(self, rows: Rows, leads: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def read(
+        self, rows: Rows, leads: np.ndarray, all_terms: bool = True
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield for each lead how far the guidance counts in each row, and its terms (term, row).
 
         The first term is the standard value for that lead.
@@ -79,6 +81,9 @@ class Guide(Part):
             at, beyond = self._place(lead), max(lead - offsets[-1], 0) / stride
             cover = trust * np.exp(-(lacking[at] + beyond) / _FADING) * (lead > 0)
             cover[cover < 1e-6] = 0.0
+            if not all_terms:
+                yield cover, z[[at]]
+                continue
             # What it said of the same time of day, which a season may have taken up.
             terms = [*self._bent(z[at]), *self._bent(z[self._place(-(-lead % turn))]), *past]
             terms += [z[np.clip(at + k, 0, last)] for k in _AROUND]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from sktime_bel import metrics
 from sktime_bel.metrics import heidke_terms
@@ -12,6 +13,8 @@ from sktime_bel.quantities import check_side
 
 _SCORES = ("pod", "far", "heidke", "roc_area", "brier_skill")
 _EXPONENTS = np.linspace(0.1, 1, 19)
+# As log-odds.
+_CUTS, _BLUR = np.linspace(-6, 3, 181), 0.2
 _N_SAMPLES = 1000
 
 
@@ -34,10 +37,7 @@ class DayAlert:
         each = {float(k): cls(k).days(table, side) for k in _EXPONENTS}
         events = metrics.is_event(each[1.0]["y_true"], threshold, side)
         best = min(each, key=lambda k: ((each[k]["probability"] - events) ** 2).sum())
-        days = each[best]
-        return cls(
-            best, metrics.best_alert_probability(days.y_true, days.probability, threshold, side)
-        )
+        return cls(best, _cut(events, each[best]["probability"].to_numpy()))
 
     def days(self, table: pd.DataFrame, side: str | None = None) -> pd.DataFrame:
         """Return a row for each cutoff and UTC day, with the stormiest of its values."""
@@ -95,6 +95,19 @@ class DayAlert:
         return pd.DataFrame(
             {"value": samples.iloc[0], "lower": ends.iloc[0], "upper": ends.iloc[1]}
         )
+
+
+def _cut(events: np.ndarray, chances: np.ndarray) -> float:
+    """Return the cut with the best Heidke skill, or NaN unless there are storms and calm days.
+
+    That skill is flat near its top, where luck would decide. So each alert is blurred a little.
+    """
+    if not 0 < events.sum() < len(events):
+        return np.nan
+    alerts = expit((logit(chances.clip(1e-9, 1 - 1e-9)) - _CUTS[:, None]) / _BLUR)
+    hits, false = alerts @ events, alerts @ (1 - events)
+    top, bottom = heidke_terms(hits, events.sum() - hits, false, (1 - events).sum() - false)
+    return float(expit(_CUTS[np.argmax(top / bottom)]))
 
 
 def _wins(warning: np.ndarray, event: np.ndarray, runs: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def test_the_command_takes_a_file_as_people_save_it(source, tmp_path, capsys):
     ("change", "message"),
     [
         (lambda t: t.drop(columns="Issued"), "needs two"),
-        (lambda t: t.rename(columns={"Ap": "kp"}), "--against-column"),
+        (lambda t: t.rename(columns={"Ap": "ae"}), "--against-column"),
         (lambda t: t.assign(Valid=t["Issued"] - pd.Timedelta("1D")), "later time"),
     ],
 )

@@ -254,7 +254,7 @@ class Handler(BaseHTTPRequestHandler):
         length = {} if server.withheld is None else {"Content-Length": len(body) + server.withheld}
         self.answer(200, server.headers | length)
         with contextlib.suppress(ConnectionError):
-            self.wfile.write(body.encode())
+            self.wfile.write(body if isinstance(body, bytes) else body.encode())
 
     def answer(self, status, headers):
         self.server.statuses.append(status)
