@@ -139,7 +139,11 @@ class BasolateralRegressor(FuzzyRegressor):
                 premises = self._premises(X, training.rng, cluster_in=cortex)
             else:
                 training.max_iter = 0
-            system = FuzzySystem.fit(X, y, np.ones(len(y)), cortex, premises, training)
+            # A lead between the knots takes its settings from them.
+            radius = None if lead in knots else systems[max(k for k in knots if k < lead)].radius
+            system = FuzzySystem.fit(
+                X, y, np.ones(len(y)), cortex, premises, training, radius=radius
+            )
             systems[lead], premises = system, system.premises
             system.withheld = _withheld(lead, knots, list(systems.values()))
             if lead in knots:

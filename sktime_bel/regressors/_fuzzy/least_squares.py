@@ -107,21 +107,28 @@ def linear_left_out(folds: Equations) -> np.ndarray:
 
 
 def solve(
-    rows: Rows, premises: Premises, ridge: float | None, guess: float | None, free_mean: bool
+    rows: Rows,
+    premises: Premises,
+    ridge: float | None,
+    guess: float | None,
+    free_mean: bool,
+    scored: bool = True,
 ) -> Solution:
     """Fit the consequents, shrunk toward their mean if that is free and else toward 0.
 
     A ``ridge`` of None is chosen by cross-validation, downhill from ``guess`` if there is one.
+    A given one need not be ``scored``.
     """
     n_rules, width = premises.n_rules, rows.z.shape[1]
-    folds = Equations.of(rows, rows.folds, premises)
+    folds = Equations.of(rows, rows.folds if scored else [np.arange(len(rows.z))], premises)
+    judges = folds if scored else Equations(folds.gram[:0], folds.moment[:0], folds.square[:0])
     mean = np.tile(np.eye(width) / n_rules, (n_rules, n_rules))
     deviation = np.eye(len(mean)) - mean
 
     def penalty(strength: float) -> np.ndarray:
         return strength * deviation + (min(strength, FREE) if free_mean else strength) * mean
 
-    return solve_folds(folds, folds, len(rows.z), penalty, ridge, guess)
+    return solve_folds(folds, judges, len(rows.z), penalty, ridge, guess)
 
 
 def solve_folds(

@@ -81,10 +81,12 @@ class FuzzySystem(Part):
         training: Training,
         *,
         linear_model: bool = True,
+        radius: float | None = None,
     ) -> Self:
         """Alternate least squares for the consequents with gradient steps for the premises.
 
-        Without ``linear_model`` the rules are shrunk toward an output of 0.
+        Without ``linear_model`` the rules are shrunk toward an output of 0. With a ``radius``, the
+        ridge and the premises are given too, and nothing is cross-validated.
         """
         z = with_constant(cortex, X)
         if premises.n_rules * z.shape[1] > MAX_CONSEQUENTS:
@@ -95,10 +97,10 @@ class FuzzySystem(Part):
         linear = _linear_model(z, y, weight) if linear_model else np.zeros(z.shape[1])
         residual = y - z @ linear
         scale = spread(residual)
-        radius = RADIUS
+        scored, radius = radius is None, radius or RADIUS
         rows = Rows(premises.variables(X), draw_in(z, radius), residual / scale, weight)
-        solution = solve(rows, premises, training.ridge, None, linear_model)
-        if solution.error < _CLEAN:
+        solution = solve(rows, premises, training.ridge, None, linear_model, scored)
+        if scored and solution.error < _CLEAN:
             radius = _CLEAN_RADIUS
             rows.z = draw_in(with_constant(cortex, X), radius)
             solution = solve(rows, premises, training.ridge, None, linear_model)
