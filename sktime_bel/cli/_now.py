@@ -21,6 +21,13 @@ def now(
         Option(metavar="DIR", help="Folder for outlook.html, .csv and .json, and for log.csv."),
     ] = None,
     as_of: _options.AsOf = None,
+    on_change: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help="Run this, with the JSON on its stdin, when the state or the storm level changes.",
+        ),
+    ] = None,
 ) -> None:
     """Issue the present storm outlook for Kp and Dst, from the live feeds.
 
@@ -30,9 +37,11 @@ def now(
     from sktime_bel import outlook
 
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
-        bulletin = outlook.now(as_of, output)
+        bulletin = outlook.now(as_of, output, on_change=on_change)
     for warning in bulletin.warnings:
         say(f"Warning: {warning}")
+    for sentence in bulletin.arrivals:
+        say(sentence)
     issued = f"{'As of' if bulletin.replay else 'Issued'} {bulletin.issued:%Y-%m-%d %H:%M} UTC"
     summary = f"{issued}: {bulletin.headline}. State: {bulletin.state}."
     if not bulletin.reaches_ahead:
@@ -44,6 +53,8 @@ def now(
     else:
         sys.stdout.write(bulletin.to_csv())
         say(summary)
+    if bulletin.undelivered:
+        raise ValueError("--on-change has not taken a change, which is kept for the next run.")
 
 
 def _print(bulletin: "Bulletin") -> None:

@@ -94,7 +94,7 @@ class Cache:
         A file that the server lacks is asked for again after an hour, and then ever more seldom.
         """
         path, url = self.folder / name, self.url(publisher, name)
-        absent = self.folder / f".absent-{_digest(url)}"
+        absent = path.with_name(f".{name}.absent-{_digest(url)}")
         with _turn(path, self.timeout):
             with suppress(DataError):
                 if path.is_file() and (final or not self._is_stale(path, None)):

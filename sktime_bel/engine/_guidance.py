@@ -72,7 +72,7 @@ class Guide(Part):
         """
         table = rows.frame.panel.values[rows.origins[:, None], self.columns].T
         ages, (z, lacking) = np.nan_to_num(table[0]) / self.oldest, self._curves(table[1:])
-        trust, ages = rows.trust * np.exp(np.minimum(1 - ages, 0.0)), np.minimum(ages, 1.0)
+        trust, ages = rows.trust * np.exp(np.minimum(1 - ages, 0.0)), np.clip(ages, -1.0, 1.0)
         offsets, last = self.offsets, len(self.offsets) - 1
         now, turn = self._place(0), max(-offsets[0], 1)
         stride = (offsets[-1] - offsets[0]) / last if last else 1

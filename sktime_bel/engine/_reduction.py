@@ -79,6 +79,17 @@ class Reduction(Part):
         ]
         return replace(self, predictors=predictors)
 
+    def frozen_after(self, lead: int) -> Self:
+        """Return the reduction in which a model for all leads learns no lead after this one."""
+        predictors = []
+        for predictor in self.predictors:
+            head = predictor.head
+            later = {k: m.settled() for k, m in head.models.items() if k > lead and head.spare}
+            models = {k: model for k, model in head.models.items() if k not in later}
+            head = replace(head, models=models, spare=head.spare | later)
+            predictors.append(replace(predictor, head=head))
+        return replace(self, predictors=predictors)
+
     def including(self, new: dict[int, tuple[Screened, Stretch]]) -> Self:
         """Return the reduction with series settled anew at these places, or after the last.
 

@@ -11,7 +11,7 @@ from sktime_bel.regressors import Rule, format_mixture, rules_of
 
 # So many fit on two screens.
 _MOST_RULES, _MOST_CORRECTIONS = 8, 3
-# A rule counts as active from this firing strength on.
+# A rule counts as active if it adds this share of what the strongest does.
 _ACTIVE = 0.1
 _N_DESCRIBED = 600
 
@@ -59,7 +59,7 @@ def _orbitofrontal(predictor: Predictor, lead: int, present: Rows | None) -> lis
 def rules_in_brief(
     predictor: Predictor, context: Context, lead: int, present: Rows | None = None
 ) -> str:
-    """Describe the weightiest rules or, given the ``present`` row, those that it fires."""
+    """Describe the weightiest rules or, given the ``present`` row, those that move it."""
     layout, X = predictor.layout, _sample_rows(predictor, lead)
     if present is not None:
         X = np.vstack([X, present.for_lead(lead)])
@@ -73,9 +73,12 @@ def rules_in_brief(
         chosen += corrections
         title = f"The {len(chosen)} of {len(rules)} rules that add most to a linear model."
     else:
-        chosen = sorted(rules, key=lambda rule: -rule.strengths[-1])[:_MOST_RULES]
-        chosen = [rule for rule in chosen if rule.strengths[-1] >= _ACTIVE] or chosen[:1]
-        title = "The rules that fire most at the cutoff."
+        ranked = sorted(rules, key=lambda rule: (-abs(rule.added[-1]), -rule.strengths[-1]))
+        least = _ACTIVE * abs(ranked[0].added[-1])
+        chosen = [rule for rule in ranked[:_MOST_RULES] if abs(rule.added[-1]) > least] or ranked[
+            :1
+        ]
+        title = "The rules that move this forecast most, beside what all rules share."
     shown, scale = X.copy(), context.find(Scale)
     in_units = scale and not context.find(Season) and layout.anchor is None
     if scale and in_units:
@@ -86,7 +89,11 @@ def rules_in_brief(
     ]
     for rule in sorted(chosen, key=lambda rule: rule.corrects):
         note = f": fires {rule.strengths.mean():.0%} of the time"
-        note += "" if present is None else f", and {rule.strengths[-1]:.0%} now"
+        note += (
+            ""
+            if present is None
+            else f", and {rule.strengths[-1]:.0%} now, adding {rule.added[-1]:+.3g}"
+        )
         # A rule of the errors acts after any scale has been undone.
         target = _target(predictor, lead) if rule.spread is None else "the forecast"
         lines.append(rule.describe(X, shown, layout.names(lead), target, note))

@@ -191,6 +191,13 @@ class BaseWindowForecaster(ReadableForecaster):
         self._say_if_fixed(update_params)
         return self
 
+    def freeze_after(self, lead: int) -> Self:
+        """Let ``update`` teach a model for all leads only up to this one. Its file shrinks."""
+        self.check_is_fitted()
+        reduction = self._fitted.reduction.frozen_after(_settings.check_count(lead, "lead"))
+        self._fitted = replace(self._fitted, reduction=reduction)
+        return self
+
     def _say_if_fixed(self, update_params: bool) -> None:
         if (
             update_params

@@ -152,9 +152,9 @@ class ProbabilisticForecaster(StreamForecaster):
         """Return the times of any nowcasts and of so many leads, and their joint distribution."""
         (past, nowcasts), ahead = self._nowcast(), timegrid.steps_after(self.cutoff, n_leads)
         forecasts = self._distribution(np.arange(1, n_leads + 1), None)
-        return past.append(ahead), forecasts.after(
-            nowcasts.distribution()
-        ) if nowcasts else forecasts
+        if not nowcasts:
+            return ahead, forecasts
+        return past.append(ahead), forecasts.after(nowcasts.distribution())
 
     def sample_paths(
         self, n_paths: int = 1000, fh: Any = None, X: Any = None, *, random_state: Any = None

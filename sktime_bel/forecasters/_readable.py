@@ -81,7 +81,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         return rules_in_brief(predictor, context, lead)
 
     def active_rules(self, lead: int = 1, X: Any = None) -> str:
-        """Return the rules that fire at the cutoff, as `format_rules` writes them."""
+        """Return the rules that move this forecast most, as `format_rules` writes them."""
         self._with_rules(lead, 0)
         if self._fitted.levels is not None:
             raise ValueError("Each series of a panel fires other rules: use explain.")

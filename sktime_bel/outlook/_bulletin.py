@@ -1,7 +1,7 @@
 """One issue of the storm outlook, and its files."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -11,11 +11,13 @@ import pandas as pd
 
 from sktime_bel._files import replacing
 from sktime_bel.forecasters import BELFISForecaster
-from sktime_bel.outlook._feeds import HOUR, WIND, Reply
+from sktime_bel.outlook._feeds import Reply
+from sktime_bel.outlook._guidance import Guidance
 from sktime_bel.outlook._log import ISO, to_csv
 from sktime_bel.outlook._models import TARGETS
 from sktime_bel.outlook._state import State, assess
-from sktime_bel.outlook._wording import drivers, failed_feeds, headline, shortcomings
+from sktime_bel.outlook._wind import DAY, HOUR, WIND, Shock
+from sktime_bel.outlook._wording import arrivals, drivers, failed_feeds, headline, shortcomings
 from sktime_bel.quantities import quantity
 
 #: Raised when a key of ``outlook.json`` is removed or changes its meaning.
@@ -25,6 +27,8 @@ WINDOWS = (6, 24, 72)
 # Estimates of intervals that ended longer ago are not listed.
 _LISTED_BACK = 12 * HOUR
 _EXPLAINED_AHEAD = 3 * HOUR
+# A later forecast is explained too if it is stormier by this much.
+_WELL_BEYOND = {"kp": 1.0, "dst": -15.0}
 _COLUMNS = ["quantity", "time", "lead", "forecast", "lower", "upper", "probability"]
 
 
@@ -43,12 +47,29 @@ class IndexOutlook:
     within: dict[int, dict[str, float]]
     #: The parts of the forecast for three hours on, with all the wind's as one.
     parts: dict[str, float]
+    #: The same for the stormiest forecast within a day, if that is later and well beyond it.
+    peak: pd.Timestamp | None = None
+    peak_parts: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, forecaster: BELFISForecaster, observed: pd.Series, time: pd.Timestamp) -> Self:
+    def of(
+        cls,
+        forecaster: BELFISForecaster,
+        southward: BELFISForecaster | None,
+        observed: pd.Series,
+        time: pd.Timestamp,
+    ) -> Self:
+        """How far the ``southward`` forecaster differs is added to the spread."""
         name = str(forecaster.target_)
         target, known, observed = TARGETS[name], quantity(name), observed.dropna()
         times, found = forecaster.distribution_since_observed(max(target.leads))
+        if southward is not None:
+            other = [
+                southward.nowcast()["y_pred"],
+                southward.predict(range(1, max(target.leads) + 1)),
+            ]
+            moves = pd.concat(other).reindex(times).to_numpy() - found.forecast
+            found = replace(found, spread=np.hypot(found.spread, np.nan_to_num(moves)))
         limits = found.columns(COVERAGE, None, known.side, within=False)
         rows = pd.DataFrame(
             {
@@ -67,14 +88,22 @@ class IndexOutlook:
                 key: float(span.exceedance(level, known.side, within=True)[0, -1])
                 for key, level in known.levels.items()
             }
+        day = rows[rows["time"].between(time + _EXPLAINED_AHEAD - target.step, time + DAY, "right")]
         listed = (ends > time - _LISTED_BACK) & (rows["time"] <= time + target.horizon)
         rows = rows[listed & (ends.max() > time)].reset_index(drop=True)
-        parts, lead = {}, max((time + _EXPLAINED_AHEAD - forecaster.cutoff[0]) // target.step, 1)
-        if lead <= max(target.leads):
-            own = forecaster.explain([lead]).iloc[0]
-            wind = own.index.isin([*WIND, "coupling"])
-            parts = own.groupby(own.index.where(~wind, "solar wind"), sort=False).sum().to_dict()
-        return cls(name, float(observed.iloc[-1]), observed.index[-1], rows, within, parts)
+        outlook = cls(name, float(observed.iloc[-1]), observed.index[-1], rows, within, {})
+        explained = [max(time + _EXPLAINED_AHEAD, forecaster.cutoff[0] + target.step)]
+        if len(day):
+            beyond = (day["forecast"] - day["forecast"].iloc[0]) / _WELL_BEYOND[name]
+            explained += [day["time"][beyond.idxmax()]] * bool(beyond.max() >= 1)
+        leads = sorted({(own - forecaster.cutoff[0]) // target.step for own in explained})
+        if leads[-1] <= max(target.leads):
+            table = forecaster.explain(leads)
+            groups = table.columns.where(~table.columns.isin([*WIND, "coupling"]), "solar wind")
+            outlook.parts, *later = table.T.groupby(groups, sort=False).sum().T.to_dict("records")
+            if later:
+                outlook.peak, outlook.peak_parts = table.index[-1], later[0]
+        return outlook
 
     @property
     def step(self) -> pd.Timedelta:
@@ -92,10 +121,16 @@ class Bulletin:
     #: The observations behind it: all by the hour, and the wind of the last days by the minute.
     hours: pd.DataFrame
     minutes: pd.DataFrame
+    guidance: Guidance
+    #: Whether the models have learned from SWPC's past forecasts, and so weigh its present one.
+    guided: bool = False
+    shocks: list[Shock] = field(default_factory=list)
     #: The RMSE of earlier issues, beside that of persistence.
     scores: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: How far the observations show the computer's clock to be behind. ``issued`` is their time.
     clock_behind: pd.Timedelta = 0 * HOUR
+    #: How many changes the ``on_change`` command has not taken yet.
+    undelivered: int = 0
 
     @property
     def reaches_ahead(self) -> bool:
@@ -111,6 +146,11 @@ class Bulletin:
     def headline(self) -> str:
         """The state and its main reason, in a few words."""
         return headline(assess(self))
+
+    @property
+    def arrivals(self) -> list[str]:
+        """A sentence for each recent shock, and for each CME that is expected."""
+        return arrivals(self)
 
     @property
     def warnings(self) -> list[str]:
@@ -146,6 +186,7 @@ class Bulletin:
             "replay": self.replay,
             "model": {"name": "BELFIS", "version": version("sktime-bel"), "inputs": WIND},
             "state": self.state,
+            "level": assess(self).level,
             "headline": self.headline,
             "drivers": drivers(self),
             "degraded": bool(self.warnings),
@@ -161,6 +202,12 @@ class Bulletin:
                 for reply in self.sources
             },
             "quantities": {outlook.name: _described(outlook) for outlook in self.outlooks},
+            "guided": self.guided,
+            "swpc": {
+                name: _records(self.guidance.latest(name).reset_index()) for name in ("kp", "ap")
+            },
+            "cmes": _records(self.guidance.cmes.rename(columns={"cme_kp": "kp"})),
+            "shocks": _records(pd.DataFrame(self.shocks)),
             "scores": self.scores.round(4).to_dict("records"),
         }
 
@@ -179,6 +226,15 @@ class Bulletin:
 
 def _iso(time: pd.Timestamp | None) -> str | None:
     return None if time is None else time.strftime(ISO)
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    def plain(value: Any) -> Any:
+        if pd.isna(value):
+            return None
+        return _iso(value) if isinstance(value, pd.Timestamp) else round(value, 2)
+
+    return [{key: plain(value) for key, value in row.items()} for row in table.to_dict("records")]
 
 
 def _rounded(values: Any) -> dict[str, float]:

@@ -5,8 +5,8 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
-from sktime_bel.outlook._feeds import HOUR, MINUTE
 from sktime_bel.outlook._state import g_level
+from sktime_bel.outlook._wind import HOUR, MINUTE
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
 
 #: NOAA's colours: below G1, then G1 to G5.
@@ -96,6 +96,9 @@ def kp_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
         middle = bar(row.time, row.forecast, "forecast")
         top, bottom = chart.y(row.upper), chart.y(row.lower)
         chart.add("line", "", "range", x1=middle, x2=middle, y1=top, y2=bottom)
+    for time, value in bulletin.guidance.latest("kp")["value"].items():
+        left, right, y = chart.x(time), chart.x(time + outlook.step), chart.y(value)
+        chart.add("line", "", "swpc", x1=left, x2=right, y1=y, y2=y)
     chart.level(G_SCALE["G1"], "G1")
     return chart.svg(170, "Kp for the last day and the next three", observed.empty)
 
@@ -131,8 +134,18 @@ def wind_chart(bulletin: Bulletin, name: str, usual: tuple[float, float]) -> Mar
     series = series[series.index >= bulletin.issued - _PAST]
     values = [*usual, *series.dropna()]
     ticks = _ticks(min(values), max(values), 3)
-    chart = _Chart(bulletin.issued, 13 * HOUR, ticks[0], ticks[-1])
+    chart = _Chart(bulletin.issued, 3 * HOUR, ticks[0], ticks[-1])
     chart.grid(ticks)
     chart.clock(6)
+    for shock in bulletin.shocks:
+        chart.add(
+            "line",
+            "",
+            "level",
+            x1=chart.x(shock.at_earth),
+            x2=chart.x(shock.at_earth),
+            y1=0,
+            y2=100,
+        )
     chart.path(series, "observed")
-    return chart.svg(80, f"The solar wind's {name} for the last day", series.empty)
+    return chart.svg(64, f"The solar wind's {name} for the last day", series.empty)

@@ -1,7 +1,8 @@
 """Fetching the live feeds, any of which may be absent, stale or damaged."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,18 +10,12 @@ import pandas as pd
 
 from sktime_bel.datasets import DataError
 from sktime_bel.datasets.errors import DamagedError, DownloadError, PausedError
-from sktime_bel.datasets.toolkit import GFZ_URL, Cache, Options, read_file
+from sktime_bel.datasets.toolkit import GFZ_URL, Cache, Options, blame, open_source, read_file, swpc
 from sktime_bel.outlook import _quality
-from sktime_bel.quantities import quantity
+from sktime_bel.outlook._wind import HOUR, LONGEST_TRANSIT, MINUTE, WIND, at_earth, transit
 
-WIND = ["b", "by", "bz", "density", "speed", "pressure"]
-MINUTE, HOUR, DAY = (pd.Timedelta(1, unit) for unit in ("min", "h", "D"))
 STEPS = {"dst": HOUR, "kp": 3 * HOUR}
-_SWPC_URL = "https://services.swpc.noaa.gov/"
-#: From the spacecraft to the Earth, in km, and the speed in km/s where none was measured.
-_L1_DISTANCE, _USUAL_SPEED = 1.5e6, 400.0
-#: No wind is so slow that it arrives longer than this after it was measured.
-LONGEST_TRANSIT = pd.Timedelta(seconds=_L1_DISTANCE // quantity("speed").possible[0])
+SWPC_URL = "https://services.swpc.noaa.gov/"
 # A feed's own idea of the time is good to about this.
 _CLOCKS_AGREE = HOUR
 
@@ -45,24 +40,24 @@ class Feed(NamedTuple):
 FEEDS = {
     "wind": Feed(
         "Solar wind (SWPC)",
-        f"{_SWPC_URL}products/geospace",
+        f"{SWPC_URL}products/geospace",
         "propagated-solar-wind.json",
         ("bz", "speed"),
         15 * MINUTE,
     ),
-    "dst": Feed("Dst (Kyoto)", f"{_SWPC_URL}products", "kyoto-dst.json", ("dst",), 2 * HOUR),
+    "dst": Feed("Dst (Kyoto)", f"{SWPC_URL}products", "kyoto-dst.json", ("dst",), 2 * HOUR),
     "kp_swpc": Feed(
-        "Kp (SWPC)", f"{_SWPC_URL}products", "noaa-planetary-k-index.json", ("kp",), 4 * HOUR
+        "Kp (SWPC)", f"{SWPC_URL}products", "noaa-planetary-k-index.json", ("kp",), 4 * HOUR
     ),
     "kp_gfz": Feed("Kp (GFZ)", GFZ_URL, "Kp_ap_nowcast.txt", ("kp",), 6 * HOUR),
 }
 #: The same wind at the spacecraft. It is fetched only if the propagated wind fails.
 STANDBYS = {
     "field": Feed(
-        "Field at L1 (SWPC)", f"{_SWPC_URL}json/rtsw", "rtsw_mag_1m.json", ("bz",), 45 * MINUTE
+        "Field at L1 (SWPC)", f"{SWPC_URL}json/rtsw", "rtsw_mag_1m.json", ("bz",), 45 * MINUTE
     ),
     "plasma": Feed(
-        "Plasma at L1 (SWPC)", f"{_SWPC_URL}json/rtsw", "rtsw_wind_1m.json", ("speed",), 45 * MINUTE
+        "Plasma at L1 (SWPC)", f"{SWPC_URL}json/rtsw", "rtsw_wind_1m.json", ("speed",), 45 * MINUTE
     ),
 }
 
@@ -82,6 +77,8 @@ class Reply:
     until: pd.Timestamp | None = None
     #: Earlier runs may have kept the start of these, which could not be told from a calm then.
     frozen: list[_quality.Freeze] = field(default_factory=list)
+    #: For the propagated wind: its rows by their time at the spacecraft, with their ``arrival``.
+    measured: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def fetch(cache: Cache, clock: pd.Timestamp, replay: bool) -> tuple[pd.Timestamp, dict[str, Reply]]:
@@ -103,28 +100,31 @@ def fetch(cache: Cache, clock: pd.Timestamp, replay: bool) -> tuple[pd.Timestamp
 
 def _ask(feed: Feed, cache: Cache, time: pd.Timestamp, replay: bool) -> Reply:
     """Return a feed's possible values. It is "ok" if it can be read, until `_judged` says more."""
-    url, copy = cache.url(feed.folder, feed.file), cache.folder / "feeds" / feed.file
+    read = _read_wind if feed is FEEDS["wind"] else _read
+    return ask(feed, cache, lambda path: read(feed, path, time, replay))
+
+
+def ask(feed: Feed, cache: Cache, read: Callable[[Path], Reply], query: str = "") -> Reply:
+    """Return what is read of a feed's reply or else of its copy, or why there is neither."""
+    url, copy = cache.url(feed.folder, feed.file) + query, cache.folder / "feeds" / feed.file
+    pause = ""
     try:
-        rows = cache.renew(url, copy, lambda path, _: _read(feed, path, time, replay), feed=True)
-        return _from_copy(feed, copy, time, replay) if rows is None else Reply(feed, "ok", "", rows)
+        if reply := cache.renew(url, copy, lambda path, _: read(path), feed=True):
+            return reply
     except PausedError as error:
-        return _from_copy(feed, copy, time, replay, str(error))
+        pause = str(error)
     except DamagedError as error:
         reason = str(error).split(". ")[0]
         return Reply(feed, "damaged", reason[:1].lower() + reason[1:])
     except DownloadError as error:
         return Reply(feed, "absent", str(error))
-
-
-def _from_copy(feed: Feed, copy: Path, time: pd.Timestamp, replay: bool, pause: str = "") -> Reply:
-    """Read the last good reply, because it is unchanged or the server is to be left alone."""
-    try:
-        return Reply(feed, "ok", pause, _read(feed, copy, time, replay))
+    try:  # It is unchanged, or the server is to be left alone.
+        return replace(read(copy), reason=pause)
     except DataError:
         return Reply(feed, "absent", pause or "it has no observation up to this time")
 
 
-def _read(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> pd.DataFrame:
+def _read(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> Reply:
     format = "gfz" if feed.folder == GFZ_URL else "swpc"
     try:  # A live run must see the rows after its clock, to notice that the clock is behind.
         pieces = read_file(path, Options(format, as_of=time if replay else None)).pieces
@@ -132,7 +132,20 @@ def _read(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> pd.DataFr
         pieces = read_file(path, Options(format, as_of=time)).pieces
     own = [piece.series.dropna().to_frame() for piece in pieces]
     rows = combined(own, feed.columns)
-    return _quality.possible(rows[rows.index == rows.index.floor(feed.step)])
+    return Reply(feed, "ok", "", _quality.possible(rows[rows.index == rows.index.floor(feed.step)]))
+
+
+def _read_wind(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> Reply:
+    with blame(str(path)):
+        given = swpc.measured_wind(open_source(path))
+    if len(given):
+        given = given[(given["arrival"] - given.index).between(0 * MINUTE, LONGEST_TRANSIT)]
+        given = given[~given.index.duplicated() & ((given.index + MINUTE <= time) | (not replay))]
+    wind = _quality.possible(combined([given], WIND))
+    if wind.empty:
+        return Reply(feed, "ok", "", wind)
+    measured = wind.assign(arrival=given["arrival"])
+    return Reply(feed, "ok", "", at_earth(measured), measured=measured)
 
 
 def combined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
@@ -154,7 +167,7 @@ def _feed_time(reply: Reply) -> pd.Timestamp | None:
         return None
     if reply.feed is not FEEDS["wind"]:
         return times[-1]
-    return times[-1] - _transit(reply.rows["speed"])[reply.rows.index.get_loc(times[-1])]
+    return times[-1] - transit(reply.rows["speed"])[reply.rows.index.get_loc(times[-1])]
 
 
 def _present(replies: list[Reply], clock: pd.Timestamp) -> pd.Timestamp:
@@ -188,17 +201,12 @@ def _judged(reply: Reply, time: pd.Timestamp, replay: bool) -> Reply:
         state, reason = "absent", reason or "it has no observation up to this time"
     elif time - until > feed.patience:
         state = "stale"
-    return Reply(feed, state, reason, rows, last, until, frozen)
+    return Reply(feed, state, reason, rows, last, until, frozen, reply.measured)
 
 
-def _transit(speed: pd.Series) -> pd.TimedeltaIndex:
-    """Return each minute's time from L1 to Earth. One wrong speed does not move a median."""
-    steady = speed.dropna().rolling(5, min_periods=1, center=True).median().reindex(speed.index)
-    return pd.to_timedelta(_L1_DISTANCE // steady.ffill().bfill().fillna(_USUAL_SPEED).values, "s")
-
-
-def at_earth(field: pd.DataFrame, plasma: pd.DataFrame) -> pd.DataFrame:
-    """Shift the wind at the spacecraft by distance over speed, and average it by the minute."""
-    wind = combined([field, plasma], WIND)
-    arrival = wind.index + _transit(wind["speed"])
-    return wind.groupby(arrival.floor("min").as_unit("us")).mean()
+def at_spacecraft(replies: dict[str, Reply]) -> pd.DataFrame:
+    """Return the wind by its time at L1, with its ``arrival``, or else the standbys'."""
+    if "field" not in replies:
+        return replies["wind"].measured
+    wind = combined([replies["field"].rows, replies["plasma"].rows], WIND)
+    return wind.assign(arrival=wind.index + transit(wind["speed"]))

@@ -5,18 +5,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from sktime_bel import storage
 from sktime_bel._files import check_folder
 from sktime_bel._progress import report
 from sktime_bel.datasets.toolkit import Cache, to_utc
 from sktime_bel.forecasters import load
-from sktime_bel.outlook import _feeds, _log
+from sktime_bel.outlook import _feeds, _log, _wind
+from sktime_bel.outlook._alerts import announce
 from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
-from sktime_bel.outlook._feeds import DAY
+from sktime_bel.outlook._guidance import Guidance
 from sktime_bel.outlook._models import REPLAY_SPAN, TARGETS, Models
 from sktime_bel.outlook._observations import Observations
+from sktime_bel.outlook._wind import DAY, HOUR
+
+_SHOCK_SHOWN = 6 * HOUR
 
 
 def now(
@@ -26,6 +30,7 @@ def now(
     base_url: str | None = None,
     cache_dir: str | Path | None = None,
     timeout: float = 15,
+    on_change: str | None = None,
 ) -> Bulletin:
     """Issue the present outlook for Kp and Dst, as ``sktime-bel now`` does.
 
@@ -37,6 +42,9 @@ def now(
         Write ``outlook.csv``, ``outlook.json`` and ``outlook.html`` there, and add to ``log.csv``.
     base_url, cache_dir, timeout
         As in `fetch_omni`.
+    on_change : str, optional
+        A shell command to run when the state or the storm level has changed. It gets the outlook's
+        JSON on its standard input.
     """
     if as_of is not None and (as_of := to_utc(as_of)) > datetime.now(UTC):
         raise ValueError(f"{as_of:%Y-%m-%d %H:%M} UTC has not come yet, so it cannot be replayed.")
@@ -47,33 +55,70 @@ def now(
     folder.mkdir(parents=True, exist_ok=True)
     # Each file is replaced whole, and a step that is repeated after a kill changes nothing.
     with FileLock(folder / "lock"):
-        models = _open_models(folder, cache, as_of)
-        clock = as_of or pd.Timestamp.now("UTC").floor("s")
-        report("Fetching the feeds", 0, 1)
-        time, replies = _feeds.fetch(cache, clock, replay)
-        kept = _open_observations(folder / "observations.parquet", as_of).merged(replies, time)
-        kept.save(folder / "observations.parquet", time)
-        if not any(reply.state == "ok" for reply in replies.values()):
-            # No feed vouches for the clock, and it cannot be earlier than what has been observed.
-            time = max(time, models.rows_until, kept.indices_until or time)
-        elif models.rows_until > time:  # They have learned rows with wrong times.
-            models = Models.fit(cache, time, replay)
-
-        kept = kept.known_at(time)
-        hours = kept.with_record(models.record, time)
-        models = models.learned(hours, time)
-        storage.write(models, folder / "models.zip")
-
-        outlooks = [IndexOutlook.of(models.at_present(n, hours), hours[n], time) for n in TARGETS]
-        bulletin = Bulletin(time, replay, outlooks, list(replies.values()), hours, kept.minutes)
-        bulletin.clock_behind = time - clock
-        entries = bulletin.log_entries()
-        _log.append(folder / "log.csv", entries)
-        bulletin.scores = _log.scores(folder / "log.csv", hours, time)
+        models, bulletin = _issue(folder, cache, as_of)
         if output is not None:
             bulletin.write(output)
-            _log.append(Path(output, "log.csv"), entries)
+            _log.append(Path(output, "log.csv"), bulletin.log_entries())
+        if on_change is not None:
+            bulletin.undelivered = announce(bulletin, on_change, folder)
+    if not (replay or bulletin.clock_behind):
+        _refit_if_outdated(models, folder, cache, bulletin.issued)
     return bulletin
+
+
+def _issue(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> tuple[Models, Bulletin]:
+    models, replay = _open_models(folder, cache, as_of), as_of is not None
+    clock = as_of or pd.Timestamp.now("UTC").floor("s")
+    report("Fetching the feeds", 0, 1)
+    time, replies = _feeds.fetch(cache, clock, replay)
+    kept = _open_observations(folder / "observations.parquet", as_of).merged(replies, time)
+    kept.save(folder / "observations.parquet", time)
+    saved = models
+    if not any(reply.state == "ok" for reply in replies.values()):
+        # No feed vouches for the clock, and it cannot be earlier than what has been observed.
+        time = max(time, models.rows_until, kept.indices_until or time)
+    elif models.rows_until > time:  # They have learned rows with wrong times.
+        models = Models.fit(cache, time, replay)
+
+    kept, guidance = kept.known_at(time), Guidance.fetch(cache, time)
+    measured = _feeds.at_spacecraft(replies)
+    shocks = _wind.shocks(measured[time - DAY : time]) if len(measured) else []
+    running = _wind.running(kept.minutes, shocks)
+    hours = kept.with_record(models.record, time, running)
+    if (models := models.learned(hours, time)) is not saved:
+        storage.write(models, folder / "models.zip")
+
+    outlooks = [
+        IndexOutlook.of(*models.at_present(name, hours, running, guidance), hours[name], time)
+        for name in TARGETS
+    ]
+    sources = [*replies.values(), *guidance.sources]
+    bulletin = Bulletin(time, replay, outlooks, sources, hours, kept.minutes, guidance)
+    bulletin.guided, bulletin.clock_behind = models.guided, time - clock
+    bulletin.shocks = [shock for shock in shocks if shock.at_earth > time - _SHOCK_SHOWN]
+    _log.append(folder / "log.csv", bulletin.log_entries())
+    bulletin.scores = _log.scores(folder / "log.csv", hours, time)
+    return models, bulletin
+
+
+def _refit_if_outdated(models: Models, folder: Path, cache: Cache, time: pd.Timestamp) -> None:
+    """Look once a day. This comes after the outlook is out, and other runs go on meanwhile."""
+    note, today = folder / "checked", f"{time:%Y-%m-%d}"
+    if abs(time - models.fitted_for) < DAY or (
+        note.is_file() and note.read_bytes() == today.encode()
+    ):
+        return
+    try:
+        with FileLock(folder / "refit.lock", timeout=0):
+            note.write_text(today)
+            if models.are_outdated(cache, time):
+                fresh = Models.fit(cache, time, replay=False)
+                with FileLock(folder / "lock"):
+                    storage.write(fresh, folder / "models.zip")
+    except Timeout:  # Another run is at it.
+        pass
+    except ValueError as error:
+        warnings.warn(f"The models stay as they are, since a new fit failed: {error}", stacklevel=3)
 
 
 def _open_models(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> Models:
@@ -81,9 +126,12 @@ def _open_models(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> Mode
     time = as_of or pd.Timestamp.now("UTC")
     for name in ["models.zip", "as_fitted.zip"][: 2 if as_of else 1]:
         models = _load_models(folder / name)
-        if models is None or (models.lacks_years and abs(time - models.fitted_for) > DAY):
+        if models is None:
             continue
-        if as_of is None or models.seen_until <= as_of <= models.fitted_for + REPLAY_SPAN:
+        if as_of is None:
+            return models
+        lacking = models.lacks_years and abs(time - models.fitted_for) > DAY
+        if not lacking and models.seen_until <= as_of <= models.fitted_for + REPLAY_SPAN:
             return models
     models = Models.fit(cache, time, replay=as_of is not None)
     storage.write(models, folder / ("as_fitted.zip" if as_of else "models.zip"))

@@ -1,12 +1,13 @@
 """The log of every forecast issued, and the running score that comes of it."""
 
+import gzip
 import io
 from pathlib import Path
 
 import pandas as pd
 
 from sktime_bel._files import replacing
-from sktime_bel.outlook._feeds import DAY, HOUR
+from sktime_bel.outlook._wind import DAY, HOUR
 
 COLUMNS = [
     *("issued", "replay", "quantity", "time", "lead"),
@@ -16,6 +17,8 @@ ISO = "%Y-%m-%dT%H:%M:%SZ"
 SCORED_FOR = 30 * DAY
 # Hourly runs write less than this in that time, and a longer log must not slow a run.
 _MOST_BYTES = 5_000_000
+# At twice that size the older rows are packed. So many such files hold years of hourly runs.
+_MOST_PACKED = 20
 # Forecasts are scored in groups, by the hours from their issue to their interval's start.
 _HOURS_AHEAD = {"kp": [0, 6, 24, 72], "dst": [0, 3, 12]}
 
@@ -31,8 +34,24 @@ def append(path: Path, entries: pd.DataFrame) -> None:
     old = (path.read_bytes() if path.exists() else b"") or header
     if not old.startswith(header):
         raise ValueError(f"{path} is not this outlook's log. Move it, or choose another folder.")
+    if old.endswith(rows) and path.exists():
+        return
+    if len(old) > 2 * _MOST_BYTES:
+        cut = old.index(b"\n", len(old) - _MOST_BYTES) + 1
+        _set_aside(path, old[:cut])
+        old = header + old[cut:]
     with replacing(path) as draft:
-        draft.write_bytes(old if old.endswith(rows) else old.rstrip(b"\n") + b"\n" + rows)
+        draft.write_bytes(old.rstrip(b"\n") + b"\n" + rows)
+
+
+def _set_aside(path: Path, older: bytes) -> None:
+    """Pack rows as ``log.1.csv.gz``. Earlier ones move up a number, and the last is dropped."""
+    names = [path.with_suffix(f".{k}.csv.gz") for k in range(1, _MOST_PACKED + 1)]
+    for newer, next_one in zip(names[-2::-1], names[::-1], strict=False):
+        if newer.exists():
+            newer.replace(next_one)
+    with replacing(names[0]) as draft:
+        draft.write_bytes(gzip.compress(older))
 
 
 def scores(path: Path, hours: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:

@@ -1,6 +1,7 @@
-"""The live outlook's two forecasters: fitted once on OMNI2, and then only updated."""
+"""The live outlook's two forecasters: fitted on OMNI2 and SWPC's forecasts, and then updated."""
 
 import warnings
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from sktime_bel._progress import concerning, report
+from sktime_bel.context import guidance_of
 from sktime_bel.datasets import DataError
 from sktime_bel.datasets.errors import (
     NotFoundError,
@@ -16,10 +18,21 @@ from sktime_bel.datasets.errors import (
     TimedOutError,
     TLSError,
 )
-from sktime_bel.datasets.toolkit import Cache, Content, combine, omni_years, on_steps
+from sktime_bel.datasets.toolkit import (
+    FIRST_YEAR,
+    Cache,
+    Content,
+    combine,
+    guidance_years,
+    omni_years,
+    on_steps,
+    with_guidance,
+)
 from sktime_bel.forecasters import BELFISForecaster
-from sktime_bel.outlook._feeds import DAY, HOUR, STEPS, WIND
+from sktime_bel.outlook._feeds import STEPS
+from sktime_bel.outlook._guidance import Guidance
 from sktime_bel.outlook._observations import REVISED_FOR
+from sktime_bel.outlook._wind import DAY, HOUR, WIND, Running
 from sktime_bel.state import Part
 from sktime_bel.storage import table_from, table_state
 
@@ -40,6 +53,9 @@ TARGETS = {
 _FIRST_YEAR, _FEWEST_YEARS = 1998, 5
 #: A replay's models serve for so long after the time that they were fitted for.
 REPLAY_SPAN = 45 * DAY
+# They are fitted anew once OMNI2 has grown by so much. In between, only the first leads learn.
+_GROWN, _LEARNED_LEADS = 60 * DAY, 3
+_FEWEST_ISSUES = 90
 
 
 @dataclass
@@ -62,17 +78,42 @@ class Models(Part):
             lacks_years = True  # The clock is behind.
         # The last week is left to the feeds, and lets a replay step back without a new fit.
         end = (time - REVISED_FOR).floor("D")
-        forecasters = {}
+        issued, forecasters = _archive(cache, hours.index[0], min(end, hours.index[-1])), {}
         for name, target in TARGETS.items():
             last = hours.loc[hours.index < end, name].last_valid_index()
             if last is None:
                 raise DataError(f"OMNI2 has no {name} before {end:%Y-%m-%d} to learn from.")
             y, X = _series(hours, name, hours.index[0], last)
+            X = X if issued is None else with_guidance(y, X, issued)
             with concerning(name.title()), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Taken for wild")  # Old news to those on duty.
-                forecasters[name] = BELFISForecaster().fit(y, X, target.leads)
+                fitted = BELFISForecaster().fit(y, X, target.leads)
+            forecasters[name] = fitted.freeze_after(_LEARNED_LEADS)
         first = min(f.cutoff[0] for f in forecasters.values()) - REVISED_FOR
         return cls(forecasters, hours[first : time + REPLAY_SPAN], time, end, lacks_years)
+
+    @property
+    def guided(self) -> bool:
+        """Whether they have learned from SWPC's past forecasts."""
+        return all(guidance_of(f.inputs_) for f in self.forecasters.values())
+
+    def are_outdated(self, cache: Cache, time: pd.Timestamp) -> bool:
+        """Tell whether a new fit would have more to learn from. This may download."""
+        if self.lacks_years:
+            return True
+        fitted_until = self.record["dst"].last_valid_index()
+        if not self.guided:
+            first = pd.Timestamp(str(_first_year(time)), tz="UTC")
+            if _archive(cache, first, fitted_until) is not None:
+                return True
+        if time - self.fitted_for < _GROWN:
+            return False
+        for year in range(time.year, fitted_until.year - 1, -1):
+            with suppress(DataError):
+                last = combine(omni_years(year, year, cache))["dst"].last_valid_index()
+                if last is not None:
+                    return min(last, time) - fitted_until >= _GROWN
+        return False
 
     def to_state(self) -> dict[str, Any]:
         times = {name: getattr(self, name).isoformat() for name in ("fitted_for", "seen_until")}
@@ -98,35 +139,69 @@ class Models(Part):
         for name, forecaster in self.forecasters.items():
             end = (hours[name].last_valid_index() - REVISED_FOR).floor("D")
             forecasters[name] = _learned(forecaster, hours, end)
+        if all(forecasters[name] is own for name, own in self.forecasters.items()):
+            return self
         return replace(self, forecasters=forecasters, seen_until=max(time, self.seen_until))
 
-    def at_present(self, name: str, hours: pd.DataFrame) -> BELFISForecaster:
+    def at_present(
+        self, name: str, hours: pd.DataFrame, running: Running, guidance: Guidance
+    ) -> tuple[BELFISForecaster, BELFISForecaster | None]:
         """Return a copy of a forecaster that has seen all the rows.
 
         It has learned from all but the newest value, which may be from an unfinished interval.
+        Also return one whose running hour has turned out a deviation more southward.
         """
         forecaster = _learned(self.forecasters[name], hours, hours[name].last_valid_index())
         last = hours[[name, *WIND * bool(forecaster.longest_delay_)]].last_valid_index()
         if last < forecaster.cutoff[0]:
-            return forecaster
-        return _updated(forecaster, hours, last, learn=False)
+            return forecaster, None
+        first, issued = forecaster.cutoff[0] - REVISED_FOR, guidance.of_ap
+        y, X = _series(hours, name, first, last)
+        if self.guided and len(issued):
+            X = with_guidance(y, X, issued, pd.Series(guidance.time, y.index))
+        present = _updated(forecaster, y, X, learn=False)
+        if not running.doubt.any():
+            return present, None
+        southward = hours[first:].assign(bz=hours["bz"].sub(running.doubt, fill_value=0.0))
+        southward["bz"] = southward["bz"].where(hours["bz"].notna())
+        X = X.assign(**_series(southward, name, first, last)[1])
+        return present, _updated(forecaster, y, X, learn=False)
 
 
 def _learned(
     forecaster: BELFISForecaster, hours: pd.DataFrame, end: pd.Timestamp
 ) -> BELFISForecaster:
     """Return a forecaster that has learned from the observations before a time."""
-    last = hours.loc[hours.index < end, forecaster.target_].last_valid_index()
+    name = str(forecaster.target_)
+    last = hours.loc[hours.index < end, name].last_valid_index()
     if last is None or last <= forecaster.cutoff[0]:
         return forecaster
-    return _updated(forecaster, hours, last, learn=True)
+    return _updated(
+        forecaster, *_series(hours, name, forecaster.cutoff[0] - REVISED_FOR, last), True
+    )
 
 
 def _updated(
-    forecaster: BELFISForecaster, hours: pd.DataFrame, last: pd.Timestamp, learn: bool
+    forecaster: BELFISForecaster, y: pd.Series, X: pd.DataFrame, learn: bool
 ) -> BELFISForecaster:
-    y, X = _series(hours, str(forecaster.target_), forecaster.cutoff[0] - REVISED_FOR, last)
-    return copy(forecaster).update(y, X, update_params=learn)
+    return copy(forecaster).update(y, X.reindex(columns=forecaster.inputs_), update_params=learn)
+
+
+def _archive(cache: Cache, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame | None:
+    """Return SWPC's forecasts of Ap from a span, if there are enough to learn from."""
+    if last.year < FIRST_YEAR:
+        return None
+    try:
+        issued = guidance_years(max(first.year, FIRST_YEAR), last.year, cache)
+    except DataError:
+        return None
+    issued = issued.reindex(columns=["issued", "time", "ap"]).dropna()
+    issued = issued[issued["issued"].between(first, last)]
+    return issued if issued["issued"].nunique() >= _FEWEST_ISSUES else None
+
+
+def _first_year(time: pd.Timestamp) -> int:
+    return min(_FIRST_YEAR, time.year - _FEWEST_YEARS)
 
 
 def _series(
@@ -141,7 +216,7 @@ def _series(
 
 def _omni(cache: Cache, time: pd.Timestamp) -> tuple[list[Content], bool]:
     """Return the years that can be had, and whether a failure has kept others from us."""
-    years = range(min(_FIRST_YEAR, time.year - _FEWEST_YEARS), time.year + 1)
+    years = range(_first_year(time), time.year + 1)
     contents, failures, offline = [], {}, False
     for done, year in enumerate(years):
         report(f"Getting OMNI2 for {year}", done, len(years))

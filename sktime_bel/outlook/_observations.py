@@ -8,22 +8,11 @@ import pandas as pd
 
 from sktime_bel._files import replacing
 from sktime_bel.outlook import _quality
-from sktime_bel.outlook._feeds import (
-    DAY,
-    HOUR,
-    LONGEST_TRANSIT,
-    MINUTE,
-    STEPS,
-    WIND,
-    Reply,
-    at_earth,
-    combined,
-)
+from sktime_bel.outlook._feeds import STEPS, Reply, at_spacecraft, combined
+from sktime_bel.outlook._wind import DAY, HOUR, LONGEST_TRANSIT, MINUTE, WIND, Running, at_earth
 
 #: The feeds revise and fill in values for so long.
 REVISED_FOR = 7 * DAY
-#: The wind's newest hour stands for that hour once so much of it has been measured.
-ENOUGH_OF_HOUR = 15 * MINUTE
 _FROM_SWPC = ["dst", "kp_swpc", *WIND]
 _COLUMNS = [*_FROM_SWPC, "kp_gfz"]
 # The index that each of these feeds brings. The kept column has the feed's name.
@@ -115,8 +104,7 @@ class Observations:
             renewed = any(reply.state == "ok" for reply in winds)
             minutes = minutes[minutes.index < (time if renewed else time + LONGEST_TRANSIT)]
         if "field" in replies:
-            shifted = at_earth(replies["field"].rows, replies["plasma"].rows)
-            minutes = combined([shifted, minutes], WIND)
+            minutes = combined([at_earth(at_spacecraft(replies)), minutes], WIND)
         minutes = _revised(minutes, replies["wind"])
         # A stray minute must not stand for an old hour whose other minutes are no longer kept.
         old = minutes.index < time.floor("h") - _MINUTES_KEPT
@@ -126,20 +114,14 @@ class Observations:
         """Return the rows without the wind that cannot have been measured yet."""
         return type(self)(self.hours, self.minutes[self.minutes.index < time + LONGEST_TRANSIT])
 
-    def with_record(self, record: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
+    def with_record(
+        self, record: pd.DataFrame, time: pd.Timestamp, running: Running
+    ) -> pd.DataFrame:
         """Return Dst, Kp and the wind by the hour. OMNI's ``record`` stands before the feeds."""
         feeds_begin = max(self.hours[_FROM_SWPC].first_valid_index() or time, time - REVISED_FOR)
         known = record[(record.index + HOUR <= time) & (record.index < feeds_begin)]
         known = known.assign(kp=known["kp"].where(known.index + 3 * HOUR <= time))
         hours = self.hours.assign(kp=self.hours["kp_gfz"].fillna(self.hours["kp_swpc"]))
-        hours.loc[hours.index >= self._wind_until(time), WIND] = float("nan")
-        return combined([hours, known], list(known))
-
-    def _wind_until(self, time: pd.Timestamp) -> pd.Timestamp:
-        """Return the end of the last hour of which enough has been measured."""
-        times = self.minutes.index
-        if times.empty:
-            return time.floor("h")
-        measured = times.floor("h").value_counts() * _quality.step_of(times)
-        enough = measured.index[measured >= ENOUGH_OF_HOUR]
-        return enough.max() + HOUR if len(enough) else times[0].floor("h")
+        unfinished = running.hours.index.min() if len(running.hours) else time.floor("h")
+        hours.loc[hours.index >= unfinished, WIND] = float("nan")
+        return combined([running.hours, hours, known], list(known))

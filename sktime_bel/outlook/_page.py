@@ -1,6 +1,7 @@
 """The outlook as one web page that needs no other file."""
 
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -9,11 +10,20 @@ from sktime_bel.outlook import _charts
 from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
 from sktime_bel.outlook._log import SCORED_FOR
 from sktime_bel.outlook._state import assess
-from sktime_bel.outlook._wording import drivers, duration, percent, shortcomings
+from sktime_bel.outlook._wind import HOUR
+from sktime_bel.outlook._wording import drivers, duration, kp_with_level, percent, shortcomings
 from sktime_bel.quantities import quantity
 
 # A storm has the colour of its level on NOAA's scale, so a watch has one from outside that scale.
 _COLOURS = {"quiet": _charts.G_COLOURS[0], "watch": "#ffdcb0", "unknown": "#d5d9de"}
+# Each chart's title, and the least range that it shows.
+_WIND_CHARTS = {
+    "bz": ("Bz, nT", (-5, 5)),
+    "b": ("Field strength, nT", (0, 10)),
+    "speed": ("Speed, km/s", (300, 500)),
+    "density": ("Density, per cm³", (0, 10)),
+    "pressure": ("Pressure, nPa", (0, 5)),
+}
 
 
 def to_html(bulletin: Bulletin) -> str:
@@ -24,7 +34,7 @@ def to_html(bulletin: Bulletin) -> str:
         return f"{duration(abs(span))} {'ahead' if span.total_seconds() < 0 else 'old'}"
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"percent": percent, "age": age}
+    environment.filters |= {"percent": percent, "age": age, "kp": kp_with_level}
     template = files("sktime_bel.outlook").joinpath("outlook.html.j2").read_text("utf-8")
     (kp, dst), found = bulletin.outlooks, assess(bulletin)
     return environment.from_string(template).render(
@@ -43,6 +53,24 @@ def to_html(bulletin: Bulletin) -> str:
         scored_days=SCORED_FOR.days,
         kp_chart=_charts.kp_chart(bulletin, kp),
         dst_chart=_charts.dst_chart(bulletin, dst),
-        bz_chart=_charts.wind_chart(bulletin, "bz", (-5, 5)),
-        speed_chart=_charts.wind_chart(bulletin, "speed", (300, 500)),
+        wind_charts={
+            title: _charts.wind_chart(bulletin, name, usual)
+            for name, (title, usual) in _WIND_CHARTS.items()
+        },
+        days=_days(bulletin),
     )
+
+
+def _days(bulletin: Bulletin) -> list[dict[str, Any]]:
+    """Set SWPC's forecast beside ours, for the intervals of each day that have not ended."""
+    ours, guidance = bulletin.outlooks[0], bulletin.guidance
+    rows = ours.rows[ours.rows["time"] + ours.step > bulletin.issued].set_index("time")
+    kp, ap = (guidance.latest(name)["value"] for name in ("kp", "ap"))
+    if kp.empty and ap.empty:
+        return []
+    columns = {"ours": rows["forecast"], "upper": rows["upper"], "kp": kp, "ap": ap}
+    days = pd.date_range(bulletin.issued.floor("D"), periods=3)
+    return [
+        {"day": day} | {k: own[day : day + 23 * HOUR].max() for k, own in columns.items()}
+        for day in days
+    ]

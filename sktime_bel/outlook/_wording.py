@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sktime_bel.outlook._feeds import DAY, HOUR, MINUTE
-from sktime_bel.outlook._state import PRESENT, Assessment, has_current_wind
+from sktime_bel.outlook._state import PRESENT, Assessment, g_level, has_current_wind
+from sktime_bel.outlook._wind import DAY, HOUR, MINUTE
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _G_NAMES = ("Minor", "Moderate", "Strong", "Severe", "Extreme")
 _CAUSES = {
     "solar wind": "the solar wind",
+    "guidance": "SWPC's forecast",
     "return to normal": "its return to normal",
     "recent change": "its recent change",
     "memory": "the last days' activity",
@@ -51,6 +52,8 @@ def headline(found: Assessment) -> str:
     if found.state == "watch":
         if likely:
             return likely if found.has_index or found.has_wind else f"No current data. {likely}"
+        if found.by_swpc:
+            return "SWPC expects a storm within 24 hours"
         if found.has_index:
             return "No storm now, but one is possible within 24 hours"
         return "A storm is possible within 24 hours"
@@ -70,19 +73,50 @@ def _storm(level: int) -> str:
 
 
 def drivers(bulletin: "Bulletin") -> str:
-    """Say what moves each forecast for three hours on away from the present value."""
+    """Say what moves each forecast from the present value: in three hours, and at a later peak."""
     sentences = []
     for outlook in (outlook for outlook in bulletin.outlooks if outlook.parts):
         known, (start, *_) = quantity(outlook.name), outlook.parts.values()
         digits, unit = (1, "") if known.thirds else (0, f" {known.unit}")
-        moves = sorted(list(outlook.parts.items())[1:], key=lambda part: -abs(part[1]))[:2]
-        causes = [f"{_CAUSES.get(k, k)} ({v:+.{digits}f})" for k, v in moves if round(v, digits)]
-        end = sum(outlook.parts.values())
-        text = (
-            f"{known.label} goes from {start:z.{digits}f} to {end:z.{digits}f}{unit} in three hours"
-        )
-        sentences.append(f"{text}{', through ' * bool(causes)}{' and '.join(causes)}.")
+        end, causes = _moves(outlook.parts, digits)
+        text = f"{known.label} goes from {start:z.{digits}f} to {end}{unit} in three hours{causes}."
+        if outlook.peak is not None:
+            end, causes = _moves(outlook.peak_parts, digits)
+            text += f" It reaches {end}{unit} on {_when(outlook.peak)}{causes}."
+        sentences.append(text)
     return " ".join(sentences)
+
+
+def _moves(parts: dict[str, float], digits: int) -> tuple[str, str]:
+    """Return a forecast, and its two largest causes."""
+    moves = sorted(list(parts.items())[1:], key=lambda part: -abs(part[1]))[:2]
+    causes = [f"{_CAUSES.get(k, k)} ({v:+.{digits}f})" for k, v in moves if round(v, digits)]
+    return f"{sum(parts.values()):z.{digits}f}", ", through " * bool(causes) + " and ".join(causes)
+
+
+def _when(time: pd.Timestamp) -> str:
+    return f"{time.day} {time:%b} at {time:%H:%M}"
+
+
+def arrivals(bulletin: "Bulletin") -> list[str]:
+    """Name the shocks that have just passed the spacecraft, and the CMEs that are expected."""
+    found = [
+        f"Shock at L1 at {shock.at_l1:%H:%M}, at Earth about {shock.at_earth:%H:%M}."
+        for shock in bulletin.shocks[::-1]
+    ]
+    for _, time, kp in bulletin.guidance.cmes.itertuples(index=False):
+        strength = "" if pd.isna(kp) else f", with Kp about {kp:.0f}"
+        found.append(f"A CME is expected on {_when(time)}{strength}.")
+    return found
+
+
+def kp_with_level(kp: float) -> str:
+    """Write a value of Kp.
+
+    >>> kp_with_level(14 / 3), kp_with_level(3)
+    ('4.7 (G1)', '3.0')
+    """
+    return "\N{EN DASH}" if pd.isna(kp) else f"{kp:.1f}" + f" (G{g_level(kp)})" * bool(g_level(kp))
 
 
 def shortcomings(bulletin: "Bulletin") -> list[str]:
@@ -93,6 +127,13 @@ def shortcomings(bulletin: "Bulletin") -> list[str]:
             f"This computer's clock is about {duration(bulletin.clock_behind)} behind the "
             "observations, so the time of issue is taken from them."
         )
+    if not bulletin.guided:
+        found.append(
+            "The archive of SWPC's forecasts could not be had, so the chances cannot foresee an "
+            "eruption. A storm that SWPC expects still raises a watch."
+        )
+    elif bulletin.guidance.of_ap["time"].le(time - DAY).all():
+        found.append("There is no current forecast from SWPC, so no eruption can be foreseen.")
     has_wind = has_current_wind(bulletin)
     if not has_wind:
         found.append("There is no current solar wind, so a storm's onset cannot be seen coming.")
@@ -111,7 +152,7 @@ def failed_feeds(bulletin: "Bulletin") -> list[str]:
     found, time = [], bulletin.issued
     for reply in bulletin.sources:
         if reply.state != "ok":
-            reason = reply.reason or f"it ended {duration(time - reply.until)} ago"
+            reason = reply.reason or f"it is {duration(time - reply.until)} old"
             found.append(f"{reply.feed.file} is {reply.state}: {reason}.")
         elif reply.reason:
             found.append(f"{reply.feed.file} is the last copy: {reply.reason}.")

@@ -1,5 +1,6 @@
 """A loopback mirror that plays out hourly observations in the feeds' own layouts."""
 
+import gzip
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -34,13 +35,15 @@ def invented_hours(first, last, storm):
 class Mirror(ThreadingHTTPServer):
     """Serves ``hours`` as they stood at ``clock``. ``faults`` maps a file to what ails it.
 
-    That is a word, a status, a delay, or a function that changes the feed's records.
+    That is a word, a status, a delay, or a function that changes the feed's records. Unless it
+    ``foresees``, its forecasters expect calm after OMNI's end.
     """
 
     def __init__(self, hours, omni_until):
         super().__init__(("127.0.0.1", 0), Handler)
         self.hours, self.omni_until = hours, omni_until
         self.clock, self.faults, self.asked, self.unchanged = None, {}, [], []
+        self.foresees = False
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -50,8 +53,17 @@ class Mirror(ThreadingHTTPServer):
             return None
         if name.startswith("omni2_"):
             return self.omni(int(name[6:10]))
+        hours = self.hours
+        if not (self.foresees or name in OBSERVED):
+            hours = hours[: self.omni_until or hours.index[0]]
+        if "RSGA" in name and self.faults.get("RSGA"):
+            return None
+        if name.endswith("RSGA.tar.gz"):
+            return archive(hours, int(name[:4]))
+        if name.endswith("RSGA.txt"):
+            return forecast_of(expected_ap(hours), pd.Timestamp(name[:8], tz="UTC") + 22 * HOUR)
         clock = self.clock - fault if isinstance(fault, pd.Timedelta) else self.clock
-        text = FEEDS[name](self.hours, clock)
+        text = (OBSERVED | FORECAST)[name](hours, clock)
         text = fault(text) if callable(fault) else text
         text = text if isinstance(text, str) else json.dumps(text)
         return text[: len(text) // 2] if fault == "cut short" else text
@@ -69,6 +81,7 @@ class Mirror(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.path = self.path.partition("?")[0]
         self.server.asked.append(self.path[1:])
         if isinstance(status := self.server.faults.get(self.path[1:]), int):
             return self.send_error(status)
@@ -81,7 +94,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("ETag", tag)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body.encode())
+        self.wfile.write(body if isinstance(body, bytes) else body.encode())
 
     def log_message(self, *args):
         pass
@@ -127,7 +140,56 @@ def gfz(hours, clock):
     return "# PURPOSE: made up\n" + "".join(rows)
 
 
-FEEDS = {
+def expected_ap(hours):
+    """A service that foresees each day's largest Kp, within a third or two."""
+    largest = hours["kp"].resample("D").max()
+    return (1.8 ** (largest + np.random.default_rng(0).normal(0, 0.3, len(largest)))).round()
+
+
+def forecast_of(ap, issued, with_kp=False):
+    days = pd.date_range(issued.ceil("D"), periods=3)
+    values = ap.reindex(days).fillna(5).clip(1, 300).astype(int)
+    text = f":Issued: {issued:%Y %b %d %H%M} UTC\nPredicted Ap {days[0]:%d %b}-{days[2]:%d %b} "
+    text += "-".join(f"{value:03d}" for value in values) + "\n"
+    row = "".join(f"  {min(np.log(value) / np.log(1.8) - 1, 9):z.2f}" for value in values.clip(2))
+    return text + "".join(f"{hour:02d}-00UT{row}\n" for hour in range(0, 24 * with_kp, 3))
+
+
+def latest_forecast(hours, clock):
+    return forecast_of(expected_ap(hours), (clock - 22 * HOUR).floor("D") + 22 * HOUR, True)
+
+
+def kp_forecast(hours, clock):
+    stamp = f":Issued: {clock.floor('12h'):%Y %b %d %H%M} UTC"
+    return f"{stamp}\n" + latest_forecast(hours, clock).partition("\n")[2].replace(
+        "Predicted Ap", ""
+    )
+
+
+def archive(hours, year):
+    ap = expected_ap(hours)
+    days = pd.date_range(f"{year}", f"{year}-12-31", tz="UTC")
+    days = days[days >= ap.index[0]]
+    text = "".join(forecast_of(ap, day + 22 * HOUR) for day in days).encode()
+    return gzip.compress(text, mtime=0) if text else None
+
+
+def cmes(hours, clock):
+    """Each stormy day has a CME, whose run is done two days before it."""
+    ap, catalogue = expected_ap(hours), []
+    for day in ap.index[(ap > 30) & (ap.index > clock - 8 * DAY) & (ap.index < clock + 8 * DAY)]:
+        run = {"modelCompletionTime": f"{day - 2 * DAY:%Y-%m-%dT%H:%MZ}", "kp_135": 7}
+        run |= {"estimatedShockArrivalTime": f"{day:%Y-%m-%d}T08:00Z", "cmeIDs": [f"{day:%j}"]}
+        catalogue.append({"activityID": "<b>", "cmeAnalyses": [{"enlilList": [run]}]})
+    return catalogue
+
+
+FORECAST = {
+    "3-day-geomag-forecast.txt": latest_forecast,
+    "3-day-forecast.txt": kp_forecast,
+    "CME": cmes,
+}
+OBSERVED = {
     "propagated-solar-wind.json": propagated,
     "rtsw_mag_1m.json": rtsw({"bt": "bt", "by": "by_gsm", "bz": "bz_gsm"}),
     "rtsw_wind_1m.json": rtsw({"speed": "proton_speed", "density": "proton_density"}),

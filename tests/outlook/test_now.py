@@ -24,6 +24,7 @@ WIND, DST, KP, GFZ = (
     *("noaa-planetary-k-index.json", "Kp_ap_nowcast.txt"),
 )
 FIELD, PLASMA = "rtsw_mag_1m.json", "rtsw_wind_1m.json"
+FORECASTS = ["3-day-geomag-forecast.txt", "3-day-forecast.txt"]
 ALL = [WIND, DST, KP, GFZ, FIELD, PLASMA]
 DOWN = dict.fromkeys(ALL, "absent")
 
@@ -40,7 +41,7 @@ def fitted(serve, invent, tmp_path_factory):
 @pytest.fixture
 def mirror(fitted, tmp_path, monkeypatch):
     mirror, cache = fitted
-    mirror.faults, mirror.asked = {}, []
+    mirror.faults, mirror.asked, mirror.foresees = {}, [], False
     monkeypatch.setenv("SKTIME_BEL_BASE_URL", mirror.url)
     monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(shutil.copytree(cache, tmp_path / "cache")))
     return mirror
@@ -95,7 +96,7 @@ def test_the_command_writes_its_files(mirror, tmp_path, capsys):
     for time in (BEFORE, DURING, DURING):
         mirror.clock = time
         assert main(["now", "--as-of", f"{time:%Y-%m-%dT%H:%M}", "--output", str(out)]) == 0
-    assert sorted(set(mirror.asked)) == sorted(ALL[:4])
+    assert sorted(set(mirror.asked)) == sorted([*ALL[:4], *FORECASTS])
     assert capsys.readouterr().out.endswith((out / "outlook.csv").read_text())
 
     table = pd.read_csv(out / "outlook.csv", parse_dates=["time"])
@@ -320,7 +321,7 @@ def test_models_that_learned_the_future_are_fitted_anew(live, mirror):
 def test_the_feeds_are_asked_politely(mirror):
     first, mirror.unchanged = issue(mirror, DURING), []
     refused = issue(mirror, DURING, {DST: 403})
-    assert sorted(mirror.unchanged) == sorted([WIND, KP, GFZ])
+    assert sorted(mirror.unchanged) == sorted([WIND, KP, GFZ, *FORECASTS])
     pd.testing.assert_frame_equal(refused.table(), first.table())
     assert f"{DST} is the last copy: the server answered 403" in " ".join(refused.warnings)
 
@@ -337,6 +338,8 @@ def test_a_kill_or_a_second_run_loses_nothing(mirror, tmp_path, monkeypatch):
     clean = shutil.copytree(tmp_path / "cache", tmp_path / "clean")
     expected = issue(mirror, DURING, cache_dir=clean).table()
     replace = _files.os.replace
+    models = tmp_path / "cache/replay/models.zip"
+    models.unlink()  # So that there are rows to learn, and it is written again.
     for name in ("observations.parquet", "models.zip", "log.csv"):
 
         def killed(draft, target, name=name):

@@ -76,6 +76,21 @@ def parse(source: Source, options: Options) -> list[Rows]:
     return [rows]
 
 
+def measured_wind(source: Source) -> pd.DataFrame:
+    """Return the propagated wind by its minute at the spacecraft, with its ``arrival`` at Earth."""
+    if not source.is_json:
+        raise DataError("It is not JSON.")
+    if (cells := _feed_cells(source)).empty:
+        return pd.DataFrame()
+    if "propagated_time_tag" not in cells:
+        raise DataError("It has no times at Earth.")
+    measured, arrival = (
+        parse_dates(cells[key], None).tz_localize("UTC").as_unit("us")
+        for key in ("time_tag", "propagated_time_tag")
+    )
+    return pd.DataFrame(_feed_values(cells) | {"arrival": arrival}, measured.floor("min"))
+
+
 def _feed_cells(source: Source) -> pd.DataFrame:
     """Return a feed's records that count: the observed ones, of the spacecraft in use."""
     cells = _json_cells(source.json()) if source.is_json else table.cells_of(source)

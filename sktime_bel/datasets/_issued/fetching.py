@@ -28,6 +28,8 @@ _LATEST = "https://services.swpc.noaa.gov/text/", "3-day-geomag-forecast.txt"
 _ISSUED_AFTER = timedelta(hours=22)
 # After so many days in a row that the server lacks, it is not asked for the next.
 _MOST_ABSENT = 7
+# The reports that say anything of yesterday or later.
+_RECENT_DAYS = 3
 
 
 def fetch_guidance(
@@ -69,7 +71,11 @@ def fetch_guidance(
         raise DataError(
             f"SWPC's reports have the years {FIRST_YEAR} to {now.year}; got {start} to {last}."
         )
-    asker = _Asker(Cache(base_url, cache_dir, refresh, timeout))
+    return guidance_years(start, last, Cache(base_url, cache_dir, refresh, timeout))
+
+
+def guidance_years(start: int, last: int, cache: Cache) -> pd.DataFrame:
+    asker, now = _Asker(cache), datetime.now(UTC)
     years, archived = range(start, min(last + 1, now.year)), []
     for year in years:
         report("Reading SWPC's forecasts", year - start, len(years))
@@ -86,6 +92,18 @@ def fetch_guidance(
     if last == now.year:
         asker.got(*_LATEST, final=False)
     return asker.result([year for year in years if year not in archived and year < now.year - 1])
+
+
+def recent_reports(time: pd.Timestamp, cache: Cache) -> pd.DataFrame:
+    """Return at least the reports of the last days before a time. Raise if none can be had."""
+    asker, last = _Asker(cache), (time - _ISSUED_AFTER).date()
+    days = [last - timedelta(days=k) for k in range(_RECENT_DAYS)]
+    for year in {day.year for day in days}:
+        settled = date(year + 1, 3, 1) <= datetime.now(UTC).date()
+        if not (settled and asker.got(_ARCHIVES.format(year), f"{year}_RSGA.tar.gz")):
+            asker.days(day for day in days if day.year == year)
+    with warnings.catch_warnings(action="ignore"):  # The caller judges them by their age.
+        return asker.result([])
 
 
 class _Asker:

@@ -31,8 +31,8 @@ class Rule:
     #: Its firing strength, and what it says, in each row.
     strengths: np.ndarray
     outputs: np.ndarray
-    #: The root mean square of what it adds to a linear model.
-    weight: float
+    #: What it adds to a linear model in each row.
+    added: np.ndarray
     #: For a rule that has learned the errors: the deviation that is expected in each row.
     spread: np.ndarray | None = None
 
@@ -47,9 +47,12 @@ class Rule:
         for k, own in enumerate(strengths.T):
             constant, slopes = system.consequent(k)
             outputs = constant + X @ slopes
-            weight = float(np.sqrt(np.mean((own * (outputs - linear)) ** 2)))
-            rules.append(cls(part, k + 1, corrects, own, outputs, weight))
+            rules.append(cls(part, k + 1, corrects, own, outputs, own * (outputs - linear)))
         return rules
+
+    @property
+    def weight(self) -> float:
+        return float(np.sqrt(np.mean(self.added**2)))
 
     def describe(
         self, X: np.ndarray, shown: np.ndarray, names: Sequence[str], target: str, note: str

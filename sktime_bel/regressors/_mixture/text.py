@@ -23,8 +23,7 @@ def rules_of(
         common = member.constants[MEAN, 0] + member.linear[MEAN, 0] @ x + member.own[MEAN, 0] @ own
         added = constants[:, None] + slopes @ member.body.inputs @ x
         for fired, output in zip(strengths, unit * added, strict=True):
-            weight = float(np.sqrt(np.mean((fired * output) ** 2)))
-            said = fired, output + unit * common, weight, spread
+            said = fired, output + unit * common, fired * output / len(members), spread
             rules.append(Rule("Orbitofrontal", len(rules) + 1, True, *said))
     return rules
 

@@ -1,0 +1,127 @@
+"""What others expect: SWPC's forecasts, and the CMEs that NASA's DONKI has on their way."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import time as unix_time
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from sktime_bel.datasets import DataError
+from sktime_bel.datasets.toolkit import (
+    Cache,
+    blame,
+    donki,
+    merged,
+    open_source,
+    read_issued_file,
+    recent_reports,
+)
+from sktime_bel.outlook._feeds import SWPC_URL, Feed, Reply, ask
+from sktime_bel.outlook._wind import DAY, HOUR
+from sktime_bel.quantities import AP_OF_THIRDS
+
+_REPORTS = Feed("Daily reports (SWPC)", "", "RSGA.txt", ("ap",), 48 * HOUR)
+_PRODUCTS = (
+    Feed("Ap forecast (SWPC)", f"{SWPC_URL}text", "3-day-geomag-forecast.txt", ("ap",), 30 * HOUR),
+    Feed("Kp forecast (SWPC)", f"{SWPC_URL}text", "3-day-forecast.txt", ("kp",), 18 * HOUR),
+)
+_CMES = Feed("CMEs (NASA DONKI)", "https://ccmc.gsfc.nasa.gov/DONKI-API/get", "CME", (), 0 * HOUR)
+# A CME takes a few days, and comes within about this long of its predicted time.
+_CME_DAYS, _CME_LATE = 8 * DAY, 12 * HOUR
+_SHOWN_FOR = 48 * HOUR
+
+
+@dataclass
+class Guidance:
+    sources: list[Reply]
+    #: SWPC's recent issues, with the columns ``issued``, ``time``, ``ap`` and ``kp``.
+    issued: pd.DataFrame
+    #: The expected ones' ``time`` of arrival and ``cme_kp``, with their run's time as ``issued``.
+    cmes: pd.DataFrame
+    time: pd.Timestamp
+
+    @classmethod
+    def fetch(cls, cache: Cache, time: pd.Timestamp) -> Self:
+        """Return what had been issued by a time."""
+        with ThreadPoolExecutor(2 + len(_PRODUCTS)) as pool:
+            reports, cmes = pool.submit(_reports, cache, time), pool.submit(_runs, cache, time)
+            products = pool.map(lambda feed: _product(feed, cache), _PRODUCTS)
+            swpc = [_judged(reply, time) for reply in (reports.result(), *products)]
+        blank = pd.DataFrame(columns=["issued", "time", "ap", "kp"])
+        issued = merged([blank, *(reply.rows for reply in swpc)]).reindex(columns=blank.columns)
+        issued = issued[issued["issued"] > time - _CME_DAYS].astype({"ap": float, "kp": float})
+        return cls([*swpc, cmes.result()], issued, _expected(cmes.result().rows, time), time)
+
+    @property
+    def of_ap(self) -> pd.DataFrame:
+        """The guidance for the models. An issue that has Kp alone gives the Ap that it implies."""
+        kp = self.issued.dropna(subset="kp")
+        ap = pd.Series(np.take(AP_OF_THIRDS, (3 * kp["kp"]).round().astype(int)), kp.index, float)
+        days = ap.groupby([kp["issued"], kp["time"].dt.floor("D")])
+        implied = days.mean()[days.size() == 8].rename("ap").reset_index()
+        return merged([implied, self.issued[["issued", "time", "ap"]]])
+
+    def latest(self, name: str) -> pd.DataFrame:
+        """Return SWPC's newest ``value`` and its ``issued``, for each interval not yet over."""
+        rows = self.issued.dropna(subset=name).rename(columns={name: "value"})
+        ends = rows["time"] + (DAY if name == "ap" else 3 * HOUR)
+        rows = rows[(ends > self.time) & (rows["issued"] > self.time - _SHOWN_FOR)]
+        return rows.sort_values("issued").groupby("time")[["value", "issued"]].last()
+
+
+def _product(feed: Feed, cache: Cache) -> Reply:
+    return ask(feed, cache, lambda path: Reply(feed, "ok", "", read_issued_file(path)))
+
+
+def _reports(cache: Cache, time: pd.Timestamp) -> Reply:
+    try:
+        return Reply(_REPORTS, "ok", "", recent_reports(time, cache))
+    except DataError as error:
+        return Reply(_REPORTS, "absent", str(error).splitlines()[0].rstrip("."))
+
+
+def _judged(reply: Reply, time: pd.Timestamp) -> Reply:
+    if reply.state != "ok":
+        return reply
+    rows = reply.rows[reply.rows["issued"] <= time]
+    if rows.empty:
+        return Reply(reply.feed, "absent", "it has no forecast that had been issued by this time")
+    last = rows["issued"].max()
+    state = "stale" if time - last > reply.feed.patience else "ok"
+    return replace(reply, state=state, rows=rows, last=last, until=last)
+
+
+def _runs(cache: Cache, time: pd.Timestamp) -> Reply:
+    """Return the last days' runs. The catalogue is slow to change, so it is asked once an hour."""
+
+    def read(path: Path) -> Reply:
+        with blame(str(path)):
+            if not donki.recognise(document := open_source(path).json()):
+                raise DataError("It is not a list of CMEs.")
+            runs = donki.arrivals(document)
+        return Reply(_CMES, "ok", "", runs[runs["issued"] <= time], time, time)
+
+    copy = cache.folder / "feeds" / _CMES.file
+    query = f"?startDate={time - _CME_DAYS:%Y-%m-%d}&endDate={time:%Y-%m-%d}"
+    asked = copy.with_name(f".{_CMES.file}.asked")
+    with suppress(OSError, DataError):
+        if abs(unix_time() - copy.stat().st_mtime) < 3600 and asked.read_text() == query:
+            return read(copy)
+    if (reply := ask(_CMES, cache, read, query)).state == "ok" and not reply.reason:
+        asked.write_text(query)
+    return reply
+
+
+def _expected(runs: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
+    """Return each CME's newest run, if by that it is still to come. A run may join several CMEs."""
+    rows, seen = [], set[str]()
+    for run in runs.sort_values("issued")[::-1].to_dict("records") if len(runs) else []:
+        names = set(run.pop("cmes").split()) or {str(run["time"])}
+        if not names <= seen and run["time"] > time - _CME_LATE:
+            rows.append(run)
+        seen |= names
+    return pd.DataFrame(rows, columns=["issued", "time", donki.CME_KP]).sort_values("time")
