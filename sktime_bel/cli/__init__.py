@@ -1,5 +1,7 @@
 """The ``sktime-bel`` command. The numerical stack is imported only once a command runs."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,6 +11,8 @@ import typer
 
 from sktime_bel.cli import _benchmark, _drag, _forecast, _models, _now, _reproduce
 from sktime_bel.cli._console import brief, say
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     help="Brain Emotional Learning forecasts of geomagnetic indices, sunspots and other series.",
@@ -27,6 +31,9 @@ app.command()(_models.models)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error is a line or two on stderr."""
+    if arguments is None:  # The process is ours, and imports make many objects but no garbage.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     say_once = cache(say)
     with warnings.catch_warnings():

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from sktime_bel.engine._evidence import block_edges, gain
-from sktime_bel.engine._guidance import Guide
+from sktime_bel.engine._guidance import EXCESS, VALUE, Guide
 from sktime_bel.engine._rows import Rows, sample
 from sktime_bel.state import Part
 
@@ -84,13 +84,17 @@ class Blend(Part):
         """Yield each lead's terms as (term, row), and how far any guide counts in each row.
 
         Guidance partly repeats what the model knows, so the model's own forecast is a term too.
+        So is its product with the guidance: a storm that is on its way owes nothing to the present.
         """
         (mean, deviation), (usual, spread) = self.scales
         newest = (rows.windows[:, 0, -1] - usual) / spread
         each = zip(*(guide.read(rows, leads) for guide in self.guides), strict=True)
         for forecast, read in zip(forecasts.T, each, strict=True):
             own = np.array([np.ones(len(newest)), (forecast - mean) / deviation, newest])
-            terms = [cover * np.vstack([own, theirs]) for cover, theirs in read]
+            terms = [
+                cover * np.vstack([own, theirs, own[1] * theirs[[VALUE, EXCESS]]])
+                for cover, theirs in read
+            ]
             yield np.vstack(terms), np.max([cover for cover, _ in read], axis=0)
 
 

@@ -9,6 +9,7 @@ from sktime_bel.context import Layout
 from sktime_bel.engine._blend import Blend
 from sktime_bel.engine._frame import Frame
 from sktime_bel.engine._gaussian import Gaussian
+from sktime_bel.engine._guidance import VALUE
 from sktime_bel.engine._rows import Rows, sample
 from sktime_bel.state import Part
 
@@ -24,9 +25,11 @@ _KNEE = 2.0
 _LEAST_DEVIATION = 0.3
 # A feature is held within this share of its fitted range beyond that range.
 _MARGIN = 0.25
+_VERY_HIGH = 1.5  # In deviations of the guidance.
 _ENOUGH_ROWS = 20_000
 # Regressors leave out a column that follows from the others, so it must not count as far out.
 _LEAST_VARIANCE = 0.01
+_OF_GUIDANCE = "guided", "guidance", "high", "level(r_a)*high", "very_high"
 
 
 @dataclass
@@ -130,9 +133,12 @@ class Features(Part):
         change = np.arcsinh(4 * (forecasts - last) / deviation)
         own = [level, np.abs(level), level**2, change, np.abs(change)]
         for guide in self.blend.guides if self.blend else ():
-            each = [(cover, cover * terms[0]) for cover, terms in guide.read(rows, leads, False)]
+            each = [
+                (cover, cover * terms[VALUE]) for cover, terms in guide.read(rows, leads, False)
+            ]
             cover, value = np.array(each).transpose(1, 2, 0)
-            own += [cover, value, np.maximum(value, 0.0)]
+            high = np.maximum(value, 0.0)
+            own += [cover, value, high, high * level, np.maximum(value - _VERY_HIGH, 0.0)]
         if reward is not None:
             own.append(np.broadcast_to(np.arcsinh(reward - 1), level.shape))
         return np.stack(own, axis=2)
@@ -141,7 +147,7 @@ class Features(Part):
         kinds = "level", "extremity", "squared_level", "change", "size_of_change"
         names = [f"{kind}(r_a)" for kind in kinds]
         for guide in self.blend.guides if self.blend else ():
-            names += [f"{kind}({guide.name})" for kind in ("guided", "guidance", "high_guidance")]
+            names += [f"{kind}({guide.name})" for kind in _OF_GUIDANCE]
         return names + ["rew"] * rewarded
 
     def log_unit(self, rows: Rows) -> np.ndarray:

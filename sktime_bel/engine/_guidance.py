@@ -13,6 +13,8 @@ from sktime_bel.state import Part
 
 # The response to a value may bend at these quantiles of it.
 _KNOTS = (0.2, 0.6, 0.9, 0.99)
+#: Among the terms: the standard value for a lead, and its excess over the third knot.
+VALUE, EXCESS = 0, 3
 # Beside a lead's own value, those so many columns away count. A step of the guidance has up to 8.
 _AROUND = (-8, -4, -1, 1, 4)
 # Past its last value, guidance fades over so many columns.
@@ -66,10 +68,7 @@ class Guide(Part):
     def read(
         self, rows: Rows, leads: np.ndarray, all_terms: bool = True
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield for each lead how far the guidance counts in each row, and its terms (term, row).
-
-        The first term is the standard value for that lead.
-        """
+        """Yield by lead how far the guidance counts in each row, and its terms as (term, row)."""
         table = rows.frame.panel.values[rows.origins[:, None], self.columns].T
         ages, (z, lacking) = np.nan_to_num(table[0]) / self.oldest, self._curves(table[1:])
         trust, ages = rows.trust * np.exp(np.minimum(1 - ages, 0.0)), np.clip(ages, -1.0, 1.0)

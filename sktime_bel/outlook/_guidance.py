@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from time import time as unix_time
 from typing import Self
 
 import numpy as np
@@ -107,12 +106,12 @@ def _runs(cache: Cache, time: pd.Timestamp) -> Reply:
 
     copy = cache.folder / "feeds" / _CMES.file
     query = f"?startDate={time - _CME_DAYS:%Y-%m-%d}&endDate={time:%Y-%m-%d}"
-    asked = copy.with_name(f".{_CMES.file}.asked")
+    asked, hour = copy.with_name(f".{_CMES.file}.asked"), f"{time:%Y-%m-%d %H}".encode()
     with suppress(OSError, DataError):
-        if abs(unix_time() - copy.stat().st_mtime) < 3600 and asked.read_text() == query:
+        if asked.read_bytes() == hour:
             return read(copy)
     if (reply := ask(_CMES, cache, read, query)).state == "ok" and not reply.reason:
-        asked.write_text(query)
+        asked.write_bytes(hour)
     return reply
 
 

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import shutil
 import threading
+import warnings
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -10,7 +12,11 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+from sktime_bel.outlook import now
+
 HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
+ONSET = pd.Timestamp("2004-01-12 09:00", tz="UTC")
+BEFORE = ONSET - 5.5 * HOUR
 TRANSIT = pd.Timedelta(minutes=50)
 WIND = {"b": "bt", "by": "by", "bz": "bz", "density": "density", "speed": "speed"}
 OMNI_WORDS = {"b": 9, "by": 16, "bz": 17, "density": 24, "speed": 25, "pressure": 29, "dst": 41}
@@ -199,9 +205,9 @@ OBSERVED = {
 }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def serve():
-    """Start mirrors, which are shut down after the module's tests."""
+    """Start mirrors, which are shut down after the tests."""
     mirrors = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("no_proxy", "127.0.0.1")
@@ -214,3 +220,36 @@ def serve():
 @pytest.fixture(scope="session")
 def invent():
     return invented_hours
+
+
+@pytest.fixture(scope="session")
+def fitted(serve, invent, tmp_path_factory):
+    """A mirror, and the cache after a first run."""
+    mirror = serve(invent("2003-09-01", "2004-01-25", ONSET), "2003-12-20")
+    mirror.clock, cache = BEFORE, tmp_path_factory.mktemp("cache")
+    with warnings.catch_warnings(action="ignore"):
+        now(BEFORE, base_url=mirror.url, cache_dir=cache)
+    return mirror, cache
+
+
+@pytest.fixture
+def mirror(fitted, tmp_path, monkeypatch):
+    mirror, cache = fitted
+    mirror.faults, mirror.asked, mirror.foresees = {}, [], False
+    monkeypatch.setenv("SKTIME_BEL_BASE_URL", mirror.url)
+    monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(shutil.copytree(cache, tmp_path / "cache")))
+    return mirror
+
+
+@pytest.fixture
+def live(mirror, tmp_path, monkeypatch):
+    """Run live at a true time, with a computer's clock that may be off. It fits nothing."""
+    shutil.copytree(tmp_path / "cache/replay", tmp_path / "cache/live")
+
+    def run(time, faults=(), off=0 * HOUR, **options):
+        mirror.clock, mirror.faults = time, dict(faults)
+        with monkeypatch.context() as patch:
+            patch.setattr(pd.Timestamp, "now", lambda tz: time + off)
+            return now(**options)
+
+    return run

@@ -29,41 +29,9 @@ ALL = [WIND, DST, KP, GFZ, FIELD, PLASMA]
 DOWN = dict.fromkeys(ALL, "absent")
 
 
-@pytest.fixture(scope="module")
-def fitted(serve, invent, tmp_path_factory):
-    """A mirror, and the cache after a first run."""
-    mirror = serve(invent("2003-09-01", "2004-01-25", ONSET), "2003-12-20")
-    mirror.clock, cache = BEFORE, tmp_path_factory.mktemp("cache")
-    now(BEFORE, base_url=mirror.url, cache_dir=cache)
-    return mirror, cache
-
-
-@pytest.fixture
-def mirror(fitted, tmp_path, monkeypatch):
-    mirror, cache = fitted
-    mirror.faults, mirror.asked, mirror.foresees = {}, [], False
-    monkeypatch.setenv("SKTIME_BEL_BASE_URL", mirror.url)
-    monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(shutil.copytree(cache, tmp_path / "cache")))
-    return mirror
-
-
 def issue(mirror, time, faults=(), **options):
     mirror.clock, mirror.faults = time, dict(faults)
     return now(time, **options)
-
-
-@pytest.fixture
-def live(mirror, tmp_path, monkeypatch):
-    """Run live at a true time, with a computer's clock that may be off. It fits nothing."""
-    shutil.copytree(tmp_path / "cache/replay", tmp_path / "cache/live")
-
-    def run(time, faults=(), off=0 * HOUR, **options):
-        mirror.clock, mirror.faults = time, dict(faults)
-        with monkeypatch.context() as patch:
-            patch.setattr(pd.Timestamp, "now", lambda tz: time + off)
-            return now(**options)
-
-    return run
 
 
 def changed(since, until=None, **values):

@@ -1,0 +1,216 @@
+"""The outlook days and minutes ahead, the command that it runs, and a year without anyone."""
+
+import gzip
+import json
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sktime_bel import load
+from sktime_bel.cli import main
+from sktime_bel.outlook import _alerts, _log, now
+from sktime_bel.outlook._models import Models
+from sktime_bel.outlook._state import assess
+
+pytestmark = pytest.mark.filterwarnings("ignore:The models are fitted without some years")
+
+MINUTE, HOUR, DAY = (pd.Timedelta(1, unit) for unit in ("min", "h", "D"))
+ONSET = pd.Timestamp("2004-01-12 09:00", tz="UTC")
+BEFORE, DURING = ONSET - 5.5 * HOUR, ONSET + 1.5 * HOUR
+WIND, FIELD, PLASMA = "propagated-solar-wind.json", "rtsw_mag_1m.json", "rtsw_wind_1m.json"
+NO_WIND = dict.fromkeys((WIND, FIELD, PLASMA), "absent")
+
+
+def shocked(since, until=None):
+    """Make fast and southward wind pass the spacecraft, and overtake the wind before it."""
+
+    def change(records):
+        rows = [dict(zip(records[0], row, strict=True)) for row in records[1:]]
+        for k, row in enumerate(rows[-200:]):
+            if since <= (time := pd.Timestamp(row["time_tag"])) < (until or since + DAY):
+                row |= {"bt": 25 + k % 3, "bz": -20 - k % 2, "speed": 700 + k % 5, "density": 20}
+                row["propagated_time_tag"] = f"{time + 35 * MINUTE:%Y-%m-%dT%H:%M:%SZ}"
+        return rows
+
+    return {WIND: change}
+
+
+def test_swpc_s_forecast_moves_ours_from_its_issue_on(live, mirror, tmp_path):
+    blind = live(BEFORE)
+    mirror.foresees = True
+    told = live(BEFORE + HOUR, output=tmp_path)
+    assert told.outlooks[0].within[24]["G1"] > blind.outlooks[0].within[24]["G1"] + 0.05
+    written, page = json.loads((tmp_path / "outlook.json").read_text()), tmp_path / "outlook.html"
+    assert written["cmes"] == [
+        {"issued": "2004-01-10T00:00:00Z", "time": "2004-01-12T08:00:00Z", "kp": 7.0}
+    ]
+    assert written["swpc"]["ap"][0]["value"] > 30
+    assert "A CME is expected on 12 Jan at 08:00" in page.read_text()
+    assert 'class="swpc"' in page.read_text()
+
+
+def test_a_replay_uses_no_later_forecast(mirror):
+    mirror.clock, mirror.foresees = BEFORE, True
+    bulletin = now(BEFORE - 3 * DAY)
+    assert bulletin.guidance.issued["issued"].max() <= bulletin.issued
+    assert (bulletin.guidance.cmes["issued"] <= bulletin.issued).all()
+
+
+def test_without_the_archive_swpc_still_raises_a_watch_until_it_can_be_had(live, mirror, tmp_path):
+    mirror.foresees, bare = True, {"cache_dir": tmp_path / "bare"}
+    bulletin = live(BEFORE, {"RSGA": True}, **bare)
+    assert (bulletin.state, bulletin.guided) == ("watch", False)
+    assert bulletin.headline == "SWPC expects a storm within 24 hours"
+    assert "archive of SWPC's forecasts could not be had" in bulletin.warnings[0]
+    for note in bare["cache_dir"].glob(".*.absent-*"):  # As if the day had really passed.
+        note.unlink()
+    assert [live(BEFORE + 2 * DAY, **bare).guided for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("minute", [25, 45, 75])
+def test_five_minutes_after_a_shock_there_is_a_watch(live, minute):
+    passed = BEFORE.floor("h") + minute * MINUTE
+    bulletin = live(passed + 5 * MINUTE, shocked(passed))
+    assert bulletin.state == "watch"
+    assert bulletin.outlooks[0].within[6]["G1"] > 0.6
+    assert bulletin.shocks == [(passed, passed + 35 * MINUTE)]
+    assert bulletin.arrivals[0].startswith(f"Shock at L1 at {passed:%H:%M}, at Earth about")
+
+
+def test_one_bad_minute_is_no_shock(live):
+    for later in (1, 2, 6):
+        bulletin = live(BEFORE + later * MINUTE, shocked(BEFORE, BEFORE + MINUTE))
+        assert (bulletin.state, bulletin.shocks) == ("quiet", [])
+
+
+def test_a_few_minutes_of_an_hour_say_less_than_all_of_it(live):
+    passed, hour = BEFORE.floor("h") + 25 * MINUTE, BEFORE.ceil("h")
+    widths = []
+    for later in (5, 59):
+        rows = live(passed + later * MINUTE, shocked(passed)).outlooks[1].rows.set_index("time")
+        widths.append((rows["upper"] - rows["lower"])[hour + HOUR])
+    assert widths[0] > 1.1 * widths[1]
+
+
+def test_headline_colour_table_and_chart_tell_one_story(live, tmp_path):
+    seen = set()
+    for time in pd.date_range(ONSET - 100 * MINUTE, ONSET + 22 * HOUR, freq="70min"):
+        bulletin = live(time, output=tmp_path)
+        written = json.loads((tmp_path / "outlook.json").read_text())
+        page, state = (tmp_path / "outlook.html").read_text(), written["state"]
+        seen.add(state)
+        assert f'class="state">{state}<' in page
+        assert ("#92d050" in re.search(r"header \{[^}]*", page)[0]) == (state == "quiet")
+        day = [own["within_hours"]["24"] for own in written["quantities"].values()]
+        chance = round(max(day[0]["G1"], day[1]["moderate"]), 2)
+        assert state == "storm" or (chance >= 0.2) == (state == "watch")
+        assert ("none is expected" in written["headline"]) == (state == "quiet")
+        if level := re.search(r"\(G(\d)\) likely within (\d+)", written["headline"]):
+            assert written["quantities"]["kp"]["within_hours"][level[2]][f"G{level[1]}"] >= 0.495
+        for outlook in bulletin.outlooks:
+            # The drivers add up to a forecast of the table, and no interval outbids its day.
+            assert np.isclose(outlook.rows["forecast"], sum(outlook.parts.values())).any()
+            rows = outlook.rows[outlook.rows["time"].between(time, time + 23 * HOUR)]
+            name, within = next(iter(outlook.within[24].items()))
+            assert rows[name].max() <= within + 1e-9
+        bars = re.findall(r'<rect class="observed"[^>]*fill="(#\w+)"', page)
+        assert bars[-1] == "#92d050" or state == "storm"
+    assert seen == {"quiet", "watch", "storm"}
+
+
+@pytest.fixture
+def hook(tmp_path):
+    """A command that keeps what it is given, or fails while a file says so; and its states."""
+    script = tmp_path / "hook.py"
+    script.write_text(
+        "import json, pathlib, sys\nhere = pathlib.Path(__file__).parent\n"
+        "if (here / 'broken').exists(): sys.exit(3)\n"
+        "print(json.load(sys.stdin)['state'], file=open(here / 'told', 'a'))\n"
+    )
+    (tmp_path / "told").touch()
+    return f'"{sys.executable}" "{script}"', lambda: (tmp_path / "told").read_text().split()
+
+
+def test_each_change_is_told_once_and_none_is_lost(live, hook, tmp_path, monkeypatch):
+    command, told = hook
+    for time, faults in ((BEFORE, {}), *[(BEFORE + 2 * HOUR, NO_WIND)] * 2):
+        live(time, faults, on_change=command)
+    assert told() == ["unknown"]
+    (tmp_path / "broken").touch()
+    with pytest.warns(UserWarning, match="status 3"):
+        assert live(ONSET - 20 * MINUTE, on_change=command).undelivered == 1
+    (tmp_path / "broken").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(_alerts, "_run", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            live(DURING, on_change=command)
+    for _ in range(2):
+        assert live(DURING, on_change=command).undelivered == 0
+    assert told() == ["unknown", "watch", "storm"]
+
+
+def test_a_chance_that_hovers_at_its_limit_does_not_flap(live, hook, tmp_path):
+    (command, told), bulletin = hook, live(BEFORE)
+    for chance in (0.1, 0.21, 0.19, 0.2, 0.17, 0.22, 0.1, 0.21, 0.1, 0.1, 0.18):
+        bulletin.issued += 20 * MINUTE
+        bulletin.minutes.index += 20 * MINUTE
+        bulletin.outlooks[0].within[24]["G1"], bulletin.outlooks[1].last_time = chance, ONSET
+        assert assess(bulletin).state == ("watch" if chance >= 0.2 else "quiet")
+        _alerts.announce(bulletin, command, tmp_path)
+    assert told() == ["watch", "quiet"]
+
+
+def test_a_command_that_hangs_is_stopped_and_fails_the_run(mirror, monkeypatch, capsys):
+    mirror.clock = DURING
+    monkeypatch.setattr(_alerts, "_TIMEOUT_SECONDS", 0.2)
+    command = f'"{sys.executable}" -c "import time; time.sleep(60)"'
+    assert main(["now", "--as-of", f"{DURING:%Y-%m-%dT%H:%M}", "--on-change", command]) == 1
+    assert "kept for the next run" in capsys.readouterr().err
+
+
+def test_the_models_are_written_only_when_they_have_learned(live, tmp_path):
+    path = tmp_path / "cache/live/models.zip"
+    files = []
+    for time in (BEFORE, DURING, DURING + DAY):
+        live(time)
+        files.append(path.read_bytes())
+    assert files[0] == files[1] != files[2]
+    assert len(files[2]) < 10_000_000
+
+
+def test_a_refit_waits_for_omni_to_grow_and_for_the_outlook_to_be_out(
+    serve, invent, live, tmp_path, monkeypatch
+):
+    later = serve(invent("2003-09-01", "2004-04-25", ONSET), "2003-12-20")
+    fit, out, options = Models.fit, [], {"base_url": later.url, "output": tmp_path / "out"}
+
+    def watched(cache, time, replay):
+        issued = json.loads((tmp_path / "out/outlook.json").read_text())["issued"]
+        out.append((issued[:10], now(**options).state))  # Another run is not held up.
+        return fit(cache, time, replay)
+
+    monkeypatch.setattr(Models, "fit", watched)
+    for day, until in (("2004-04-01", "2003-12-20"), ("2004-04-03", "2004-03-20")):
+        later.clock, later.omni_until = pd.Timestamp(day, tz="UTC"), until
+        for path in (tmp_path / "cache").glob("omni2_*"):
+            path.unlink()
+        bulletin = live(later.clock, **options)
+    assert out == [("2004-04-03", bulletin.state)]
+    assert load(tmp_path / "cache/live/models.zip").fitted_for == later.clock
+
+
+def test_a_long_log_is_packed_and_stays_bounded(live, tmp_path, monkeypatch):
+    entries, path = live(BEFORE).log_entries(), tmp_path / "logs/log.csv"
+    path.parent.mkdir()
+    monkeypatch.setattr(_log, "_MOST_BYTES", 5000)
+    for k in range(100):
+        _log.append(path, entries.assign(issued=BEFORE + k * HOUR))
+        if k == 20:
+            packed = sorted(path.parent.glob("*.gz"), key=lambda p: -int(p.name.split(".")[1]))
+            texts = [gzip.decompress(p.read_bytes()).decode() for p in packed] + [path.read_text()]
+            assert sum(text.count("\n") - 1 for text in texts) == 21 * len(entries)
+    assert path.stat().st_size < 15_000
+    assert len(list(path.parent.iterdir())) == 21
