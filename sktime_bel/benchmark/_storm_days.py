@@ -83,7 +83,6 @@ def section(
     if models is not None and shown:
         figure, ax = canvas(5, 5.2)
         plotting.plot_reliability(shown, task.threshold, task.side, task.y.name, 1, ax, models)
-        ax.set_title("Storm days", loc="left")
         figures["Reliability on storm days. Larger dots stand for more forecasts."] = figure
     return [Section(f"{title}: storm days", [text], pd.DataFrame(rows), figures=figures)]
 

@@ -104,9 +104,8 @@ def _issue(folder: Path, cache: Cache, as_of: pd.Timestamp | None) -> tuple[Mode
 def _refit_if_outdated(models: Models, folder: Path, cache: Cache, time: pd.Timestamp) -> None:
     """Look once a day. This comes after the outlook is out, and other runs go on meanwhile."""
     note, today = folder / "checked", f"{time:%Y-%m-%d}"
-    if abs(time - models.fitted_for) < DAY or (
-        note.is_file() and note.read_bytes() == today.encode()
-    ):
+    is_fresh = models.guided and abs(time - models.fitted_for) < DAY
+    if is_fresh or (note.is_file() and note.read_bytes() == today.encode()):
         return
     try:
         with FileLock(folder / "refit.lock", timeout=0):

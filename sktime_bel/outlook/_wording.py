@@ -106,7 +106,8 @@ def arrivals(bulletin: "Bulletin") -> list[str]:
     ]
     for _, time, kp in bulletin.guidance.cmes.itertuples(index=False):
         strength = "" if pd.isna(kp) else f", with Kp about {kp:.0f}"
-        found.append(f"A CME is expected on {_when(time)}{strength}.")
+        verb = "is expected" if time > bulletin.issued else "was due"
+        found.append(f"A CME {verb} on {_when(time)}{strength}.")
     return found
 
 
@@ -129,7 +130,7 @@ def shortcomings(bulletin: "Bulletin") -> list[str]:
         )
     if not bulletin.guided:
         found.append(
-            "The archive of SWPC's forecasts could not be had, so the chances cannot foresee an "
+            "The models lack the archive of SWPC's forecasts, so the chances cannot foresee an "
             "eruption. A storm that SWPC expects still raises a watch."
         )
     elif bulletin.guidance.of_ap["time"].le(time - DAY).all():

@@ -99,8 +99,9 @@ def test_a_cme_counts_from_its_run_s_completion(save):
     np.testing.assert_array_equal(X["cme_kp@+1"], [np.nan, 0, 7, 7, 0, 0])
 
 
-def test_a_table_may_have_its_dates_in_either_order(save):
-    text = "Valid;Run;Temp\n14.05.2024 00:00;13.05.2024 06:00;1,5\n"
+@pytest.mark.parametrize("end", ["\n", ";\n"])
+def test_a_table_may_have_its_dates_in_either_order(save, end):
+    text = f"Valid;Run;Temp{end}14.05.2024 00:00;13.05.2024 06:00;1,5{end}"
     assert read_issued(save(text)).to_numpy().tolist() == [
         [utc("2024-05-13 06:00"), utc("2024-05-14"), 1.5]
     ]

@@ -64,7 +64,7 @@ def test_without_the_archive_swpc_still_raises_a_watch_until_it_can_be_had(live,
     bulletin = live(BEFORE, {"RSGA": True}, **bare)
     assert (bulletin.state, bulletin.guided) == ("watch", False)
     assert bulletin.headline == "SWPC expects a storm within 24 hours"
-    assert "archive of SWPC's forecasts could not be had" in bulletin.warnings[0]
+    assert "lack the archive of SWPC's forecasts" in bulletin.warnings[0]
     for note in bare["cache_dir"].glob(".*.absent-*"):  # As if the day had really passed.
         note.unlink()
     assert [live(BEFORE + 2 * DAY, **bare).guided for _ in range(2)] == [False, True]

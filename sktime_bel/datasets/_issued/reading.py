@@ -119,6 +119,7 @@ def _published(sources: Iterable[Source]) -> pd.DataFrame | None:
 
 
 def _table(cells: pd.DataFrame, dayfirst: bool | None, decimal: str | None) -> pd.DataFrame:
+    cells = cells.loc[:, (cells.columns != "") | cells.notna().any()]  # After a last separator.
     if not cells.columns.is_unique:
         raise DataError("Two columns have one name.")
     dated = [k for k, c in cells.items() if c.dtype.kind == "M" or share(c, f"{DATE}.*") > 0.5]
