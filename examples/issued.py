@@ -57,19 +57,26 @@ def storm_days(results):
 
 
 def extremes(smoothed):
-    """From each December since 1964: does the range hold the extreme that came?"""
-    outlook, rows = Outlook.fit(smoothed[:"1964"].to_frame(), horizon=102), []
-    published = smoothed.shift(-6, freq="MS")
-    for year in range(1965, smoothed.index[-1].year - 5):
-        outlook = Outlook.continued(outlook.forecaster, smoothed[: str(year)].to_frame())
-        if (found := outlook.next_extreme()) is not None:
-            half = pd.DateOffset(years=5)
-            near = published[found.times[1] - half : found.times[1] + half]
-            time = near.idxmax() if found.kind == "maximum" else near.idxmin()
-            months, height = (found.times[1] - time).days / 30.44, near[time]
+    """From each December since 1900: does the range hold the extreme that came?"""
+    rows, published = [], smoothed.shift(-6, freq="MS")
+    turns = published.rolling(97, center=True, min_periods=60)
+    came = {"maximum": published[published == turns.max()]}
+    came["minimum"] = published[published == turns.min()].drop_duplicates()
+    for year in range(1900, smoothed.index[-1].year - 5):
+        known = smoothed[: str(year)].to_frame()
+        if year % 25 == 0:
+            outlook = Outlook.fit(known, horizon=186)
+        outlook = Outlook.continued(outlook.forecaster, known)
+        for place, found in enumerate(outlook.next_extremes()):
+            if found.times[2] > published.index[-1]:
+                continue
+            own = came[found.kind]
+            time = own.index[np.argmin(abs(own.index - found.times[1]))]
+            months, height = (found.times[1] - time).days / 30.44, own[time]
             held = [found.times[0] <= time <= found.times[2]]
             held += [found.heights[0] <= height <= found.heights[2]]
-            rows.append([found.kind, 1, abs(months), abs(found.heights[1] - height), *held])
+            kind = f"{found.kind}, coming {('first', 'second')[place]}"
+            rows.append([kind, 1, abs(months), abs(found.heights[1] - height), *held])
     names = ["kind", "origins", "error, months", "error of height", "time held", "height held"]
     groups = pd.DataFrame(rows, columns=names).groupby("kind")
     markdown("extremes", groups.mean().assign(origins=groups.size()).round(2))
@@ -112,9 +119,11 @@ def main(folder):
     extremes(smoothed)
 
     # The last smoothed value that is known at an issue is centred seven months before it.
-    tables = scored(against("f107_smoothed", "msfc_f107_smoothed"), CYCLE_MODELS)
-    months = np.array([6, 12, 24])
-    markdown("Marshall", pd.DataFrame({k: column(tables, "Issued", [k + 7]) for k in months}))
+    sources = [folder / "celestrak/SW-All.csv", folder / "silso/SN_m_tot_V2.0.csv"]
+    marshall = {"target": "f107_smoothed", "against": folder / "issued/msfc_f107_smoothed.csv"}
+    for title, own in (("Marshall", sources), ("Marshall, without sunspots", sources[:1])):
+        tables = scored(make_tasks(own, **marshall)[0], CYCLE_MODELS)
+        markdown(title, pd.DataFrame({k: column(tables, "Issued", [k + 7]) for k in (6, 12, 24)}))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@ DST_CLASSES = {"moderate": -50.0, "intense": -100.0, "severe": -200.0}
 SOLAR_ROTATION_DAYS = 27
 FIRST_ROTATION = "1832-02-08"
 SOLAR_CYCLE_DAYS = 11 * 365.25
+#: The flux of a Sun without any activity, at 1 AU.
+QUIET_SUN = 64.0
+_FARTHEST_SUN = 1.0167  # AU
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Quantity:
     #: The interval that one value covers, where every publisher uses the same one.
     step: str | None = None
     bounds: tuple[float | None, float | None] | None = None
+    #: A higher lower bound, below which only a faulty reading lies.
+    floor: float | None = None
     #: The side of a threshold on which the storms lie.
     side: Side = "above"
     #: Named storm thresholds, the mildest first.
@@ -85,9 +90,11 @@ class Quantity:
         """
         return (step or 0) <= 1.01 * self.longest_step and self.has_values(values)
 
-    def bounds_for(self, low: float, high: float) -> tuple[float, float]:
-        """Return the bounds, with infinity for an open end, if values in this range keep them."""
-        least, most = self.bounds or (None, None)
+    def bounds_for(self, values: Any) -> tuple[float, float]:
+        """Return the bounds, with infinity for an open end, if these observations keep them."""
+        (least, most), low, high = self.bounds or (None, None), values.min(), values.max()
+        if self.floor is not None and (values < self.floor).sum() <= len(values) // 100:
+            least, low = self.floor, self.floor
         least, most = -math.inf if least is None else least, math.inf if most is None else most
         return (least, most) if least <= low and high <= most else (-math.inf, math.inf)
 
@@ -138,6 +145,7 @@ _flux = partial(
     Quantity,
     unit="sfu",
     bounds=(0, None),
+    floor=QUIET_SUN,
     solar=True,
     cyclic=True,
     scale="log",
@@ -188,6 +196,7 @@ QUANTITIES = {
     "f107": _flux("F10.7", spelled=rf"(adj(usted)?_)?{_F107}(_?adj(usted)?)?|fluxadjflux"),
     "f107_observed": _flux(
         "Observed F10.7",
+        floor=round(QUIET_SUN / _FARTHEST_SUN**2, 1),
         varies_with_distance=True,
         spelled=rf"{_F107}_?obs(erved)?|obs(erved)?_{_F107}|fluxobsflux",
     ),

@@ -137,6 +137,8 @@ def _leaderboards(task: Task, lead: int, rows: pd.DataFrame) -> list[Section]:
     )
     if quantity(task.y.name).known_after:
         text += " These are the dates when each mean was known, six months after its centre."
+    if task.n_estimated:
+        text += f" Before {task.time_at(task.n_estimated)} they are estimated from the sunspots."
     title = f"{_title(task)}, lead {lead}"
     sections = [Section(title, [text], _columns(rows, _FIT))]
     if task.threshold is not None:

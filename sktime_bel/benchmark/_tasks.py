@@ -13,7 +13,13 @@ from sktime_bel import timegrid
 from sktime_bel.benchmark._issued import Issued
 from sktime_bel.context import guidance_columns, guidance_of, without_parts
 from sktime_bel.datasets import load
-from sktime_bel.datasets.toolkit import IssuedSource, load_guidance, step_name, with_guidance
+from sktime_bel.datasets.toolkit import (
+    IssuedSource,
+    load_guidance,
+    step_name,
+    with_earlier_flux,
+    with_guidance,
+)
 from sktime_bel.engine import whole_origins
 from sktime_bel.forecasters import known_as
 from sktime_bel.outlook import choose_target, storm_event, target_and_inputs
@@ -43,6 +49,8 @@ class Task:
     side: str | None = None
     #: Issued forecasts by name, as a backtest's table. Only their origins and leads are scored.
     issued: dict[str, pd.DataFrame] = field(default_factory=dict)
+    #: How many of the first rows were not measured, but estimated from the sunspot number.
+    n_estimated: int = 0
 
     def __post_init__(self) -> None:
         self.side = check_side(self.side, known_as(self.y))
@@ -166,11 +174,24 @@ def make_tasks(
             event = storm_event(known_as(y), threshold, side)
             if against is None:
                 leads = range(1, horizon + 1)
-                tasks.append(Task(str(y.name), y, n_fit, X, leads, window_length, *event))
+                task = Task(str(y.name), y, n_fit, X, leads, window_length, *event)
             else:
                 earliest = n_fit if test_start else 0
-                tasks.append(_against(issued, y, X, earliest, window_length, event))
+                task = _against(issued, y, X, earliest, window_length, event)
+            tasks.append(_with_earlier_rows(task, data, inputs))
     return tasks
+
+
+def _with_earlier_rows(task: Task, data: pd.DataFrame, inputs: Sequence[str]) -> Task:
+    """Put the flux that older sunspots stand for before the fitting rows, which alone scale it."""
+    if (longer := with_earlier_flux(data, task.name, task.y.index[task.n_fit - 1])) is data:
+        return task
+    y, X = target_and_inputs(longer, task.name, inputs)
+    n = y.index.get_loc(task.y.index[0])
+    y = pd.concat([y.iloc[:n], task.y]).asfreq(y.index.freq)
+    if task.X is not None:
+        X = pd.concat([None if X is None else X.iloc[:n], task.X]).reindex(y.index)
+    return replace(task, y=y, X=X, n_fit=task.n_fit + n, n_estimated=n)
 
 
 def _against(

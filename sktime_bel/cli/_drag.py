@@ -14,6 +14,7 @@ from sktime_bel.cli._targets import PICTURES, check_targets
 
 # CelesTrak's last observed day is yesterday, or the day before.
 _STALE_DAYS = 3
+_ENSEMBLE = 100
 
 
 def drag(
@@ -21,40 +22,81 @@ def drag(
         Path,
         Option(metavar="FILE", help="A .csv or .txt file, in CelesTrak's layout of that kind."),
     ],
-    source: Annotated[
-        Path | None,
-        Argument(metavar="[SOURCE]", help="CelesTrak's SW-All, CSV or text. Default: download it."),
+    sources: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[SOURCE]...",
+            help="CelesTrak's SW-All, CSV or text, and SILSO's sunspots. Default: download them.",
+        ),
+    ] = None,
+    percentile: Annotated[
+        list[str] | None,
+        Option(metavar="LIST", help="Also write low and high files, as in 5,50,95."),
     ] = None,
     paths: Annotated[
         int, Option(min=0, max=1000, metavar="N", help="Also write N equally likely files.")
     ] = 0,
+    ensemble: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help=f"Write the paths, by default {_ENSEMBLE}, as one .csv or .parquet table instead.",
+        ),
+    ] = None,
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="Leave out the observed days before this.")
+    ] = None,
+    as_of: _options.AsOf = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the forecast.")] = None,
     model: Annotated[str, Option(metavar="SPEC", help="As in dbel.")] = "BELFIS",
     guidance: _options.Guidance = None,
 ) -> None:
-    """Write 45 days of F10.7, Kp and ap, for an orbit propagator to take in place of SW-All."""
-    members = [output.with_stem(f"{output.stem}_{k + 1:03d}") for k in range(paths)]
-    targets = [("--output", path, (".csv", ".txt")) for path in (output, *members)]
+    """Write F10.7, Kp and ap for 45 days and 22 years, for a propagator to take as its SW-All."""
+    levels = {output.with_stem(f"{output.stem}_p{p:02g}"): p for p in _percents(percentile)}
+    n_files = 0 if ensemble else paths
+    members = [output.with_stem(f"{output.stem}_{k + 1:03d}") for k in range(n_files)]
+    targets = [("--output", path, (".csv", ".txt")) for path in (output, *levels, *members)]
     check_targets(
-        [*targets, ("--plot", plot, PICTURES)],
-        [*([str(source)] if source else []), *(guidance or [])],
+        [*targets, ("--ensemble", ensemble, (".csv", ".parquet")), ("--plot", plot, PICTURES)],
+        [*map(str, sources or []), *(guidance or [])],
     )
-    from sktime_bel.datasets.toolkit import load_guidance
+    from sktime_bel.datasets.toolkit import load_guidance, to_utc
     from sktime_bel.outlook import DragFile, draw_drag
 
+    time, first = to_utc(as_of or datetime.now(UTC)), since and to_utc(since)
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
-        file = DragFile.fit(source, model, load_guidance(guidance) if guidance else None)
-        file.write(output)
-        for done, rows in enumerate(file.paths(paths) if paths else []):
-            show("Writing the paths", done, paths)
-            file.write(members[done], rows)
+        file = DragFile.fit(sources, model, load_guidance(guidance) if guidance else None, as_of)
+        file.write(output, since=first)
+        for path, percent in levels.items():
+            file.write(path, file.percentile(percent), first)
+        for done, rows in enumerate(file.paths(n_files) if n_files else []):
+            show("Writing the paths", done, n_files)
+            file.write(members[done], rows, first)
+    if ensemble is not None:
+        table = file.ensemble(paths or _ENSEMBLE)
+        with replacing(ensemble) as draft:
+            as_csv = ensemble.suffix.lower() == ".csv"
+            (table.to_csv if as_csv else table.to_parquet)(draft, index=False)
     if plot is not None:
         with replacing(plot) as draft:
-            draw_drag(file, with_paths=paths > 0).savefig(draft, dpi=130)
+            draw_drag(file, with_paths=bool(paths or ensemble)).savefig(draft, dpi=130)
+
     last = file.observed.index[-1].date()
-    if (age := (datetime.now(UTC).date() - last).days) > _STALE_DAYS:
+    if (age := (time.date() - last).days) > _STALE_DAYS:
         say(f"Warning: The data are stale: the last observed day was {age:,} days ago.")
-    also = f", and {members[0].name} to {members[-1].name} beside it" if members else ""
-    kp = f" (Kp to {file.kp_until:%H:%M} UTC on the next day)" if file.running_day.observed else ""
-    held = f"observed to {last}{kp}, 45 days, and {len(file.monthly)} monthly rows"
-    say(f"Wrote {output}{also}: {held}.")
+    kp = f" (Kp to {file.kp_until:%H:%M} UTC on the next day)" * bool(file.kp_until.hour)
+    say(f"Wrote {output}: observed to {last}{kp}, 45 days, and months to {file.dates[-1]:%Y-%m}.")
+    others = [path.name for path in levels] + [str(ensemble)] * bool(ensemble)
+    others += [f"{members[0].name} to {members[-1].name}"] if members else []
+    if others:
+        say(f"Also wrote {', '.join(others)}.")
+
+
+def _percents(texts: list[str] | None) -> list[float]:
+    try:
+        percents = [float(part.strip(" %")) for text in texts or [] for part in text.split(",")]
+    except ValueError:
+        percents = [0.0]
+    if not all(1 <= percent <= 99 for percent in percents):
+        raise ValueError("--percentile takes numbers from 1 to 99, as in 5,50,95.")
+    return percents

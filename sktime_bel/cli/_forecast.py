@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from sktime_bel.outlook import Outlook, PanelOutlook
 
 _HORIZON = 6
-# Six steps of a 13-month mean would only reach the present. This many reach its next extreme.
-_CYCLE_HORIZON = 102
+# Six steps of a 13-month mean would only reach the present. These reach both next extremes.
+_CYCLE_HORIZON = 186
 _COVERAGE = 0.9
 # Data are stale once so many steps after their last have ended.
 _STALE_STEPS = 3
@@ -132,9 +132,10 @@ def forecast(
     facts |= {"thresholds": events} if len(events) > 1 else {}
     if isinstance(outlook, Outlook):
         facts |= _tell(data, outlook, coverage, _events(outlook.known_as, threshold, side), issued)
-        if "lower" in table and (extreme := outlook.next_extreme(horizon, coverage)):
+        for extreme in outlook.next_extremes(horizon, coverage) if "lower" in table else []:
             say(f"{extreme}. The ranges hold {coverage:.0%}.")
-            facts["next_extreme"] = extreme.to_dict()
+            facts[f"next_{extreme.kind}"] = extreme.to_dict()
+            facts.setdefault("next_extreme", extreme.to_dict())
 
     if save is not None:
         asked = {"coverage": coverage, "threshold": threshold, "side": side}
@@ -284,6 +285,8 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.D
         say(f"  guidance of {name}: {reach}")
     if quantity(y.name).known_after:
         say("  Each 13-month mean is dated at its centre, as SILSO does.")
+        if y.index[0] < (first := target_and_inputs(data, str(y.name), [])[0].index[0]):
+            say(f"  Before {shown(first, y)} it is estimated from the sunspot number.")
     if len(nowcasts):
         value, time = nowcasts["forecast"].iloc[-1], format_time(nowcasts["time"].iloc[-1], y.index)
         say(f"  {y.name} is nowcast from the newer inputs: {value:.4g} at {time}")

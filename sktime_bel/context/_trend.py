@@ -32,7 +32,8 @@ class Trend(Piece):
         y = series.values[~np.isnan(series.values[:, 0]), 0]
         mean = float(y.mean()) if len(y) else 0.0
         unit = float(np.abs(np.diff(y)).mean()) if len(y) > 2 else 0.0
-        unit = unit if unit > 1e-14 * abs(mean) else self.usual_share * (abs(mean) or 1.0)
+        if unit <= 1e-14 * abs(mean):  # The longer it has stood still, the less it will move.
+            unit = self.usual_share * (abs(mean) or 1.0) / max(len(y) - 1, 1)
         return replace(self, unit=unit, mean=mean)
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:

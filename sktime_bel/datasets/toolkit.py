@@ -19,7 +19,12 @@ from sktime_bel.datasets._issued.fetching import (
 from sktime_bel.datasets._issued.reading import IssuedSource, merged, read_issued_file
 from sktime_bel.datasets._names import find, standard_name, words
 from sktime_bel.datasets._read import Content, blame, combine, read_file, step_name
-from sktime_bel.datasets._smoothing import thirteen_month_means, with_smoothed
+from sktime_bel.datasets._smoothing import (
+    monthly_means,
+    thirteen_month_means,
+    with_earlier_flux,
+    with_smoothed,
+)
 from sktime_bel.datasets._source import Source, open_source
 from sktime_bel.datasets._steps import DAY, ends, seconds
 from sktime_bel.datasets._values import clean

@@ -180,7 +180,7 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
     # Yearly steps leave too few rows for its columns.
     days = n_rows * step if known.cyclic and step and step < 100 else 0
     if cycles_known := days > _FEWEST_CYCLES * SOLAR_CYCLE_DAYS:
-        yield _Offer([Cycle()], True)
+        yield _Offer([Cycle(rise=bool(known.known_after))], True)
 
     def fits(period: float) -> bool:
         return 2 <= round(period) <= n_rows / FEWEST_TURNS

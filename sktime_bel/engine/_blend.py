@@ -59,7 +59,9 @@ class Blend(Part):
     def log_unit(self, rows: Rows, leads: np.ndarray) -> np.ndarray:
         """Return, as (origin, lead), the logarithm of the factor that it puts on the errors."""
         covers = [[cover for cover, _ in guide.read(rows, leads, False)] for guide in self.guides]
-        return np.max(covers, axis=0).T * (self._between(leads) @ self.narrowing)
+        # Guidance that counts half is as likely to be beside the point as not, and narrows nothing.
+        sure = np.maximum(2 * np.max(covers, axis=0).T - 1, 0.0)
+        return sure * (self._between(leads) @ self.narrowing)
 
     def _between(self, leads: np.ndarray) -> np.ndarray:
         """Return each knot's share in each lead."""

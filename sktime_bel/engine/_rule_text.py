@@ -75,9 +75,9 @@ def rules_in_brief(
     else:
         ranked = sorted(rules, key=lambda rule: (-abs(rule.added[-1]), -rule.strengths[-1]))
         least = _ACTIVE * abs(ranked[0].added[-1])
-        chosen = [rule for rule in ranked[:_MOST_RULES] if abs(rule.added[-1]) > least] or ranked[
-            :1
-        ]
+        chosen = ranked[:1] + [r for r in ranked[1:_MOST_RULES] if abs(r.added[-1]) > least]
+        if not any(rule.spread is not None for rule in chosen):  # One must tell of the error.
+            chosen += [rule for rule in ranked if rule.spread is not None][:1]
         title = "The rules that move this forecast most, beside what all rules share."
     shown, scale = X.copy(), context.find(Scale)
     in_units = scale and not context.find(Season) and layout.anchor is None

@@ -64,7 +64,7 @@ class SeriesState(Part):
         believed = rows.values[~np.isnan(found.series.values[:, 0]), 0]
         support = Support(*bounds or ()).counting(believed)
         if bounds is None and len(believed):
-            support.low, support.high = rows.quantity.bounds_for(believed.min(), believed.max())
+            support.low, support.high = rows.quantity.bounds_for(believed)
             if (
                 rows.quantity.readable is None
                 and rows.quantity.bounds is None

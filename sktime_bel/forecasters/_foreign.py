@@ -77,7 +77,7 @@ class ForeignForecaster(ProbabilisticForecaster):
     def _bounds(self) -> tuple[float, float]:
         if self.bounds is not None:
             return check_bounds(self.bounds)
-        return quantity(self.known_as_).bounds_for(self._series.min(), self._series.max())
+        return quantity(self.known_as_).bounds_for(self._series.dropna())
 
     def _follows(self) -> bool:
         """Tell whether two different next values, passed to ``update``, give two forecasts."""

@@ -3,6 +3,7 @@
 from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
 from sktime_bel.outlook._drag.figure import draw_drag
 from sktime_bel.outlook._drag.product import DragFile
+from sktime_bel.outlook._drag.record import DragRecord
 from sktime_bel.outlook._extreme import Extreme
 from sktime_bel.outlook._live import now
 from sktime_bel.outlook._outlook import (
@@ -21,6 +22,7 @@ __all__ = [
     "WINDOWS",
     "Bulletin",
     "DragFile",
+    "DragRecord",
     "Extreme",
     "Outlook",
     "PanelOutlook",

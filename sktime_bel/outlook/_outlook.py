@@ -13,7 +13,13 @@ from sktime.forecasting.base import BaseForecaster
 from sktime_bel import registry, storage, timegrid
 from sktime_bel.context import Trend, guidance_of, without_parts
 from sktime_bel.datasets import align
-from sktime_bel.datasets.toolkit import align_after, standard_name, with_guidance, with_smoothed
+from sktime_bel.datasets.toolkit import (
+    align_after,
+    standard_name,
+    with_earlier_flux,
+    with_guidance,
+    with_smoothed,
+)
 from sktime_bel.evaluation import predict_columns
 from sktime_bel.forecasters import (
     BaseWindowForecaster,
@@ -22,7 +28,7 @@ from sktime_bel.forecasters import (
     load,
     with_our_rules,
 )
-from sktime_bel.outlook._extreme import Extreme, next_extreme, shows_cycle
+from sktime_bel.outlook._extreme import Extreme, next_extremes, shows_cycle
 from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
 from sktime_bel.timegrid import as_published
 
@@ -142,7 +148,8 @@ class Outlook:
         guidance: pd.DataFrame | None = None,
     ) -> Self:
         """Fit a model, given by name or spec, to the results of ``read`` and ``read_issued``."""
-        y, X = target_and_inputs(data, choose_target(data, target), inputs)
+        target = choose_target(data, target)
+        y, X = target_and_inputs(with_earlier_flux(data, standard_name(target)), target, inputs)
         X = X if guidance is None else with_guidance(y, X, guidance)
         forecaster = model_for(model, X, window_length)
         observed = _observed(y, X)
@@ -247,12 +254,19 @@ class Outlook:
         """Return the forecaster's ``explain`` for the rows of `table`."""
         return explained(self.forecaster, horizon)
 
-    def next_extreme(self, horizon: int | None = None, coverage: float = 0.9) -> Extreme | None:
-        """Return the solar cycle's next extreme, for monthly sunspots or flux that reach one."""
+    def next_extremes(self, horizon: int | None = None, coverage: float = 0.9) -> list[Extreme]:
+        """Return the solar cycle's next minimum and maximum, the earlier first.
+
+        They are those that a forecast of the monthly sunspots or flux reaches.
+        """
         if not shows_cycle(self.y) or not isinstance(self.forecaster, BaseWindowForecaster):
-            return None
+            return []
         horizon = horizon or int(leads_of(self.forecaster.fh, self.forecaster.cutoff)[-1])
-        return next_extreme(self.forecaster, self.y, horizon, coverage)
+        return next_extremes(self.forecaster, self.y, horizon, coverage)
+
+    def next_extreme(self, horizon: int | None = None, coverage: float = 0.9) -> Extreme | None:
+        """Return the first of `next_extremes`, if there is one."""
+        return next(iter(self.next_extremes(horizon, coverage)), None)
 
     def save(self, path: Path) -> None:
         """Save the forecaster under exactly this name, without the series."""

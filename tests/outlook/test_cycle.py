@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 
 from sktime_bel.baselines import ARBaseline
+from sktime_bel.benchmark import make_tasks
 from sktime_bel.cli import main
 from sktime_bel.context import Cycle
 from sktime_bel.datasets import read
-from sktime_bel.outlook import target_and_inputs
+from sktime_bel.datasets.toolkit import with_smoothed
+from sktime_bel.outlook import Outlook, target_and_inputs
 
 MONTHS = pd.date_range("1900", "1990-12", freq="MS", name="date")
 # Minima in 1988 and 1999, and a maximum of 150 in July 1993.
@@ -37,7 +39,7 @@ def test_the_next_extreme_has_silsos_dates(options, first, tmp_path, capsys, mon
 def test_leads_between_the_models_of_a_smooth_series_do_not_swing(data_dir):
     y = read(data_dir / "silso/SN_ms_tot_V2.0.csv", "sunspots_smoothed")
     f = ARBaseline().fit(y, fh=range(6, 97, 6))
-    assert Cycle() in f.context_
+    assert Cycle(rise=True) in f.context_
     assert f.predict(range(1, 97)).diff().abs().max() < 10
 
 
@@ -45,3 +47,45 @@ def test_our_smoothing_is_silsos(data_dir):
     ours, _ = target_and_inputs(read(data_dir / "silso/SN_m_tot_V2.0.csv"), "sunspots_smoothed", [])
     theirs = read(data_dir / "silso/SN_ms_tot_V2.0.csv", "sunspots_smoothed")
     assert (ours - theirs)[:"2020"].abs().max() < 0.11
+
+
+def test_both_extremes_are_reported(tmp_path):
+    SPOTS.to_csv(tmp_path / "spots.csv")
+    options = f"--model ar --target sunspots_smoothed --output {tmp_path}/out.json"
+    assert main(["forecast", str(tmp_path / "spots.csv"), *options.split()]) == 0
+    found = json.loads((tmp_path / "out.json").read_text())
+    assert found["next_extreme"] == found["next_maximum"]
+    time, height = found["next_minimum"]["time"], found["next_minimum"]["height"]
+    assert "1997-06" < time["lower"] <= "1999-01" <= time["upper"] < "2000-06"
+    assert 5 < height["lower"] < 9 < height["upper"] < 15
+
+
+def both(later_gain=1.0):
+    flux = (66 + 0.6 * SPOTS)["1960":].rename("f107")
+    flux["1980":] *= later_gain
+    return pd.concat([SPOTS.rename("sunspots"), flux], axis=1)
+
+
+@pytest.mark.parametrize("given", ["sunspots", "sunspots_smoothed"])
+def test_the_flux_goes_back_as_far_as_the_sunspots(given):
+    data = with_smoothed(both(), "sunspots_smoothed")
+    y = Outlook.fit(data[["f107", given]], "f107_smoothed", model="ar").y
+    np.testing.assert_allclose(y, 66 + 0.6 * data["sunspots_smoothed"].dropna(), atol=0.01)
+
+
+def test_the_earlier_flux_is_scaled_by_the_fitting_rows_and_never_scored(tmp_path):
+    tasks = []
+    for gain in (1.0, 1.5):
+        both(gain).to_csv(tmp_path / "sun.csv")
+        tasks += make_tasks([tmp_path / "sun.csv"], target="f107_smoothed", test_start="1980")
+    pd.testing.assert_series_equal(*(task.y[: task.n_fit] for task in tasks))
+    task = tasks[0]
+    times = [task.time_at(row) for row in (0, task.n_estimated, task.n_fit)]
+    assert times == ["1901-01-01", "1961-01-01", "1980-01-01"]
+
+
+def test_the_flux_stays_above_the_quiet_sun_s(data_dir):
+    y = read(data_dir / "celestrak/SW-All.csv", "f107")[:"2008-06"]
+    with pytest.warns(UserWarning, match="wild"):
+        paths = ARBaseline().fit(y, fh=range(1, 46)).sample_paths(1000, random_state=0)
+    assert y.min() < 64 <= paths.min(axis=None)

@@ -64,7 +64,7 @@ def test_the_command_writes_its_files(mirror, tmp_path, capsys):
     for time in (BEFORE, DURING, DURING):
         mirror.clock = time
         assert main(["now", "--as-of", f"{time:%Y-%m-%dT%H:%M}", "--output", str(out)]) == 0
-    assert sorted(set(mirror.asked)) == sorted([*ALL[:4], *FORECASTS])
+    assert sorted(set(mirror.asked)) == sorted([*ALL[:4], *FORECASTS, "CME"])
     assert capsys.readouterr().out.endswith((out / "outlook.csv").read_text())
 
     table = pd.read_csv(out / "outlook.csv", parse_dates=["time"])

@@ -1,8 +1,9 @@
 """CelesTrak's space-weather file as a whole table, in its CSV and its text layout."""
 
 import io
+import math
 import re
-from datetime import UTC, datetime
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,8 @@ KIND = "F10.7_DATA_TYPE"
 OBSERVED, DAILY, MONTHLY = ["OBS", "INT"], "PRD", "PRM"
 _COUNTS = ["BSRN", "ND", *KP, "KP_SUM", *AP, "AP_AVG", "CP", "C9", "ISN"]
 _OBS, _ADJ = ([f"F10.7_{k}{mean}" for mean in ("", "_CENTER81", "_LAST81")] for k in ("OBS", "ADJ"))
-_CSV = [*_COUNTS, _OBS[0], _ADJ[0], KIND, *_OBS[1:], *_ADJ[1:]]
+#: The CSV's columns after the date.
+COLUMNS = [*_COUNTS, _OBS[0], _ADJ[0], KIND, *_OBS[1:], *_ADJ[1:]]
 # The text has a flag Q on the flux in place of the kind, of which 4 is an interpolated value.
 _TEXT = dict(
     zip(
@@ -32,12 +34,14 @@ _TEXT = dict(
     )
 )
 _INTERPOLATED = 4
+#: The flag of a flux that is extrapolated. Orekit needs a number there.
+EXTRAPOLATED = 2
 _BLOCKS = {"OBSERVED": OBSERVED, "DAILY_PREDICTED": [DAILY], "MONTHLY_PREDICTED": [MONTHLY]}
 _TEXT_HEADER = """DATATYPE CssiSpaceWeather
 VERSION 1.2
 UPDATED {:%Y %b %d %H:%M:%S} UTC
-# Observed and monthly rows: CelesTrak, from GFZ, SILSO and Natural Resources Canada.
-# Daily predicted rows: sktime-bel.
+# Observed rows: CelesTrak, from GFZ, SILSO and Natural Resources Canada.
+# Predicted rows: sktime-bel.
 #
 # FORMAT(I4,I3,I3,I5,I3,8I3,I4,8I4,I4,F4.1,I2,I4,F6.1,I2,5F6.1)
 #
@@ -49,9 +53,9 @@ def parse(source: Source) -> pd.DataFrame:
     if celestrak.is_text(source):
         return pd.concat([_block(source.text, name) for name in _BLOCKS])
     cells = table.cells_of(source).rename(columns=lambda label: str(label).upper())
-    if lacking := [label for label in ["DATE", *_CSV] if list(cells).count(label) != 1]:
+    if lacking := [label for label in ["DATE", *COLUMNS] if list(cells).count(label) != 1]:
         raise DataError(f"It needs all of CelesTrak's columns, and lacks {lacking[0]}.")
-    numeric = [label for label in _CSV if label != KIND]
+    numeric = [label for label in COLUMNS if label != KIND]
     decimal = find_decimal([cells[label] for label in numeric]) or "."
     rows = pd.DataFrame({label: to_floats(cells[label], label, decimal) for label in numeric})
     rows[KIND] = cells[KIND].str.upper().to_numpy(object)
@@ -80,23 +84,27 @@ def _block(text: str, name: str) -> pd.DataFrame | None:
     return rows
 
 
-def lines(rows: pd.DataFrame, as_text: bool) -> pd.Series:
-    """Return each row as a line of one of the two layouts."""
-    cells = [rows.index.strftime("%Y %m %d" if as_text else "%Y-%m-%d")]
-    for label in _TEXT if as_text else _CSV:
-        spelled = "{:.1f}" if label == "CP" or label.startswith("F10") else "{:.0f}"
-        column = rows[label] if label == KIND else rows[label].map(spelled.format, "ignore")
-        column = column.astype(object).fillna("").astype(str)
-        cells.append(column.str.rjust(_TEXT[label]) if as_text else column)
-    return pd.Series(map(("" if as_text else ",").join, zip(*cells, strict=True)), rows[KIND])
+def lines(rows: pd.DataFrame, as_text: bool) -> dict[str, list[str]]:
+    """Return the rows as lines of one of the two layouts, under the names of the text's blocks."""
+    days = np.datetime_as_string(rows.index.to_numpy(), "D").tolist()
+    cells = [[day.replace("-", " ") for day in days] if as_text else days]
+    for label in _TEXT if as_text else COLUMNS:
+        values, width = rows[label].tolist(), _TEXT[label] if as_text else 0
+        if label != KIND:
+            spelled = f"%{width}.{int(label == 'CP' or label.startswith('F10'))}f"
+            values = [" " * width if math.isnan(value) else spelled % value for value in values]
+        cells.append(values)
+    joined = np.array(list(map(("" if as_text else ",").join, zip(*cells, strict=True))), object)
+    return {name: joined[rows[KIND].isin(kinds)].tolist() for name, kinds in _BLOCKS.items()}
 
 
-def document(by_kind: pd.Series, as_text: bool) -> str:
-    """Join lines that are indexed by their kind. They end as CelesTrak's do."""
+def document(blocks: dict[str, list[str]], as_text: bool, made: pd.Timestamp) -> str:
+    """Join what `lines` gives into a file, whose lines end as CelesTrak's do."""
     if not as_text:
-        return "\r\n".join([",".join(["DATE", *_CSV]), *by_kind, ""])
-    parts = _TEXT_HEADER.format(datetime.now(UTC)).splitlines()
-    for name, kinds in _BLOCKS.items():
-        own = by_kind[by_kind.index.isin(kinds)]
+        return "\r\n".join([",".join(["DATE", *COLUMNS]), *chain(*blocks.values()), ""])
+    parts = _TEXT_HEADER.format(made).splitlines()
+    # Orekit knows no MONTHLY_PREDICTED. It takes the days to end where MONTHLY_FIT begins.
+    for name in ("OBSERVED", "DAILY_PREDICTED", "MONTHLY_FIT", "MONTHLY_PREDICTED"):
+        own = blocks.get(name, [])
         parts += [f"NUM_{name}_POINTS {len(own)}", f"BEGIN {name}", *own, f"END {name}", ""]
     return "\r\n".join(parts)

@@ -1,11 +1,16 @@
-"""From Kp and the observed flux to all the columns of a day, by the indices' own definitions."""
+"""From Kp and the flux to all the columns of a row, by the indices' own definitions."""
 
 import numpy as np
 import pandas as pd
 
-from sktime_bel.outlook._drag.layout import AP, DAILY, KIND, KP
-from sktime_bel.quantities import AP_OF_THIRDS, FIRST_ROTATION, SOLAR_ROTATION_DAYS
+from sktime_bel.outlook._drag.layout import AP, DAILY, EXTRAPOLATED, KIND, KP, MONTHLY
+from sktime_bel.quantities import AP_OF_THIRDS, FIRST_ROTATION, QUIET_SUN, SOLAR_ROTATION_DAYS
 
+#: So many days have a row each. After them, the first of each month has one.
+N_DAYS = 45
+_FLUXES = ("F10.7_OBS", "F10.7_ADJ")
+# The text has three digits for the flux.
+_MOST_FLUX = 950
 #: A centred 81-day mean reaches so many days ahead.
 HALF_MEAN = 40
 # Bartels's Cp rises by 0.1 past each of these sums of a day's ap, and C9 by 1 at each of these Cp.
@@ -19,12 +24,13 @@ _SUNSPOT_DAYS = 4000
 
 
 def thirds_for(ap: np.ndarray) -> np.ndarray:
-    """Return Kp in thirds for expected ap, as (day, interval), so that each day keeps its mean."""
-    thirds, owed = np.empty(ap.shape, dtype=np.int64), np.zeros(len(ap))
-    for interval in range(ap.shape[1]):
-        owed += ap[:, interval]
-        thirds[:, interval] = np.abs(np.subtract.outer(owed, AP_OF_THIRDS)).argmin(axis=1)
-        owed -= np.take(AP_OF_THIRDS, thirds[:, interval])
+    """Return Kp in thirds for expected ap, as (..., interval), so that each day keeps its mean."""
+    thirds, owed = np.empty(ap.shape, dtype=np.int64), np.zeros(ap.shape[:-1])
+    halfway = np.convolve(AP_OF_THIRDS, [0.5, 0.5], "valid")
+    for interval in range(ap.shape[-1]):
+        owed += ap[..., interval]
+        thirds[..., interval] = np.searchsorted(halfway, owed)
+        owed -= np.take(AP_OF_THIRDS, thirds[..., interval])
     return thirds
 
 
@@ -35,23 +41,56 @@ def squared_distance(days: pd.DatetimeIndex) -> np.ndarray:
     return (1.00014 - 0.01671 * np.cos(anomaly) - 0.00014 * np.cos(2 * anomaly)) ** 2
 
 
-def predicted_rows(observed: pd.DataFrame, thirds: np.ndarray, flux: np.ndarray) -> pd.DataFrame:
-    """Return the days after the observed ones. The flux runs `HALF_MEAN` days past Kp's last."""
-    days = pd.date_range(observed.index[-1], periods=len(flux) + 1)[1:]
-    ap = np.take(AP_OF_THIRDS, thirds)
-    rows = pd.DataFrame(np.hstack([np.round(10 * thirds / 3), ap]), days[: len(ap)], KP + AP)
-    rotation, day = np.divmod((rows.index - pd.Timestamp(FIRST_ROTATION)).days, SOLAR_ROTATION_DAYS)
-    tenths = np.searchsorted(_CP_SUMS, ap.sum(axis=1))
-    rows["BSRN"], rows["ND"], rows["Q"], rows[KIND] = rotation + 1, day + 1, np.nan, DAILY
-    rows["KP_SUM"], rows["AP_AVG"] = np.round(10 * thirds.sum(axis=1) / 3), ap.mean(axis=1).round()
-    rows["CP"], rows["C9"] = tenths / 10, np.searchsorted(_C9_TENTHS, tenths, "right")
-    for label, values in (("F10.7_OBS", flux), ("F10.7_ADJ", flux * squared_distance(days))):
-        series = pd.concat(
-            [observed[label].iloc[-2 * HALF_MEAN :], pd.Series(values, days).round(1)]
-        )
-        means = series.rolling(2 * HALF_MEAN + 1, min_periods=1).mean()
-        rows[label], rows[f"{label}_LAST81"] = series, means
-        rows[f"{label}_CENTER81"] = means.shift(-HALF_MEAN)
+def predicted_rows(
+    observed: pd.DataFrame, dates: pd.DatetimeIndex, thirds: np.ndarray, flux: np.ndarray
+) -> list[pd.DataFrame]:
+    """Return each path's rows after the observed ones, from Kp and the flux at 1 AU.
+
+    ``thirds`` is (path, date, interval), and ``flux`` is (path, date).
+    """
+    rotation, day = np.divmod((dates - pd.Timestamp(FIRST_ROTATION)).days, SOLAR_ROTATION_DAYS)
+    kinds = np.where(np.arange(len(dates)) < N_DAYS, DAILY, MONTHLY).astype(object)
     recent = observed[["F10.7_ADJ", "ISN"]].iloc[-_SUNSPOT_DAYS:].dropna()
-    line = np.polyfit(recent["F10.7_ADJ"], recent["ISN"], 1)
-    return rows.assign(ISN=np.polyval(line, rows["F10.7_ADJ"]).clip(0).round())
+    line, distance = np.polyfit(recent["F10.7_ADJ"], recent["ISN"], 1), squared_distance(dates)
+    past, paths = observed.iloc[-2 * HALF_MEAN :], []
+    every_date = past.index.append(dates)
+    for own, adjusted in zip(thirds, flux.clip(QUIET_SUN, _MOST_FLUX), strict=True):
+        ap = np.take(AP_OF_THIRDS, own)
+        tenths = np.searchsorted(_CP_SUMS, ap.sum(axis=1))
+        columns = dict(zip(KP + AP, [*np.round(10 * own.T / 3), *ap.T], strict=True))
+        columns |= {
+            "BSRN": rotation + 1,
+            "ND": day + 1,
+            "KP_SUM": np.round(10 * own.sum(axis=1) / 3),
+            "AP_AVG": ap.mean(axis=1).round(),
+            "CP": tenths / 10,
+            "C9": np.searchsorted(_C9_TENTHS, tenths, "right"),
+            "ISN": np.polyval(line, adjusted).clip(0).round(),
+            "Q": np.full(len(dates), EXTRAPOLATED),
+        }
+        for label, values in zip(_FLUXES, (adjusted / distance, adjusted), strict=True):
+            columns[label] = values.round(1)
+            means = _means(every_date, np.append(past[label], columns[label]))[:, len(past) :]
+            columns[f"{label}_CENTER81"], columns[f"{label}_LAST81"] = means
+        rows = pd.DataFrame(np.column_stack(list(columns.values())), dates, list(columns))
+        rows[KIND] = kinds
+        paths.append(rows)
+    return paths
+
+
+def with_last_observed(observed: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """Put the observed days whose centred means reach into predicted rows before those."""
+    rows, n = pd.concat([observed.iloc[-2 * HALF_MEAN :], predicted]), len(predicted) + HALF_MEAN
+    for label in _FLUXES:
+        rows[f"{label}_CENTER81"] = _means(rows.index, rows[label].to_numpy())[0]
+    return rows.iloc[-n:]
+
+
+def _means(dates: pd.DatetimeIndex, flux: np.ndarray) -> np.ndarray:
+    """Return the centred and the last 81-day means. Between rows the flux is a straight line."""
+    at = (dates.to_numpy() - dates.to_numpy()[0]) // np.timedelta64(1, "D")
+    seen = ~np.isnan(flux)
+    sums = np.append(0, np.interp(np.arange(at[-1] + 1), at[seen], flux[seen]).cumsum())
+    ends = at + np.array([[HALF_MEAN + 1], [1]])
+    starts, ends = (ends - 2 * HALF_MEAN - 1).clip(0), ends.clip(max=at[-1] + 1)
+    return ((sums[ends] - sums[starts]) / (ends - starts)).round(1)
