@@ -1,23 +1,22 @@
 """Measure each speed ratio side by side, and print the tables of docs/speed.md.
 
     pip install ".[peers]"
-    python examples/speed.py [DATA]
+    python examples/speed.py [DATA [PART...]]
 
-DATA is a folder with ``indices_1976_1996.csv`` and ``omni2/omni2_YYYY.dat``. Without it the
-bundled Kp stands in for hourly Dst, and the jobs on files are left out. Run it on an idle machine.
+DATA is a folder of the publishers' files. Without it the bundled Kp stands in for hourly Dst, and
+the jobs on files are left out. `PARTS` names the tables. Run it on an idle Linux machine.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import anfis_toolbox
 import numpy as np
 import pandas as pd
+import speed_commands
+import speed_features
 from numpy.lib.stride_tricks import sliding_window_view
 from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
 from skforecast.recursive import ForecasterRecursive
@@ -27,53 +26,17 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
 from sktime.forecasting.base import BaseForecaster
 from sktime.split import ExpandingWindowSplitter
+from timing import duration, faster, header, importing, once, process, python, seconds, share, show
 
 import sktime_bel
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+from sktime_bel.baselines import MLPBaseline
 from sktime_bel.datasets import align, load_kp, read
 from sktime_bel.metrics import rmse
 from sktime_bel.regressors import ANFISRegressor, BELFISRegressor, DBELRegressor
 
 N_SCORED = 27_615
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]
-
-
-def seconds(job, repeats=7):
-    """Return the median time, after a first run that loads the kernels."""
-    times = []
-    for _ in range(repeats + 1):
-        began = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - began)
-    return float(np.median(times[1:]))
-
-
-def once(job):
-    began = time.perf_counter()
-    result = job()
-    return time.perf_counter() - began, result
-
-
-def show(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def header(*cells):
-    print()
-    show(*cells)
-    show(*["---"] * len(cells))
-
-
-def duration(t):
-    return f"{t:.3g} s" if t >= 0.1 else f"{1000 * t:.3g} ms"
-
-
-def faster(job, ours, peer, theirs, target):
-    show(job, duration(ours), peer, duration(theirs), f"{theirs / ours:,.1f} times faster", target)
-
-
-def share(job, ours, peer, theirs, target):
-    show(job, duration(ours), peer, duration(theirs), f"{ours / theirs:.2f} of its time", target)
 
 
 def mlp_seconds(X, change):
@@ -122,15 +85,17 @@ def training(X, y):
 
 def backtesting(y):
     n_fit = len(y) - N_SCORED
-    ours = seconds(
-        lambda: backtest(DBELForecaster(context=None), ExpandingWindowSplitter(1, n_fit), y)
+    default, bare = (
+        seconds(lambda f=f: backtest(f, ExpandingWindowSplitter(1, n_fit), y))
+        for f in (DBELForecaster(), DBELForecaster(context=None))
     )
     cv = TimeSeriesFold(steps=1, initial_train_size=n_fit, refit=False)
     peer = ForecasterRecursive(LinearRegression(), lags=4)
     theirs, _ = once(
         lambda: backtesting_forecaster(peer, y, cv, "mean_squared_error", show_progress=False)
     )
-    faster("DBEL fit and `backtest`", ours, "skforecast", theirs, "100")
+    faster("DBEL fit and `backtest`, no settings", default, "skforecast", theirs, "50")
+    faster("The same on the bare window", bare, "skforecast", theirs, "100")
 
 
 class Idle(BaseForecaster):
@@ -164,8 +129,12 @@ class Recorder(DummyRegressor):
         return super().fit(X, y)
 
 
+def wind_task(folder):
+    return align(read(sorted(folder.glob("omni2/omni2_*.dat")))["1998":"2011"], "dst", WIND)
+
+
 def with_context(folder):
-    y, X = align(read(sorted(folder.glob("omni2/omni2_*.dat")))["1998":"2011"], "dst", WIND)
+    y, X = wind_task(folder)
     recording = WindowForecaster(Recorder(), context="auto", calibrate=False).fit(y, X, 1)
     rows, target = recording.regressors_[1].rows_
     theirs = mlp_seconds(scale(rows), scale(target - rows[:, 3]))
@@ -193,13 +162,6 @@ def files(folder):
     share(job, ours, "`read_csv`", bare, "1.5")
 
 
-def python(code, *arguments, **env):
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.run(
-        command, env=os.environ | env, capture_output=True, text=True, check=True
-    ).stdout
-
-
 def cold_start(folder):
     header("In a new process", "Numba's cache empty", "cache filled")
     timed = "import time; {}; began = time.perf_counter(); {}; print(time.perf_counter() - began)"
@@ -222,6 +184,13 @@ def cold_start(folder):
         with tempfile.TemporaryDirectory() as cache:
             runs = [python(code, Path(cache, "dst.png"), NUMBA_CACHE_DIR=cache) for _ in range(2)]
         show(label, *(duration(float(out.split()[-1])) for out in runs))
+    with tempfile.TemporaryDirectory() as cache:
+        runs = [process("sktime-bel", "benchmark", NUMBA_CACHE_DIR=cache)[0] for _ in range(2)]
+    floor = importing()
+    show(
+        "`sktime-bel benchmark`",
+        *(f"{duration(t)}, {t / floor:.0f} times the imports" for t in runs),
+    )
 
 
 GROWTH = """
@@ -256,29 +225,7 @@ def growth(y):
             show(name, *times, f"{peak * 1024 / 1e9:.2f} GB")
 
 
-POOL = """
-import re, sys, time, numpy as np, pandas as pd, sktime_bel
-n, months = int(sys.argv[1]), pd.period_range("2010", periods=60, freq="M")
-walks = np.random.default_rng(0).normal(0.3, 1, (n, 60)).cumsum(axis=1)
-y = pd.DataFrame(walks.ravel(), pd.MultiIndex.from_product([range(n), months]))
-began = time.perf_counter()
-f = sktime_bel.BELFISForecaster(pooling="global").fit(y, fh=6)
-print(time.perf_counter() - began)
-began = time.perf_counter()
-f.predict()
-print(time.perf_counter() - began)
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-"""
-
-
-def panels():
-    header("Series of 60 months", "`fit`, 6 leads", "`predict`", "Peak memory")
-    for n in (1000, 10_000):
-        fit, predict, peak = map(float, python(POOL, n).split())
-        show(f"{n:,}", duration(fit), duration(predict), f"{peak * 1024 / 1e9:.2f} GB")
-
-
-def main(folder):
+def peers(folder):
     y = read(folder / "indices_1976_1996.csv", "dst") if folder else load_kp()[:184_104]
     rows = sliding_window_view(y.to_numpy()[:-N_SCORED], 5)
     header("Job", "Ours", "Against", "Theirs", "Ratio", "Target")
@@ -289,11 +236,30 @@ def main(folder):
         files(folder)
         with_context(folder)
     print(f"\n{accuracy}")
-    cold_start(folder)
-    growth(y)
-    panels()
 
+
+def whole_forecasters(folder):
+    y, X = wind_task(folder)
+    header("Job", "Ours", "Against", "Theirs", "Ratio", "Target")
+    ours = seconds(lambda: BELFISForecaster().fit(y, X, 12).predict_interval(), 1)
+    theirs = once(lambda: MLPBaseline().fit(y, X, 12).predict_interval())[0]
+    faster("BELFIS with intervals, wind task, 12 leads", ours, "`MLPBaseline`", theirs, "10")
+
+
+PARTS = {
+    "features": lambda folder: speed_features.features(),
+    "panels": lambda folder: speed_features.panels(),
+    "readers": speed_commands.readers,
+    "commands": speed_commands.commands,
+    "peers": peers,
+    "mlp": whole_forecasters,
+    "cold": cold_start,
+    "growth": lambda folder: growth(load_kp()[:184_104]),
+}
+NEED_DATA = {"readers", "commands", "mlp"}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else None
+    for name in sys.argv[2:] or [name for name in PARTS if folder or name not in NEED_DATA]:
+        PARTS[name](folder)

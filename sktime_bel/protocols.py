@@ -41,6 +41,12 @@ class WatchesErrors(Protocol):
     def observe(self, X: ArrayLike, y: ArrayLike, times: ArrayLike | None = None) -> Self: ...
 
 
+class ChoosesSettings(Protocol):
+    """A regressor that searches among settings. The fits that calibrate it reuse what it found."""
+
+    def with_chosen_settings(self) -> Self: ...
+
+
 class FitsBands(Protocol):
     """A regressor whose neighbouring leads are fitted together, given a context."""
 

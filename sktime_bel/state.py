@@ -66,6 +66,12 @@ class Part:
         vars(twin).update(vars(self))
         return twin
 
+    def but(self, **changes: Any) -> Self:
+        """Return a copy with other values in some fields, far sooner than ``replace`` does."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, **changes)
+        return twin
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
         vars(twin).update(deepcopy(vars(self), memo))

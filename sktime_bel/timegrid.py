@@ -200,6 +200,11 @@ def times_at(index: pd.Index, steps: np.ndarray) -> pd.Index:
     return times if len(times) == len(steps) else times[steps - min(steps[0], 1)]
 
 
+def fingerprint(index: pd.Index) -> bytes:
+    """Return what tells indexes of one kind apart, far sooner than comparing them does."""
+    return np.asarray(index.asi8 if index.dtype.kind in "MO" else index).tobytes()
+
+
 def check_kind(index: pd.Index, grid: pd.Index, name: str = "y") -> None:
     """Raise unless the times of ``index`` can be compared with those of ``grid``."""
     if _kind(index) != _kind(grid):

@@ -30,8 +30,8 @@ def state_space(z: np.ndarray, order: Order, **options: Any) -> SARIMAX:
 def estimate(z: np.ndarray, order: Order | None) -> tuple[Order, np.ndarray, float]:
     """Return the order, the coefficients and the noise variance.
 
-    Conditional least squares fits every order, and AIC on all rows ranks them. Maximum likelihood
-    then refines the best, and is kept if it fits all rows better.
+    Conditional least squares fits every order, and AIC on all rows ranks them. On a short
+    series maximum likelihood then refines the best, and is kept if it fits better.
     """
     observed = z[~np.isnan(z)]
     orders = _ORDERS + _LONG_ORDERS * (len(z) < _ITERATED_ROWS)
@@ -49,8 +49,9 @@ def estimate(z: np.ndarray, order: Order | None) -> tuple[Order, np.ndarray, flo
     with one_thread(), warnings.catch_warnings(action="ignore"):
         best, start = min(((o, c) for o in orders for c in _fits(observed, o, skip)), key=aic)
         candidates = [start]
-        if best[2]:  # Without MA terms the estimate is exact already.
-            model = state_space(z[-_ITERATED_ROWS:], best, concentrate_scale=True)
+        # Without MA terms the estimate is exact already, and on many rows it is as good.
+        if best[2] and len(z) < _ITERATED_ROWS:
+            model = state_space(z, best, concentrate_scale=True)
             candidates.append(model.fit(start, disp=False, return_params=True, low_memory=True))
     coefficients = min(candidates, key=lambda c: variance(best, c))
     if not np.isfinite(variance(best, coefficients)):

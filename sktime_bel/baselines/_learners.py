@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.cluster import KMeans
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -102,9 +102,14 @@ class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
     Trees and networks are much weaker when they must learn the level itself.
     """
 
-    def __init__(self, kind: str = "ar", n_lags: int | None = None) -> None:
+    chosen: dict[str, Any] | None = None
+
+    def __init__(
+        self, kind: str = "ar", n_lags: int | None = None, chosen: dict[str, Any] | None = None
+    ) -> None:
         self.kind = kind
         self.n_lags = n_lags
+        self.chosen = chosen
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         change = y - self._last(X)
@@ -112,6 +117,8 @@ class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
         # A change that never varies needs no learner but least squares, which gets it exactly.
         kind = self.kind if np.ptp(change) or self.kind == "persistence" else "ar"
         learner, grid = _learner(kind, len(y))
+        if grid and self.chosen and self.chosen.keys() == grid.keys():
+            learner, grid = learner.set_params(**self.chosen), {}
         if grid:
             folds = list(KFold(min(4, len(y))).split(X))
             # Where rows are plenty, the latest quarter alone decides.
@@ -126,7 +133,12 @@ class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
             except UserWarning as warning:
                 raise (warning.__context__ or warning) from None
         self.learner_ = learner.best_estimator_ if grid else learner
+        self.chosen_ = learner.best_params_ if grid else None
         return self
+
+    def with_chosen_settings(self) -> Self:
+        """Return an unfitted copy that searches no more."""
+        return clone(self).set_params(chosen=self.chosen_)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self._last(X) + self.scale_ * self.learner_.predict(self._standardised(X))

@@ -16,6 +16,8 @@ from sktime_bel.forecasters import count_set_aside
 from sktime_bel.quantities import quantity
 
 _BEL_MODELS = ("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala")
+# In the summary, and in a sentence.
+_MOST_SHOWN, _MOST_NAMED = 4, 3
 _FIT = {
     "rmse": "RMSE",
     "correlation": "corr.",
@@ -95,6 +97,47 @@ def report(
     return Document("sktime-bel benchmark", [verdict, *boards, *pictures, *details, method])
 
 
+def summary(
+    tasks: Sequence[Task],
+    scores: pd.DataFrame,
+    forecasts: dict[str, dict[str, pd.DataFrame]],
+    ranks: pd.Series,
+) -> Document:
+    """Return what fits on a screen."""
+    verdict, columns = Section("Verdict"), {}
+    for task in tasks:
+        own = scores[(scores["task"] == task.name) & scores["rmse"].notna()]
+        if own.empty:
+            verdict.text.append(f"{_title(task)}: no model could be scored.")
+            continue
+        check = Verification.of(task, own, forecasts[task.name])
+        by_lead = {lead: own[own["lead"] == lead] for lead in check.leads}
+        last = check.leads[-1]
+        verdict.text.append(" ".join([_verdict(task, last, by_lead[last]), *check.findings()]))
+        for lead, rows in by_lead.items():
+            columns[f"{_title(task)}, lead {lead}"] = _marked(rows).set_axis(rows["model"])
+    failures = scores[scores["verdict"] == "failed"]
+    verdict.text += [f"{r.model} failed on {r.task}: {r.error}" for r in failures.itertuples()]
+    table = pd.DataFrame(columns)
+    order = list(dict.fromkeys([*ranks.index, *table.index]))
+    always = {"BELFIS", "Persistence", *(name for task in tasks for name in task.issued)}
+    always |= {own.index[0] for own in columns.values()}
+    shown = [name for at, name in enumerate(order) if at < _MOST_SHOWN or name in always]
+    title = f"RMSE of {len(shown)} of the {len(order)} models" if shown != order else "RMSE"
+    board = Section(f"{title}: * lowest, ~ not significantly higher")
+    board.table = table.loc[shown].rename_axis("model").reset_index()
+    return Document("sktime-bel benchmark", [verdict, board])
+
+
+def _marked(scores: pd.DataFrame) -> pd.Series:
+    marks = scores["verdict"].map({"best": " *", "tie": " ~", "unclear": " ~", "worse": ""})
+    return scores["rmse"].map(cell) + marks
+
+
+def _few(models: pd.Series) -> str:
+    return ", ".join(models) if len(models) <= _MOST_NAMED else f"{len(models)} others"
+
+
 def _title(task: Task) -> str:
     return quantity(task.name).label
 
@@ -113,9 +156,9 @@ def _verdict(task: Task, lead: int, rows: pd.DataFrame) -> str:
     best, ties = rows.iloc[0], rows.loc[rows["verdict"] == "tie", "model"]
     text = f"{_title(task)}, lead {lead}: {best['model']} has the lowest RMSE, {cell(best['rmse'])}"
     if len(ties):
-        text += f", in a tie with {', '.join(ties)}"
+        text += f", in a tie with {_few(ties)}"
     if len(unclear := rows.loc[rows["verdict"] == "unclear", "model"]):
-        text += f"; its lead over {', '.join(unclear)} is not significant"
+        text += f"; its lead over {_few(unclear)} is not significant"
     elif len(rows) > 1 and ties.empty:
         text += ", significantly below all others"
     is_bel = rows["model"].str.extract(r"^(\w*)")[0].isin(_BEL_MODELS)
@@ -155,8 +198,7 @@ def _columns(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
 
 
 def _by_lead(task: Task, scores: pd.DataFrame) -> Section:
-    marks = scores["verdict"].map({"best": " *", "tie": " ~", "unclear": " ~", "worse": ""})
-    shown = scores.assign(shown=scores["rmse"].map(cell) + marks)
+    shown = scores.assign(shown=_marked(scores))
     table = shown.pivot(index="model", columns="lead", values="shown")
     order = scores.groupby("model")["rmse"].mean().sort_values().index
     return Section(

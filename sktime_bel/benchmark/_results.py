@@ -12,7 +12,7 @@ from sktime.benchmarking.analysis import AverageRank
 from sktime_bel._files import write_together
 from sktime_bel.benchmark import _storm_days
 from sktime_bel.benchmark._document import Document, to_csv
-from sktime_bel.benchmark._report import report
+from sktime_bel.benchmark._report import report, summary
 from sktime_bel.benchmark._scores import COLUMNS, Run, score_task, shared_rows
 from sktime_bel.benchmark._tasks import Task
 
@@ -69,6 +69,10 @@ class Results:
             scored = _storm_days.scores(task, {name: t[shared] for name, t in tables.items()})
             found |= {(task.name, name): own for name, own in scored.items()}
         return pd.concat(found, names=["task", "model", "score"]) if found else pd.DataFrame()
+
+    def summary(self) -> Document:
+        """Return a short verdict on each task, and the leading models' errors."""
+        return summary(self.tasks, self.scores, self.forecasts, self.ranks())
 
     def report(self, figures: bool = True) -> Document:
         """Return the verdict, the leaderboards and, unless turned off, the figures."""

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from glob import glob
 from importlib.metadata import version
 from pathlib import Path
@@ -30,7 +29,6 @@ from sktime_bel.evaluation import backtest
 from sktime_bel.forecasters import History, NotCalibratedError
 from sktime_bel.outlook import model_for
 from sktime_bel.protocols import ForecastsOrigins, offers
-from sktime_bel.regressors import BELFISRegressor, DBELRegressor
 
 DEFAULT_MODELS = (
     *("BELFIS", "BELRFS", "DBEL", "ELFIS", "Amygdala", "ANFIS", "LOLIMOT"),
@@ -39,6 +37,8 @@ DEFAULT_MODELS = (
     *("Recurrence", "Climatology", "McNishLincoln", "OBrienMcPherron"),
 )
 _BACKENDS = ("loky", "multiprocessing", "threading", "dask", "ray")
+# Each process holds a task's rows and a model's work.
+_MOST_WORKERS = 4
 _PACKAGES = (
     "sktime-bel",
     "sktime",
@@ -186,8 +186,36 @@ def _run_all(jobs: list[_Job], backend: str | None, progress: Progress) -> list[
             runs.append(_run_one(job))
         return runs
     progress(0, len(jobs), f"{len(jobs)} backtests on {backend}")
+    if backend == "loky":
+        return _in_processes(jobs, progress)
     with _connected(backend) as (name, params):
         return list(parallelize(_run_one, jobs, backend=name, backend_params=params))
+
+
+def _in_processes(jobs: list[_Job], progress: Progress) -> list[Run]:
+    """Run the jobs side by side, with their progress and their warnings passed on."""
+    # The long tasks go first. Neighbours in the list of models compile the same kernels, so the
+    # first half and the second take turns.
+    names = list(dict.fromkeys(job.name for job in jobs))
+    turn = {name: at % (len(names) // 2 + 1) for at, name in enumerate(names)}
+    order = sorted(range(len(jobs)), key=lambda at: (-len(jobs[at].task.y), turn[jobs[at].name]))
+    n_workers = min(joblib.cpu_count(), _MOST_WORKERS, len(jobs))
+    pool = joblib.Parallel(n_workers, "loky", "generator_unordered", batch_size=1, max_nbytes=None)
+    runs: dict[int, Run] = {}
+    with warnings.catch_warnings():
+        # loky replaces a worker that has grown, as one does that compiles. No work is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while")
+        for at, found, said in pool(joblib.delayed(_recorded)(at, jobs[at]) for at in order):
+            runs[at] = found
+            for message in said:
+                warnings.warn(message, stacklevel=2)
+            progress(len(runs) - 1, len(jobs), f"{found.model} on {found.task}")
+    return [runs[at] for at in range(len(jobs))]
+
+
+def _recorded(at: int, job: _Job) -> tuple[int, Run, list[str]]:
+    with warnings.catch_warnings(record=True) as said:
+        return at, _run_one(job), [str(warning.message) for warning in said]
 
 
 @contextmanager
@@ -225,7 +253,6 @@ def _backtest(job: _Job) -> pd.DataFrame:
         # A plugin's own forecast_origins need not give quantiles.
         own = model.forecast_origins if offers(model, ForecastsOrigins) else None
         asked["crps"] = own is None or "alpha" in inspect.signature(own).parameters
-    _warm_up()
     arguments = (model, task.splitter, task.y, task.X, job.strategy)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*has no partial_fit|.*has run away")
@@ -244,11 +271,3 @@ def _backtest(job: _Job) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"):  # The backtest itself has said it all.
             table.attrs[_storm_days.ALERT] = _storm_days.trial_alert(model, task)
     return table
-
-
-@cache
-def _warm_up() -> None:
-    """Load the compiled kernels, so that this is not charged to the first model's fit time."""
-    X = np.random.default_rng(0).normal(size=(40, 2))
-    for regressor in (DBELRegressor(), BELFISRegressor()):
-        regressor.fit(X, X[:, 0] ** 2)

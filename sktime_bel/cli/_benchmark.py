@@ -9,6 +9,8 @@ from sktime_bel import registry
 from sktime_bel.cli import _options
 from sktime_bel.cli._console import print_document, progress, say
 
+_BETWEEN_LINES = 10  # Seconds, where progress goes to a file.
+
 
 def benchmark(
     sources: Annotated[
@@ -52,8 +54,12 @@ def benchmark(
     ] = None,
     backend: Annotated[
         str | None,
-        Option(help="Run in parallel: loky, threading, dask, or a dask scheduler's address."),
+        Option(
+            help="serial, loky, threading, dask, or a dask scheduler's address. "
+            "Default: loky, or with --models serial."
+        ),
     ] = None,
+    full: Annotated[bool, Option("--full", help="Print all the report's tables.")] = False,
     format: _options.Format = None,
     columns: _options.Columns = None,
     dayfirst: _options.DayFirst = None,
@@ -71,13 +77,15 @@ def benchmark(
     from sktime_bel import benchmark as library
 
     specs = [spec for text in models or [] for spec in registry.split_specs(text)]
-    with progress() as show:
+    # Starting processes takes seconds, which a few models do not repay.
+    backend = backend or ("serial" if specs else "loky")
+    with progress(quiet_for=0 if specs else _BETWEEN_LINES) as show:
         results = library.benchmark(
             sources or [],
             models=specs or library.DEFAULT_MODELS,
             strategy=strategy,
             output=output,
-            backend=backend,
+            backend=None if backend == "serial" else backend,
             progress=lambda done, total, text: show(text, done, total),
             target=_options.names(target),
             inputs=_options.names(inputs),
@@ -93,6 +101,8 @@ def benchmark(
         )
     if results.scores["rmse"].isna().all():
         raise ValueError(f"No model could be scored. {results.scores['error'].iloc[0]}")
-    print_document(results.report(figures=False), verdict_last=True)
+    print_document(results.report(figures=False) if full else results.summary(), verdict_last=True)
     if output is not None:
         say(f"\nWrote {output / 'report.html'}, with the scores and forecasts beside it.")
+    elif not full:
+        say("\nFor every score and the plots, add --output DIR. --full prints the tables.")

@@ -1,7 +1,7 @@
 """One series' structural anchor: what `Season` and `Trend` ask for, with its running state."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -92,16 +92,16 @@ class Anchor(Part):
         return max(abs(self.settings.mean) / self.settings.unit, 1.0)
 
     def using(self, **settings: Any) -> Self:
-        return replace(self, settings=self.settings._replace(**settings))
+        return self.but(settings=self.settings._replace(**settings))
 
     def restarted(self, priors: np.ndarray | None = None) -> Self:
         """Return the anchor before any row, by default with the filters that it has."""
         priors = self.state[1][:, filters.PRIOR] if priors is None else priors
-        return replace(self, state=_state(self.first_seasons, self.first_effects, priors))
+        return self.but(state=_state(self.first_seasons, self.first_effects, priors))
 
     def standing(self) -> Self:
         """Return the anchor without its filters: quick, and it takes out what it knows by now."""
-        return replace(self, state=_state(self.seasons, self.effects, np.empty(0)))
+        return self.but(state=_state(self.seasons, self.effects, np.empty(0)))
 
     def run(self, series: Stretch, X: np.ndarray | None = None) -> tuple[np.ndarray, Self]:
         """Return the kernel's tracks over the next rows, and the anchor after those.
@@ -112,7 +112,7 @@ class Anchor(Part):
         X = terms_of(series.values[:, self.known], self.terms) if X is None else X
         fixed = int(series.start), self.settings, self.periods, BANK[: len(own)]
         tracks = anchor.follow(series.column(0), X, *fixed, seasons, own, effects, running)
-        return tracks, replace(self, state=state)
+        return tracks, self.but(state=state)
 
     def variances(self, n_steps: int) -> np.ndarray:
         """Return the variance of the error at each lead from 1 on, in some unit."""
@@ -128,6 +128,8 @@ def terms_of(X: np.ndarray, terms: np.ndarray) -> np.ndarray:
     A term is an input's place, a knot, and a side: it is the distance beyond the knot on that
     side, or for 0 on either.
     """
+    if terms.size == 0:
+        return np.empty((*X.shape[:-1], 0))
     places, knots, sides = np.moveaxis(terms, -1, 0)
     places = np.broadcast_to(places.astype(np.int64), (*X.shape[:-1], places.shape[-1]))
     distances = np.take_along_axis(X, places, -1) - knots

@@ -66,8 +66,7 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
 
 def _with_power(anchor: Anchor, series: Stretch) -> Anchor:
     """Take the power of the level that the errors' size and the inputs' effects follow best."""
-    runs = [anchor.using(power=power).run(series)[0] for power in _POWERS]
-    scores = np.array([_likelihood(own[T_ERROR, 1:], own[T_SIZE, :-1]) for own in runs])
+    scores = _likelihoods([anchor.using(power=power) for power in _POWERS], series, T_ERROR)
     scores[-1 if anchor.settings.multiplicative else 0] += _POWER_PRIOR
     return anchor.using(power=_POWERS[scores.argmax()])
 
@@ -77,18 +76,20 @@ def _with_gain(anchor: Anchor, series: Stretch) -> Anchor:
 
     Errors of one step would not do: they cannot tell a season's slow change from the level's.
     """
-    runs = [anchor.using(gain=gain).run(series)[0] for gain in _GAINS]
-    scores = np.array([_likelihood(own[T_DEPARTURE, 1:], own[T_SIZE, :-1]) for own in runs])
+    scores = _likelihoods([anchor.using(gain=gain) for gain in _GAINS], series, T_DEPARTURE)
     weights = np.exp(_GAIN_EVIDENCE * (scores - scores.max()))
     return anchor.using(gain=float(weights @ _GAINS / weights.sum()))
 
 
-def _likelihood(errors: np.ndarray, sizes: np.ndarray) -> float:
-    """Return the log likelihood of Laplace errors whose scale is in proportion to these sizes."""
-    seen = ~np.isnan(errors + sizes)
-    errors, sizes = np.abs(errors[seen]), sizes[seen]
-    mean = (errors / sizes).sum() / max(len(errors), 1)
-    return float(-len(errors) * np.log(mean + 1e-12) - np.log(sizes).sum())
+def _likelihoods(anchors: list[Anchor], series: Stretch, track: int) -> np.ndarray:
+    """Return each anchor's log likelihood, for Laplace errors in proportion to its sizes."""
+    runs = np.array([anchor.run(series)[0] for anchor in anchors])
+    sizes = runs[:, T_SIZE, :-1]
+    errors = np.abs(runs[:, track, 1:]) / sizes
+    seen = ~np.isnan(errors)
+    counts = seen.sum(axis=1)
+    means = errors.sum(axis=1, where=seen) / np.maximum(counts, 1)
+    return -counts * np.log(means + 1e-12) - np.log(sizes).sum(axis=1, where=seen)
 
 
 def _expecting(anchor: Anchor, trend: Trend, series: Stretch, known: list[int]) -> Anchor:

@@ -57,7 +57,8 @@ class Calendar(Piece):
             turns = rate * days
             # Rounded to a ten-millionth of a turn, so that equal phases give equal numbers, and a
             # wave that these steps cannot show is constant.
-            angle = (2 * np.pi * (turns - np.floor(turns)).round(7)).astype(np.float32)
+            turns -= np.floor(turns)
+            angle = np.rint(turns * 1e7, out=turns).astype(np.float32) * np.float32(2e-7 * np.pi)
             tracks += [np.sin(angle).round(5), np.cos(angle).round(5)]
         return tracks
 

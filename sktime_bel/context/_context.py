@@ -1,7 +1,7 @@
 """One series' pieces, with their running state."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -46,7 +46,7 @@ class Context(Part):
         """Return the context of settled pieces, without state and with an anchor that stands."""
         found = cls(sources, names, pieces, [])
         season, trend = found.find(Season), found.find(Trend)
-        return replace(found, anchor=Anchor.of(season, trend)) if season or trend else found
+        return found.but(anchor=Anchor.of(season, trend)) if season or trend else found
 
     @property
     def running(self) -> list[Piece]:
@@ -63,7 +63,7 @@ class Context(Part):
             return series
         values = series.values.copy(order="K")
         values[:, 0] = scale.forward(values[:, 0])
-        return replace(series, values=values)
+        return series.but(values=values)
 
     def fitted(self, series: Stretch, known: list[int]) -> Self:
         """Return the context before a series' first row, with any anchor fitted to the series."""
@@ -71,7 +71,7 @@ class Context(Part):
         if trend is None or trend.fixed:
             return self.restarted(series)
         anchor = fit_anchor(self.find(Season), trend, self.scaled(series), known)
-        return replace(self, anchor=anchor).restarted(series)
+        return self.but(anchor=anchor).restarted(series)
 
     def seen(self, series: Stretch) -> Stretch:
         """Return the series as the pieces would see it if the anchor stood still."""
@@ -84,25 +84,25 @@ class Context(Part):
         if anchor is not None:
             tracks, anchor = anchor.run(scaled)
             values[:, 0] = tracks[T_CALM]
-        seen = replace(series, values=values, names=self.names, unscaled=series.values[:, 0])
-        return replace(seen, anchor=tracks), anchor
+        seen = series.but(values=values, names=self.names, unscaled=series.values[:, 0])
+        return seen.but(anchor=tracks), anchor
 
     def restarted(self, series: Stretch) -> Self:
         """Return the context with its state begun anew at the first of these rows."""
-        found = replace(self, anchor=self.anchor and self.anchor.restarted())
+        found = self.but(anchor=self.anchor and self.anchor.restarted())
         seen = found.seen(series)
-        return replace(found, states=[piece.start(seen) for piece in self.running])
+        return found.but(states=[piece.start(seen) for piece in self.running])
 
     def run(self, series: Stretch) -> Run:
         """Run over the next rows. A piece that says it does not read the target is not shown it."""
         (seen, anchor), states = self._seen(series, self.anchor), [s.copy() for s in self.states]
         tracks, hidden = [seen.values[:, 0]], seen
         if not all(piece.reads_target for piece in self.running):
-            hidden = replace(seen, values=seen.values.copy(order="K"), unscaled=None, anchor=None)
+            hidden = seen.but(values=seen.values.copy(order="K"), unscaled=None, anchor=None)
             hidden.values[:, 0] = np.nan
         for piece, state in zip(self.running, states, strict=True):
             tracks += piece.tracks(seen if piece.reads_target else hidden, state)
-        return Run(tracks, replace(self, states=states, anchor=anchor), seen.anchor)
+        return Run(tracks, self.but(states=states, anchor=anchor), seen.anchor)
 
 
 def settled(pieces: Sequence[Piece], series: Stretch, only_transforms: bool = False) -> list[Piece]:

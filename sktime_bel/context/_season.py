@@ -1,7 +1,7 @@
 """The seasons of a series: which it has, and in what form."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -57,13 +57,15 @@ class Season(Piece):
                     stacklevel=2,
                 )
             periods = [period for period in periods if period <= len(y)]
-        factor = self.multiplicative
+        factor, tables = self.multiplicative, []
         if factor is None and periods and amounts:
-            as_factor, as_term = (fit_indices(y, max(periods), k).error for k in (True, False))
-            factor = as_factor * (1 - _FACTOR_FIRST) < as_term
-        tables = indices_of(y, periods, bool(factor))[0]
+            as_factor, as_term = (fit_indices(y, max(periods), k) for k in (True, False))
+            factor = as_factor.error * (1 - _FACTOR_FIRST) < as_term.error
+            tables = [(as_factor if factor else as_term).values]
+        if len(tables) != len(periods):
+            tables = indices_of(y, periods, bool(factor))[0]
         indices = tuple(np.roll(table, series.start) for table in tables)
-        return replace(self, periods=tuple(periods), multiplicative=bool(factor), indices=indices)
+        return self.but(periods=tuple(periods), multiplicative=bool(factor), indices=indices)
 
 
 def _tested(y: np.ndarray, step: float | None) -> list[int]:

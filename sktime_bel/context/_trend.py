@@ -1,6 +1,6 @@
 """The piece that puts an anchor under the target, so that a model learns only what is left."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +34,7 @@ class Trend(Piece):
         unit = float(np.abs(np.diff(y)).mean()) if len(y) > 2 else 0.0
         if unit <= 1e-14 * abs(mean):  # The longer it has stood still, the less it will move.
             unit = self.usual_share * (abs(mean) or 1.0) / max(len(y) - 1, 1)
-        return replace(self, unit=unit, mean=mean)
+        return self.but(unit=unit, mean=mean)
 
     def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
         """Return the level without its shifts, the size of its noise, and the next step's rise."""

@@ -27,7 +27,7 @@ from sktime_bel.engine._rows import sample
 from sktime_bel.engine._rule_text import described_origins
 from sktime_bel.engine._series import Screened
 from sktime_bel.engine._training import Training
-from sktime_bel.protocols import LearnsAlongPath, offers
+from sktime_bel.protocols import ChoosesSettings, LearnsAlongPath, offers
 from sktime_bel.regressors import MixtureLearner
 
 # With so many leads, threads pay from so many rows on. On fewer they wait for Python's lock.
@@ -47,17 +47,14 @@ def fit_predictors(members: Sequence[Screened], plan: Plan) -> tuple[list[Predic
             for at, training in enumerate(trainings)
             if not isinstance(training, AllLeadsTraining)
         }
-        folds = [fold for crossfit in crossfits.values() for fold in crossfit.folds.values()]
-        fitted = iter(_train([*trainings, *folds], mapper))
-        finals = list(islice(fitted, len(trainings)))
+        finals, folds = _with_folds(trainings, crossfits, mapper)
         jobs: list[Callable[[], Any]] = []
         for at, (final, training) in enumerate(zip(finals, trainings, strict=True)):
             held, learner = None, MixtureLearner()
             if isinstance(training, AllLeadsTraining):
                 held, learner = training.held_out(final), training.learner(main=at == 0)
             else:
-                own = list(islice(fitted, len(crossfits[at].folds)))
-                held = _crossfitted(crossfits[at], final, own, mapper)
+                held = _crossfitted(crossfits[at], final, folds[at], mapper)
             if held is not None and plan.is_guided(training.frame):
                 held = held.guided()
                 final.blend = held.blend
@@ -70,6 +67,21 @@ def fit_predictors(members: Sequence[Screened], plan: Plan) -> tuple[list[Predic
     errors, predictors = done[: len(finals)], done[len(finals) :] or finals
     pairs = zip(predictors, errors, strict=True)
     return [replace(p, errors=own) for p, own in pairs], [t.frame for t in trainings]
+
+
+def _with_folds(
+    trainings: list[Training], crossfits: dict[int, CrossFit], mapper: Any
+) -> tuple[list[Predictor], dict[int, list[Predictor]]]:
+    """Return the final predictors, and the folds' of those that have any."""
+    folds = [(at, fold) for at, crossfit in crossfits.items() for fold in crossfit.folds.values()]
+    if offers(trainings[0].regressor, ChoosesSettings):
+        finals = _train(trainings, mapper)
+        settled = [replace(fold, settled_by=finals[at].head.models) for at, fold in folds]
+        fitted = iter(_train(settled, mapper))
+    else:  # Side by side, they keep the threads busier.
+        fitted = iter(_train([*trainings, *(fold for _, fold in folds)], mapper))
+        finals = list(islice(fitted, len(trainings)))
+    return finals, {at: list(islice(fitted, len(own.folds))) for at, own in crossfits.items()}
 
 
 def _crossfitted(

@@ -90,6 +90,8 @@ class Panel:
 
     def later(self, origins: np.ndarray, leads: np.ndarray, columns: Any) -> np.ndarray:
         """Return these columns at some leads, as (origin, lead, ...); NaN past the last row."""
+        if np.size(columns) == 0:
+            return np.empty((len(origins), len(leads), 0))
         at = origins[:, None] + leads
         values = self.values[:, columns].take(at, axis=0, mode="clip")
         values[(at < 0) | (at >= len(self.values))] = np.nan

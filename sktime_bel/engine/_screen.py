@@ -1,5 +1,6 @@
 """Keeping glitches from the models, and following an event that they have never seen."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -77,14 +78,12 @@ class Screen(Part):
     def with_hindsight(self, series: Stretch) -> tuple[Self, Stretch, Findings]:
         """Screen the fitting rows. Also return the screen that knows all their lone values."""
         found = self._scan(series, self.state.copy())
-        own = (
-            replace(self, spikes=_spikes(series, found)) if self.limits[0, screen.SHIFTS] else self
-        )
+        own = self.but(spikes=_spikes(series, found)) if self.limits[0, screen.SHIFTS] else self
         return own, *own._applied(series, found)
 
     def restarted(self, series: Stretch) -> Self:
         """Return the screen with its state begun anew at the first of these rows."""
-        return replace(self, state=_first_state(series, self.limits))
+        return self.but(state=_first_state(series, self.limits))
 
     def __call__(self, series: Stretch) -> tuple[Stretch, Findings]:
         """Return the rows with NaN for what is set aside, and the target less any shift."""
@@ -104,7 +103,7 @@ class Screen(Part):
             wild[:, whole] |= wild[:, part]
         values = np.where(wild, np.nan, series.values)
         values[:, 0] -= found.offsets
-        return replace(series, values=values), found
+        return series.but(values=values), found
 
     def past(self, series: Stretch) -> Self:
         """Return the screen with its state moved past these rows."""
@@ -112,9 +111,7 @@ class Screen(Part):
         spikes = np.vstack([self.spikes, _spikes(series, self._scan(series, state))])
         oldest = series.start + len(series.values) - 2 * CYCLES["year"] / self.step
         spikes = spikes[spikes[:, 0] >= oldest]
-        return replace(
-            self, state=state, spikes=np.unique(spikes, axis=0) if len(spikes) else spikes
-        )
+        return self.but(state=state, spikes=np.unique(spikes, axis=0) if len(spikes) else spikes)
 
     def _believe_yearly(self, series: Stretch, found: Findings) -> None:
         spikes = _spikes(series, found) if self.limits[0, screen.SHIFTS] else ()
@@ -166,7 +163,7 @@ def _first_state(series: Stretch, limits: np.ndarray) -> np.ndarray:
     state = np.zeros((len(limits), screen.STATE_SIZE))
     for at, own in enumerate(limits):
         first = screen.without_marks(series.column(at), own[screen.LOW], own[screen.HIGH])[:5]
-        start = np.median(first) if len(first) else np.nan
+        start = statistics.median(first.tolist() or [np.nan])
         state[at, [screen.LAST, screen.LEVEL, *range(screen.LATEST, screen.LATEST + 3)]] = start
     state[:, screen.SUSPECT], state[:, screen.AGE] = np.nan, 1.0
     return state

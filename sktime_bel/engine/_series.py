@@ -93,12 +93,11 @@ class SeriesState(Part):
         rows, screened = member.rows, member.series
         n_dropped = max(len(rows.values) - n_rows, 0)
         if n_dropped == 0:
-            return replace(self, rows=rows)
+            return self.but(rows=rows)
         kept, dropped = rows.cut(n_dropped).copy(), rows.cut(0, n_dropped)
         older = dropped.values[-REMEMBERED:]
         older = older if self.older is None else np.concatenate([self.older, older])
-        return replace(
-            self,
+        return self.but(
             rows=kept,
             screen=self.screen.past(dropped),
             contexts=[context.run(screened.cut(0, n_dropped)).after for context in self.contexts],
@@ -107,7 +106,7 @@ class SeriesState(Part):
 
     def restarted(self, rows: Stretch) -> Screened:
         """Screen any stretch of the series, with all state begun anew there."""
-        found = replace(self, rows=rows, screen=self.screen.restarted(rows)).screened()
+        found = self.but(rows=rows, screen=self.screen.restarted(rows)).screened()
         found.state.contexts = [context.restarted(found.series) for context in self.contexts]
         return found
 

@@ -1,7 +1,7 @@
 """Fitting the regressors of a predictor: lead by lead, or in bands of leads that share the work."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -41,6 +41,8 @@ class Training:
     frame: Frame
     examples: Examples
     regressor: Any
+    #: Fitted models whose settings those of the same leads take over.
+    settled_by: dict[int, Any] = field(default_factory=dict, kw_only=True)
 
     def jobs(self) -> list[Callable[[], dict[int, Any]]]:
         """Return fits that can run side by side. Each gives the models of some leads."""
@@ -98,6 +100,8 @@ class Training:
 
     def model(self, lead: int) -> Any:
         """Return an unfitted regressor for a lead."""
+        if lead in self.settled_by:
+            return self.settled_by[lead].with_chosen_settings()
         model, given = clone(self.regressor), {"n_lags": self.frame.layout.length, "lead": lead}
         names = {key: key.rpartition("__")[2] for key in model.get_params()}
         return model.set_params(

@@ -3,7 +3,6 @@
 import warnings
 from copy import copy
 from dataclasses import replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from sktime_bel import metrics
 from sktime_bel.evaluation._columns import predict_columns
 from sktime_bel.evaluation._folds import Data, Folds, folds_of
 from sktime_bel.forecasters import known_as, split
+from sktime_bel.kernels import working_clock
 from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import check_side, parse_event
 
@@ -68,7 +68,7 @@ def backtest(
         A row for each origin and lead: a panel's levels, ``cutoff``, ``time``, ``lead``,
         ``y_true``, ``y_pred``, and if asked ``lower``, ``upper``, ``probability`` and ``crps``. An
         origin that cannot be forecast has NaN. ``attrs`` holds ``fit_time`` and ``forecast_time``
-        in seconds, and the ``threshold``, ``side`` and ``within`` that the table was made for.
+        in seconds without compiling, and the ``threshold``, ``side`` and ``within`` asked for.
 
     Examples
     --------
@@ -164,11 +164,11 @@ def _table(
     unbroken = (folds.starts[1:] <= folds.cutoffs[:-1] + 1 - delay).all()
     unbroken &= data.spans[-1, 0] <= folds.cutoffs[0] - delay
     at_once = strategy != "refit" and unbroken and offers(forecaster, ForecastsOrigins)
-    began = perf_counter()
+    began = working_clock()
     columns, fit_time = (_all_at_once if at_once else _one_by_one)(
         forecaster, folds, data, strategy, asked
     )
-    forecast_time = perf_counter() - began - fit_time
+    forecast_time = working_clock() - began - fit_time
 
     grid = np.meshgrid(np.arange(len(data.keys)), folds.cutoffs, folds.leads, indexing="ij")
     series, cutoffs, leads = (axis.ravel() for axis in grid)
@@ -199,9 +199,9 @@ def _table(
 def _all_at_once(
     forecaster: Any, folds: Folds, data: Data, strategy: str, asked: dict[str, Any]
 ) -> tuple[dict[str, np.ndarray], float]:
-    last, began = folds.cutoffs[0] - folds.delay, perf_counter()
+    last, began = folds.cutoffs[0] - folds.delay, working_clock()
     forecaster, back = _fitted(forecaster, folds, *data.between(folds.starts[0], last + 1), asked)
-    fit_time = perf_counter() - began
+    fit_time = working_clock() - began
     if folds.delay and not back:
         if folds.delay > forecaster.longest_delay_:
             return _one_by_one(forecaster.clone(), folds, data, strategy, asked)
@@ -241,9 +241,9 @@ def _one_by_one(
         end = cutoff + 1 - folds.delay
         try:
             if strategy == "refit" or not forecaster.is_fitted:
-                began = perf_counter()
+                began = working_clock()
                 forecaster, back = _fitted(forecaster, folds, *data.between(start, end), asked)
-                fit_time += perf_counter() - began
+                fit_time += working_clock() - began
             else:
                 forecaster.update(*data.between(start, end), update_params=strategy == "update")
             issuing, origin, leads = forecaster, cutoff - back, folds.leads + back

@@ -22,7 +22,7 @@ from sktime_bel.engine import (
     SeriesError,
 )
 from sktime_bel.forecasters._categories import categories_of
-from sktime_bel.forecasters._history import GapError, History
+from sktime_bel.forecasters._history import GapError, Grids, History
 from sktime_bel.forecasters._panels import common_step, split, stacked_index
 from sktime_bel.forecasters._wild import warn_of_wild
 from sktime_bel.state import Part
@@ -33,13 +33,13 @@ _MOST_NAMED = 5
 
 def histories_of(y: Any, X: pd.DataFrame | None) -> Histories:
     """Return each series of a panel under its key. One series has the key None."""
-    series, inputs, histories = split(y), split(X), {}
+    series, inputs, histories = split(_column(y)), split(X), {}
     step = None if None in series else common_step(y)
-    categories = categories_of(X)
+    categories, grids = categories_of(X), Grids(step)
     for key, rows in series.items():
         own = inputs.get(key, None if X is None else pd.DataFrame(np.nan, rows.index, X.columns))
         with _naming(key):
-            histories[key] = History.of(_column(rows), own, step, categories)
+            histories[key] = History.of(rows, own, grids, categories)
     return histories
 
 

@@ -17,7 +17,7 @@ from sktime_bel.forecasters._categories import (
     decoded,
     encoded,
 )
-from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known
+from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known, quantity
 from sktime_bel.state import Part
 from sktime_bel.storage import index_from, index_state
 
@@ -40,6 +40,25 @@ def _agrees(rows: Stretch) -> bool:
 
 
 @dataclass
+class Grids:
+    """Finds each series' regular index. Most of a panel's series have the same times."""
+
+    #: The panel's step.
+    step: Any = None
+    found: dict[bytes, tuple[pd.Index, np.ndarray, np.ndarray | None]] = field(default_factory=dict)
+
+    def of(self, y: pd.Series) -> tuple[pd.Index, np.ndarray, np.ndarray | None]:
+        """Return the index, the places of the series' rows in it, and its times in days."""
+        key = b"" if self.step is None else timegrid.fingerprint(y.index)
+        if key not in self.found:
+            timegrid.check_leaps(y.index)
+            index = timegrid.on_step(y.index, self.step)
+            days = timegrid.days(index, quantity(y.name).solar)
+            self.found[key] = index, timegrid.locate(y.index, index), days
+        return self.found[key]
+
+
+@dataclass
 class History(Part):
     index: pd.Index
     rows: Stretch
@@ -51,20 +70,20 @@ class History(Part):
         cls,
         y: pd.Series,
         X: pd.DataFrame | None,
-        step: Any = None,
+        grids: Grids | None = None,
         categories: Categories | None = None,
     ) -> Self:
-        """``step`` and ``categories`` are those of the series' panel."""
-        timegrid.check_leaps(y.index)
-        index = timegrid.on_step(y.index, step)
+        """``grids`` and ``categories`` are those of the series' panel."""
+        index, positions, days = (grids or Grids()).of(y)
         categories = categories_of(X) if categories is None else categories
         inputs = [c for name in ([] if X is None else X) for c in columns_of(name, categories)]
         if len(set(inputs)) < len(inputs):
             raise ValueError(f"X has duplicate column names: {inputs}.")
-        rows = Stretch(np.empty((0, 1 + len(inputs))), [y.name, *inputs])
-        history = cls(index, rows, categories)._on(index)._with(y, X)
+        rows = Stretch(np.full((len(index), 1 + len(inputs)), np.nan), [y.name, *inputs], 0, days)
+        rows.values[positions, 0] = timegrid.numbers(y, "y")
+        history = cls(index, rows, categories)._with_inputs(y, X)
         if is_known(y.name) and not _agrees(history.rows):
-            return replace(history, rows=replace(history.rows, as_named=False))._on(index)
+            return history.but(rows=history.rows.but(as_named=False))._on(index)
         return history
 
     def to_state(self) -> dict[str, Any]:
@@ -105,12 +124,12 @@ class History(Part):
         """Return the history of another series with these columns, with one empty row at a time."""
         timegrid.check_kind(first, self.index)
         index = timegrid.span(first[0], first[0], step).rename(self.index.name)
-        return replace(self, rows=replace(self.rows.cut(0, 0), start=0))._on(index)
+        return self.but(rows=replace(self.rows.cut(0, 0), start=0))._on(index)
 
     def kept_by(self, state: SeriesState) -> Self:
         """Return the last rows, which a series' state has kept."""
-        return replace(
-            self, index=self.index[-len(state.rows.values) :].copy(deep=True), rows=state.rows
+        return self.but(
+            index=self.index[-len(state.rows.values) :].copy(deep=True), rows=state.rows
         )
 
     def reaching_back(self, older: np.ndarray | None) -> Self:
@@ -119,8 +138,8 @@ class History(Part):
             return self
         index = timegrid.steps_before(self.index, len(older))
         values = np.concatenate([older, self.rows.values])
-        rows = replace(self.rows, values=values, start=self.rows.start - len(older))
-        return replace(self, rows=rows)._on(index)
+        rows = self.rows.but(values=values, start=self.rows.start - len(older))
+        return self.but(rows=rows)._on(index)
 
     def with_ahead(self, X: pd.DataFrame | None, columns: list[int], steps: np.ndarray) -> Self:
         """Return the history with the columns known in advance, at these steps after its end."""
@@ -172,10 +191,13 @@ class History(Part):
         values = np.full((len(index), len(self.rows.names)), np.nan)
         values[: len(self.rows.values)] = self.rows.values
         days = timegrid.days(index, self.rows.quantity.solar)
-        return replace(self, index=index, rows=replace(self.rows, values=values, days=days))
+        return self.but(index=index, rows=self.rows.but(values=values, days=days))
 
     def _with(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
         self._write(y, self.rows.values[:, :1], "y")
+        return self._with_inputs(y, X)
+
+    def _with_inputs(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
         if self.inputs:
             X = self._select(X, self.rows.names[1:])
             first = min(y.index.searchsorted(self.index[0]), len(y) - 1)

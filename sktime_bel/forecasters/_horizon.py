@@ -28,10 +28,16 @@ class Horizon:
         levels: Sequence[Hashable] | None = None,
     ) -> Self:
         """Count each series' rows from its own end. ``levels`` names those of a panel's index."""
-        steps = [steps_of(fh, index) for index in indexes.values()]
-        times = list(map(timegrid.times_at, indexes.values(), steps))
+        # Most series of a panel end alike.
+        ends = {(index[-1], timegrid.step_of(index)): index for index in indexes.values()}
+        found = {
+            end: (own := steps_of(fh, i), timegrid.times_at(i, own)) for end, i in ends.items()
+        }
+        steps, times = zip(
+            *(found[i[-1], timegrid.step_of(i)] for i in indexes.values()), strict=True
+        )
         series = np.repeat(np.arange(len(steps)), len(fh))
-        return cls(series, np.concatenate(steps), stacked_index(list(indexes), times, levels))
+        return cls(series, np.concatenate(steps), stacked_index(list(indexes), list(times), levels))
 
     @property
     def leads(self) -> np.ndarray:

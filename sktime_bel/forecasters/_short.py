@@ -42,7 +42,7 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         super().__init__()
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        self._history = History.of(y, X, timegrid.step_of(self.cutoff))
+        self._history = History.of(y, X, Grids(timegrid.step_of(self.cutoff)))
         warnings.warn(
             "A series is too short to learn from, so its last value is held.", stacklevel=2
         )

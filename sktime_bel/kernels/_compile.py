@@ -2,16 +2,37 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from time import perf_counter
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 Kernel = Callable[..., Any]
+
+
+class _CompileTime(event.TimingListener):
+    """Adds up how long the kernels have taken to compile, or to load from the cache."""
+
+    @property
+    def seconds(self) -> float:
+        return self.duration if self.done else 0.0
+
+
+_compiling = _CompileTime()
+event.register("numba:compiler_lock", _compiling)
+
+
+def working_clock() -> float:
+    """Return seconds on a clock that stands still while kernels compile, to time models by."""
+    return perf_counter() - _compiling.seconds
 
 
 def compiled(function: Kernel, fastmath: tuple[str, ...] = ("contract",), **options: Any) -> Kernel:
     """Compile on first call, and cache beside the source or else in the user's cache folder."""
     options |= {"fastmath": set(fastmath), "error_model": "numpy", "nogil": True}
+    options["no_cfunc_wrapper"] = True  # No kernel is passed to another as a value.
     try:
         kernel = njit(cache=True, **options)(function)
     except RuntimeError:  # Neither place is writable: compile in each process.
@@ -36,17 +57,22 @@ def _forgiving(method: Kernel, cache: Any) -> Kernel:
     return forgiving
 
 
-def scalar(function: Kernel) -> Kernel:
+def scalar(function: Kernel, **options: Any) -> Kernel:
     """Compile a kernel that makes no array, without counting references to those that it is given.
 
     That counting costs more than the work of a function that is called for every value.
     """
-    return compiled(function, _nrt=False)
+    return compiled(function, _nrt=False, **options)
 
 
-def vectorised(function: Kernel) -> Kernel:
+def vectorised(function: Kernel, **options: Any) -> Kernel:
     """Compile with sums free to be reordered, which pays on long loops and costs on short ones.
 
     NaN and infinity keep their meaning, so that divergence still shows.
     """
-    return compiled(function, ("contract", "reassoc", "nsz"))
+    return compiled(function, ("contract", "reassoc", "nsz"), **options)
+
+
+def inner(decorator: Callable[..., Kernel]) -> Callable[[Kernel], Kernel]:
+    """Make a decorator for kernels that only other kernels call, which compile sooner."""
+    return partial(decorator, no_cpython_wrapper=True)

@@ -38,5 +38,6 @@ def ages(y: np.ndarray, steps_a_year: float, rate: float, state: np.ndarray) -> 
             elif value > lowest + _LOW * (peak - floor):
                 since_final, peak, since_low, lowest = since_low, value, np.nan, np.inf
         result[t] = since_low if since_low >= wait else since_final
-    state[:] = np.array([value, n_rows, peak, floor, since_low, lowest, since_final])
+    state[0], state[1], state[2], state[3] = value, n_rows, peak, floor
+    state[4], state[5], state[6] = since_low, lowest, since_final
     return result

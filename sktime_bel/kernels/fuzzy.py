@@ -8,13 +8,13 @@ consequents'. Rows are worked on in blocks, transposed so that the inner loops v
 
 import numpy as np
 
-from sktime_bel.kernels._compile import compiled, vectorised
+from sktime_bel.kernels._compile import compiled, inner, vectorised
 
 # A minibatch fits in one block. Not a power of two, or a block's lines would share cache sets.
 BLOCK = 264
 
 
-@compiled
+@inner(compiled)
 def scratch(n_lines: int) -> np.ndarray:
     """Return a block of zeros that starts on a cache line, so that no vector load is split."""
     buffer = np.zeros(n_lines * BLOCK + 8)
@@ -22,7 +22,7 @@ def scratch(n_lines: int) -> np.ndarray:
     return buffer[skip : skip + n_lines * BLOCK].reshape(n_lines, BLOCK)
 
 
-@compiled
+@inner(compiled)
 def _gather(data: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray) -> int:
     """Copy the next block of rows, transposed, and return how many there were."""
     n = min(BLOCK, len(rows) - first)
@@ -33,7 +33,7 @@ def _gather(data: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray) -
     return n
 
 
-@vectorised
+@inner(vectorised)
 def fire(
     u: np.ndarray,
     n: int,
@@ -107,7 +107,7 @@ def firing_strengths(
     return result
 
 
-@vectorised
+@inner(vectorised)
 def _add_products(left: np.ndarray, right: np.ndarray, n: int, total: np.ndarray) -> None:
     """Add ``left[:, :n] @ right[:, :n].T`` to ``total``, in 4 by 3 tiles that stay in registers."""
     for i in range(0, len(left), 4):
@@ -126,7 +126,7 @@ def _add_products(left: np.ndarray, right: np.ndarray, n: int, total: np.ndarray
                 total[i + k, j + 2] += z
 
 
-@vectorised
+@inner(vectorised)
 def _pair(block: np.ndarray, n: int, weight: np.ndarray, pairs: np.ndarray) -> None:
     """Multiply each row with itself and each later row, in the order of ``triu_indices``."""
     at = 0
@@ -176,7 +176,7 @@ def moments(
     return total
 
 
-@compiled
+@inner(compiled)
 def _pair_at(i: int, j: int, n: int) -> int:
     """Return where `_pair` put the product of rows i and j, of n."""
     i, j = min(i, j), max(i, j)
@@ -202,7 +202,7 @@ def unpack(sums: np.ndarray, n_rules: int, gram: np.ndarray, moment: np.ndarray)
     return square
 
 
-@vectorised
+@inner(vectorised)
 def by_premises(
     u: np.ndarray,
     n: int,
@@ -326,7 +326,7 @@ def descend(
         adam_step(premises, slope / batch_size, adam, rates[step])
 
 
-@compiled
+@inner(compiled)
 def adam_step(values: np.ndarray, slope: np.ndarray, adam: np.ndarray, rate: float) -> None:
     """Move a matrix in place. ``adam`` holds the running means of its slope and of that squared."""
     for i in range(values.shape[0]):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sktime_bel.kernels._compile import compiled
+from sktime_bel.kernels._compile import compiled, inner
 
 
-@compiled
+@inner(compiled)
 def _factor(precision: np.ndarray, lost: np.ndarray) -> np.ndarray:
     """Return the lower Cholesky factor of the lost columns' block."""
     factor = np.zeros((len(lost), len(lost)))
@@ -18,7 +18,7 @@ def _factor(precision: np.ndarray, lost: np.ndarray) -> np.ndarray:
     return factor
 
 
-@compiled
+@inner(compiled)
 def _solve_lower(factor: np.ndarray, x: np.ndarray) -> None:
     for i in range(len(x)):
         for k in range(i):
@@ -26,9 +26,12 @@ def _solve_lower(factor: np.ndarray, x: np.ndarray) -> None:
         x[i] /= factor[i, i]
 
 
-@compiled
+@inner(compiled)
 def _same(first: np.ndarray, second: np.ndarray) -> bool:
-    return len(first) == len(second) and bool((first == second).all())
+    same = len(first) == len(second)
+    for i in range(len(first) if same else 0):
+        same &= first[i] == second[i]
+    return same
 
 
 @compiled

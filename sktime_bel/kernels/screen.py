@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sktime_bel.kernels._compile import compiled, scalar
+from sktime_bel.kernels._compile import compiled, inner, scalar
 
 # A value's verdict. From `FALSE` on, the value is set aside.
 BELIEVED = 0
@@ -57,7 +57,7 @@ _FAR = 0.55
 _FADING = 1 / 3
 
 
-@scalar
+@inner(scalar)
 def is_mark(value: float, low: float, high: float) -> bool:
     """Tell whether a value is a run of nines, such as 999.9 or -9999, far outside a range."""
     size, nearest = abs(value), min(max(value, low), high)
@@ -83,7 +83,7 @@ def without_marks(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return kept[:n]
 
 
-@scalar
+@inner(scalar)
 def _is_false(value: float, limits: np.ndarray, state: np.ndarray) -> bool:
     last = state[LAST]
     # A series that walks out of the possible range is no such quantity after all.
@@ -93,7 +93,7 @@ def _is_false(value: float, limits: np.ndarray, state: np.ndarray) -> bool:
     return is_mark(value, min(limits[LOW], last), max(limits[HIGH], last))
 
 
-@scalar
+@inner(scalar)
 def _is_burst(value: float, state: np.ndarray) -> bool:
     a, b, c = state[LATEST], state[LATEST + 1], state[LATEST + 2]
     state[LATEST], state[LATEST + 1], state[LATEST + 2] = b, c, value
@@ -102,7 +102,7 @@ def _is_burst(value: float, state: np.ndarray) -> bool:
     return state[AGE] <= 3 and value > _BURST_RATIO * median + _BURST_MARGIN
 
 
-@scalar
+@inner(scalar)
 def _is_jump(value: float, step: float, limits: np.ndarray, state: np.ndarray) -> bool:
     """Tell whether a value is too far from the last believed one, given the largest ``step``."""
     move, age = value - state[LAST], state[AGE]
@@ -114,7 +114,7 @@ def _is_jump(value: float, step: float, limits: np.ndarray, state: np.ndarray) -
     return abs(move) > min(step * age, step * np.sqrt(age) + limits[RANGE]) + limits[DRIFT] * age
 
 
-@scalar
+@inner(scalar)
 def _follow(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray) -> None:
     """Keep the offset in step with a believed value, so that the models see nothing new to them."""
     offset, steady = state[OFFSET], not np.isnan(limits[CENTRE])
@@ -144,7 +144,7 @@ def _follow(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray) 
     state[LEVEL] += (value - state[OFFSET] - state[LEVEL]) * 2 / (LEVEL_VALUES + 1)
 
 
-@scalar
+@inner(scalar)
 def _believe(value: float, extreme: bool, limits: np.ndarray, state: np.ndarray) -> None:
     """Move the state on to a value. An ``extreme`` move is an event's, and new to the models."""
     move = value - state[LAST]

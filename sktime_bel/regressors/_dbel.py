@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from sktime_bel.regressors._base import all_or_nothing, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
-from sktime_bel.regressors._scaling import Affine, spread
+from sktime_bel.regressors._scaling import Affine, blocks, spread
 from sktime_bel.regressors._settings import FLAG, NONE, SEED, Allowed, number, one_of, whole
 
 PUBLISHED: dict[str, Any] = {
@@ -26,6 +26,7 @@ PUBLISHED: dict[str, Any] = {
 
 # Is the thalamic term in E_a, and is it in E'_a and shown to the orbitofrontal cortex?
 _WIRING = {"shared": (1.0, 1.0), "amygdala": (1.0, 0.0), "output": (0.0, 0.0)}
+_WHITENING_ROWS, _RUN = 40_000, 1009
 _PATIENCE = 3
 
 
@@ -147,16 +148,19 @@ class DBELRegressor(EmotionalRegressor):
         """Fit the scaling and the weights to rows in time order."""
         X, y = self._check_rows(X, y, reset=True)
         self._fit_scaling(X, y)
-        stimuli, rewards = self._stimuli(X), self._rewards(X, y)
         n_train = len(y) - round(len(y) * (self.validation_fraction or 0.0))
         if self.validation_fraction and not 0 < n_train < len(y):
             raise ValueError(f"n_samples={len(y)} is too few to hold out a validation set.")
         self.averaging_ = float(np.clip(n_train, 1000, 50_000)) if self.average else 1.0
 
         rng, self.slowing_ = check_random_state(self.random_state), 1.0
+        order = np.arange(len(y))
         if self.shuffle:
-            order = np.append(rng.permutation(n_train), np.arange(n_train, len(y)))
-            stimuli, rewards = stimuli.take(order, axis=0), rewards[order]
+            order[:n_train] = rng.permutation(n_train)
+        first = self._stimuli(X[:1])
+        stimuli, rewards = np.empty((len(y), first.shape[1])), self._rewards(X, y)[order]
+        for rows in blocks(X):  # Whole copies of a long series would take most of the time.
+            stimuli[rows] = self._stimuli(X.take(order[rows], axis=0))
 
         weights = np.zeros((2, stimuli.shape[1]))
         if self.init == "random":
@@ -204,7 +208,9 @@ class DBELRegressor(EmotionalRegressor):
 
         # The thalamic signal is whitened with the window. One matrix then gives all stimuli:
         # the window's, an empty column for the constant, and the thalamic one, which may be empty.
-        cortex = Affine.whitening(self._with_thalamus(X), self.n_lags_)
+        # Of many rows, runs from all over do as well.
+        some = np.arange(len(X)) % _RUN < _RUN * _WHITENING_ROWS / len(X)
+        cortex = Affine.whitening(self._with_thalamus(X[some]), self.n_lags_)
         matrix = cortex.matrix
         if not matrix[-1].any():
             matrix = np.column_stack([matrix, np.zeros(len(matrix))])

@@ -1,0 +1,143 @@
+"""Each feature of the default forecaster beside mlforecast, on invented data. `speed.py` runs it."""
+
+import pickle
+import tempfile
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMRegressor
+from mlforecast import MLForecast
+from mlforecast.target_transforms import Differences, LocalStandardScaler
+from mlforecast.utils import PredictionIntervals
+from scipy.signal import lfilter
+from sktime.split import ExpandingWindowSplitter
+from timing import duration, header, seconds, show, with_peak
+
+from sktime_bel import BELFISForecaster, backtest, load
+from sktime_bel.datasets import align
+
+SMALL, LARGE, LEADS, N_SCORED = 2000, 1_000_000, 6, 200
+HOUR = pd.Timedelta(hours=1)
+
+
+def river(n):
+    """An hourly flow that follows the rain of the hours before, and the warmth."""
+    rng, hours = np.random.default_rng(7), pd.date_range("1900", periods=n, freq="h", tz="UTC")
+    X = pd.DataFrame(lfilter([1], [1, -0.8], rng.normal(size=(n, 2)), axis=0), hours)
+    X.columns = ["rain", "warmth"]
+    push = X["rain"].clip(0).shift(fill_value=0) ** 1.5 - 0.2 * X["warmth"].shift(fill_value=0)
+    return pd.Series(lfilter([1], [1, -0.9], push + rng.normal(size=n)), hours, name="flow"), X
+
+
+def jobs(n, folder):
+    """Return each job of ours, with a peer's or a floor, and that one's name."""
+    y, X = river(n + LEADS)
+    # mlforecast takes only inputs that are known ahead, so it gets them as many hours late.
+    long = X.shift(LEADS).bfill().assign(y=y, unique_id=0).rename_axis("ds").reset_index()
+    new, supposed, late = y[n : n + 1], X[n:], long[n:].drop(columns="y")
+    y, X, ours = y[:n], X[:n], BELFISForecaster()
+    theirs = MLForecast(LGBMRegressor(verbose=-1), "h", lags=range(1, 5))
+    conformal = {"static_features": [], "prediction_intervals": PredictionIntervals(2, LEADS)}
+    ours.fit(y[:SMALL], X[:SMALL], LEADS)
+    issued = pd.DataFrame(
+        {"issued": y.index - 7 * HOUR, "time": y.index, "said": y.round(-1).values}
+    )
+    cv = ExpandingWindowSplitter(range(1, LEADS + 1), n - N_SCORED - LEADS + 1)
+
+    def guided():
+        BELFISForecaster().fit(*align(X.assign(flow=y), "flow", X.columns, guidance=issued), LEADS)
+
+    def validated():
+        copy(theirs).cross_validation(
+            long[:n], N_SCORED, LEADS, step_size=1, refit=False, static_features=[]
+        )
+
+    def fit():
+        ours.fit(y, X, LEADS)
+
+    def predict(**options):
+        theirs.predict(LEADS, X_df=late, **options)
+
+    def saved():
+        ours.save(folder / "ours")
+        load(folder / "ours.zip")
+
+    peer, floor = "mlforecast", "our `predict`"
+    return {
+        "`fit`": (fit, lambda: theirs.fit(long[:n], **conformal), peer),
+        "`predict`": (ours.predict, predict, peer),
+        "`predict_interval`": (ours.predict_interval, lambda: predict(level=[90]), peer),
+        "`sample_paths`": (ours.sample_paths, ours.predict, floor),
+        "`explain`": (ours.explain, ours.predict, floor),
+        "`predict_scenario`": (lambda: ours.predict_scenario(supposed), predict, peer),
+        "`update`": (
+            lambda: copy(ours).update(new, supposed[:1]),
+            lambda: copy(theirs.ts).update(long[n : n + 1]),
+            "mlforecast, which learns nothing",
+        ),
+        "`save` and `load`": (saved, lambda: pickle.loads(pickle.dumps(theirs)), "its pickle"),
+        "`align` and `fit` with guidance": (guided, fit, "our `fit`"),
+        f"`backtest` of {N_SCORED} origins": (lambda: backtest(ours, cv, y, X), validated, peer),
+    }
+
+
+def measured(job):
+    """Return the time and the peak memory. A quick job is repeated."""
+    first, peak = with_peak(job)
+    return (first if first > 1 else seconds(job, 5)), peak
+
+
+def features():
+    cells = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for n in (SMALL, LARGE):
+            for name, (job, rival, label) in jobs(n, Path(folder)).items():
+                (ours, peak), theirs = measured(job), measured(rival)[0]
+                cells.setdefault(name, [label]).extend([duration(ours), f"{ours / theirs:.2f}"])
+                cells[name] += [peak] * (n == LARGE)
+    header("Job", "Against", f"{SMALL:,} rows", "Ratio", f"{LARGE:,} rows", "Ratio", "Peak memory")
+    for name, row in cells.items():
+        show(name, *row)
+
+
+def sales(n_series, n_months):
+    """Monthly amounts that wander and grow, each with a season of its own."""
+    rng, shape = np.random.default_rng(7), (n_series, n_months)
+    size, depth, phase = rng.uniform([50, 0, 0], [500, 0.3, 6], (n_series, 3)).T[..., None]
+    season = 1 + depth * np.sin(2 * np.pi * np.arange(n_months) / 12 + phase)
+    logs = rng.normal(0.003, 0.02, shape).cumsum(axis=1) + rng.normal(0, 0.05, shape)
+    return size * season * np.exp(logs)
+
+
+def panels():
+    header("Series of 60 months", "Model", "Fit and forecast", "Peak memory", "Error")
+    BELFISForecaster().fit(pd.Series(sales(1, 60)[0]), fh=LEADS)
+    for n in (1000, 10_000):
+        past, future = np.split(sales(n, 60 + LEADS), [60], axis=1)
+        months = pd.date_range("2010", periods=60, freq="MS")
+        index = pd.MultiIndex.from_product([range(n), months], names=["unique_id", "ds"])
+        y, found = pd.DataFrame({"y": past.ravel()}, index), []
+
+        def ours(y=y, found=found):
+            found.append(BELFISForecaster(pooling="global").fit(y, fh=LEADS).predict()["y"])
+
+        def theirs(max_horizon, y=y, found=found):
+            transforms = [Differences([12]), LocalStandardScaler()]
+            model = MLForecast(
+                LGBMRegressor(verbose=-1), "MS", lags=range(1, 14), target_transforms=transforms
+            )
+            model.fit(y.reset_index(), max_horizon=max_horizon)
+            found.append(model.predict(LEADS)["LGBMRegressor"])
+
+        for name, job in (
+            ("BELFIS", ours),
+            ("mlforecast, recursive", lambda theirs=theirs: theirs(None)),
+            ("mlforecast, a model a lead", lambda theirs=theirs: theirs(LEADS)),
+        ):
+            time, peak = with_peak(job)
+            errors = np.abs(found[-1].to_numpy().reshape(n, -1) - future)
+            show(
+                f"{n:,}", name, duration(time), peak, f"{(errors.T / past.mean(axis=1)).mean():.2%}"
+            )
