@@ -10,6 +10,8 @@ the jobs on files are left out. `PARTS` names the tables. Run it on an idle Linu
 import sys
 import tempfile
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import anfis_toolbox
@@ -258,8 +260,16 @@ PARTS = {
 }
 NEED_DATA = {"readers", "commands", "mlp"}
 
-if __name__ == "__main__":
+
+def run(name, folder):
     warnings.simplefilter("ignore")
+    PARTS[name](folder)
+
+
+if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else None
-    for name in sys.argv[2:] or [name for name in PARTS if folder or name not in NEED_DATA]:
-        PARTS[name](folder)
+    names = sys.argv[2:] or [name for name in PARTS if folder or name not in NEED_DATA]
+    for name in names:
+        # A process for each, so that none inherits another's memory.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(run, name, folder).result()

@@ -13,7 +13,7 @@ from sktime_bel.datasets import read, read_issued
 #: Of each format, the largest file that matches.
 FILES = {
     "OMNI2": "omni2/omni2_2*.dat",
-    "CDAWeb or OMNIWeb": "omniweb/*.csv",
+    "CDAWeb": "omniweb/*.csv*",
     "Kyoto's WDC": "kyoto/*.wdc",
     "IAGA-2002": "kyoto/*iaga*",
     "GFZ": "gfz/Kp_ap*.txt",
@@ -30,8 +30,9 @@ def bare(path):
     """Split a file into fields, and check nothing."""
     if path.suffix == ".json":
         return pd.DataFrame(json.loads(path.read_bytes()))
-    separator = (";" if "SN_" in path.name else ",") if path.suffix == ".csv" else r"\s+"
-    skipped = 40 * (path.suffix != ".csv")  # Past any header.
+    is_csv = ".csv" in path.suffixes
+    separator = (";" if "SN_" in path.name else ",") if is_csv else r"\s+"
+    skipped = 0 if is_csv else 40  # Past any header.
     return pd.read_csv(path, sep=separator, skiprows=skipped, comment="#", on_bad_lines="skip")
 
 

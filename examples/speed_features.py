@@ -1,4 +1,4 @@
-"""Each feature of the default forecaster beside mlforecast, on invented data. `speed.py` runs it."""
+"""Each feature of the default forecaster beside a peer, on invented data. `speed.py` runs it."""
 
 import pickle
 import tempfile
@@ -18,7 +18,7 @@ from timing import duration, header, seconds, show, with_peak
 from sktime_bel import BELFISForecaster, backtest, load
 from sktime_bel.datasets import align
 
-SMALL, LARGE, LEADS, N_SCORED = 2000, 1_000_000, 6, 200
+SMALL, LARGE, LEADS, N_SCORED = 2000, 1_000_000, 6, 10
 HOUR = pd.Timedelta(hours=1)
 
 

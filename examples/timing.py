@@ -69,16 +69,18 @@ def python(code, *arguments, **env):
     ).stdout
 
 
+# A child's peak counts its parent's memory too, so a small process starts it.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def process(*command, **env):
     """Return the time and the peak memory of a program."""
-    began, quiet = time.perf_counter(), subprocess.DEVNULL
-    child = subprocess.Popen(
-        list(map(str, command)), env=os.environ | env, stdout=quiet, stderr=quiet
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} has failed.")
-    return time.perf_counter() - began, gigabytes(usage.ru_maxrss)
+    taken, peak = once(lambda: python(LAUNCHER, *command, **env))
+    return taken, gigabytes(peak)
 
 
 def importing():

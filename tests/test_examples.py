@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -51,7 +52,13 @@ def test_belbic():
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_docs(page):
+def test_docs(page, request, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKTIME_BEL_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    if page.name == "guide-drag.md":  # Its downloads are in the cache.
+        for name in ("celestrak/SW-All.csv", "silso/SN_m_tot_V2.0.csv"):
+            shutil.copyfile(request.getfixturevalue("data_dir") / name, Path(name).name)
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert blocks
     exec(compile("\n".join(blocks), page.name, "exec"), {"__name__": "docs"})

@@ -15,7 +15,8 @@ from sktime_bel.engine._weights import anchor_weights
 from sktime_bel.regressors import MEMORY, MixtureLearner, reward_of
 
 # Neighbouring rows say much the same, so more than these teach little. They are held in memory.
-_MOST_ROWS, _MOST_AHEAD = 400_000, 20_000_000
+# An anchor leaves little to learn, and fewer rows show it.
+_MOST_ROWS, _MOST_ANCHORED, _MOST_AHEAD = 400_000, 100_000, 20_000_000
 
 
 @dataclass
@@ -31,7 +32,8 @@ class AllLeadsTraining(Training):
     @cached_property
     def _origins(self) -> np.ndarray:
         n_ahead = len(self.frame.layout.known) * self.knots[-1]
-        return sample(self.frame.served(), min(_MOST_ROWS, _MOST_AHEAD // max(n_ahead, 1)))
+        most = _MOST_ANCHORED if self.frame.layout.follows else _MOST_ROWS
+        return sample(self.frame.served(), min(most, _MOST_AHEAD // max(n_ahead, 1)))
 
     def jobs(self) -> list[Callable[[], dict[int, Any]]]:
         return [self._fit]

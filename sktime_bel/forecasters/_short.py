@@ -17,7 +17,7 @@ from sktime_bel.distributions import (
     ranks_of,
     student_factor,
 )
-from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._history import Grids, History
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds
 from sktime_bel.quantities import check_side

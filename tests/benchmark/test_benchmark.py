@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 from distributed import Client, LocalCluster
 from statsmodels.tsa.arima.model import ARIMA
 
-from sktime_bel import DBELForecaster, backtest, benchmark
+from sktime_bel import BELFISForecaster, DBELForecaster, backtest, benchmark
 from sktime_bel.benchmark import ARIMABaseline, Task, make_tasks, run
+from sktime_bel.cli import main
 from sktime_bel.context import Memory, Scale
 from sktime_bel.datasets import load_sunspots
 from sktime_bel.metrics import rmse
@@ -188,13 +190,37 @@ def test_dask_cluster_gives_the_serial_scores_and_fits_panels(task, driven):
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         spread = run(tasks, MODELS, backend=cluster.scheduler_address).scores
         executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
-        config = {"backend:parallel": "dask"}
-        forecast = DBELForecaster().set_config(**config).fit(panel, fh=1).predict()
-    assert sum(executed.values()) >= 8
+        forecast = _forecasts(panel, **{"backend:parallel": "dask"})
+        later = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(later.values()) - 4 >= sum(executed.values()) >= 8
     pd.testing.assert_frame_equal(
         spread.drop(columns=TIMES), run(tasks, MODELS).scores.drop(columns=TIMES)
     )
-    pd.testing.assert_frame_equal(forecast, DBELForecaster().fit(panel, fh=1).predict())
+    pd.testing.assert_frame_equal(forecast, _forecasts(panel))
+
+
+def _forecasts(panel, **config):
+    f = BELFISForecaster().set_config(**config).fit(panel.groupby(level=0).head(70), fh=2)
+    return pd.concat([f.update(panel).predict(), f.predict_interval()], axis=1)
+
+
+def test_processes_give_the_serial_scores_in_their_order(task):
+    tasks, shown = [*make_tasks(["sunspots"]), task], []
+    spread = run(tasks, MODELS, backend="loky", progress=lambda *said: shown.append(said)).scores
+    serial = run(tasks, MODELS).scores
+    pd.testing.assert_frame_equal(spread.drop(columns=TIMES), serial.drop(columns=TIMES))
+    assert len(shown) == 1 + 2 * len(MODELS)
+
+
+def test_the_command_prints_a_verdict_that_fits_a_screen(capsys):
+    command = ["benchmark", "sunspots", "--models", "elfis,anfis,lolimot,dbel,ar,rbf,persistence"]
+    assert main(command) == 0
+    short = capsys.readouterr().out
+    assert len(short.splitlines()) < 15
+    assert "ELFIS has the lowest RMSE" in short
+    assert re.search(r"Persistence +25.26", short)
+    assert main([*command, "--full"]) == 0
+    assert "Diebold-Mariano" in capsys.readouterr().out
 
 
 def test_arima_is_statsmodels_with_every_observation(driven):

@@ -246,8 +246,8 @@ def test_a_zip_of_format_1_opens(opener):
     np.testing.assert_allclose(forecast, [9.649212202866341, 9.940340460912442])
 
 
-@pytest.mark.parametrize("folder", sorted(STORED.glob("format_*/")), ids=lambda path: path.name)
-def test_stored_files_of_later_formats_forecast_and_update_as_they_did(folder):
+def test_stored_files_of_format_2_forecast_and_update_as_they_did():
+    folder = STORED / "format_2"
     rows = pd.read_csv(folder / "rows.csv", index_col=0, parse_dates=True)
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         f, y, X = load(folder / name), rows["dst"], rows[["bz"]]
@@ -255,3 +255,18 @@ def test_stored_files_of_later_formats_forecast_and_update_as_they_did(folder):
             y, X = (pd.concat({"a": part, "b": part}) for part in (y.to_frame(), X))
         assert_same_quantiles(f, expected["before"])
         np.testing.assert_allclose(np.ravel(f.update(y, X).predict()), expected["after"], 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*has no partial_fit")
+def test_stored_files_of_format_3_forecast_and_update_as_they_did():
+    folder = STORED / "format_3"
+    rows = pd.read_csv(folder / "rows.csv", index_col=0, parse_dates=True)
+    for name, case in json.loads((folder / "expected.json").read_text()).items():
+        f, y, X = load(folder / name), rows[case["y"]][:-2], rows[case["X"]][:-2]
+        ahead = rows[case["X"]] if name == "anchored" else None
+        if name == "pooled":
+            y = pd.concat({"a": y.to_frame(), "b": y.to_frame()})
+        quantiles = f.predict_quantiles(X=ahead, alpha=[0.1, 0.9])
+        np.testing.assert_allclose(quantiles, case["before"], 1e-4)
+        f.update(y, X if case["X"] else None)
+        np.testing.assert_allclose(np.ravel(f.predict(X=ahead)), case["after"], 1e-4)
