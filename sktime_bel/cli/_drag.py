@@ -48,7 +48,9 @@ def drag(
     ] = None,
     as_of: _options.AsOf = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the forecast.")] = None,
-    model: Annotated[str, Option(metavar="SPEC", help="As in dbel.")] = "BELFIS",
+    model: Annotated[
+        str, Option(metavar="SPEC", help="The forecaster, such as belfis, dbel or ar.")
+    ] = "BELFIS",
     guidance: _options.Guidance = None,
 ) -> None:
     """Write F10.7, Kp and ap for 45 days and 22 years, for a propagator to take as its SW-All."""

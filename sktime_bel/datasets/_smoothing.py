@@ -46,7 +46,7 @@ def monthly_means(data: pd.DataFrame) -> pd.DataFrame:
         own = _steps.on_own_steps(work[column], steps.get(column))
         if _steps.seconds(own.index.freq) <= 1.01 * _steps.seconds(month):
             columns[column] = own if own.index.freq == month else _steps.coarsen(own, like)
-    monthly = pd.DataFrame(columns).asfreq(month)
+    monthly = pd.DataFrame(columns, None if columns else like[:0]).asfreq(month)
     monthly.attrs = data.attrs | {"steps": dict.fromkeys(monthly, "MS")}
     return monthly
 

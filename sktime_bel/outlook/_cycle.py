@@ -28,10 +28,10 @@ def cycle_paths(
     else:
         past, paths = (thirteen_month_means(m) for m in (past, np.vstack([last_year, paths])))
     # Low paths would all lie on the quantity's bound, which the Sun seldom reaches. So each goes no
-    # deeper than one of the earlier minima, unless the present one is deeper already.
+    # deeper than one of those earlier minima that lie below the expected path.
     is_minimum = past == minimum_filter1d(past, 2 * _AROUND + 1, mode="constant", cval=-np.inf)
-    if is_minimum.any():
-        depths = np.sort(rng.choice(past[is_minimum], n_paths)).clip(max=past[-12:].min())
+    if len(minima := past[is_minimum & (past <= paths.mean(axis=1).min())]):
+        depths = np.sort(rng.choice(minima, n_paths))
         lowest_first = np.argsort(paths.mean(axis=0))
         paths[:, lowest_first] = np.maximum(paths[:, lowest_first], depths)
     return past, paths

@@ -11,7 +11,7 @@ from sktime_bel.outlook._cycle import cycle_paths
 from sktime_bel.quantities import quantity
 
 # In months. An extreme outdoes so many before it, and a path may have its own so far from the
-# forecast's. One within the last few of the horizon may not be one.
+# forecast's. One within the last few of the horizon, or of the record, may not be one.
 _AROUND, _EDGE = 36, 6
 _N_PATHS = 2000
 
@@ -70,8 +70,8 @@ def next_extremes(forecaster: Any, y: pd.Series, horizon: int, coverage: float) 
 
 
 def _next_peak(mean: np.ndarray, n_known: int) -> int | None:
-    """Return the first place after the known ones that outdoes all around it."""
-    for at in range(n_known, len(mean) - _EDGE):
+    """Return the first place that outdoes all around it, and is not known to have passed."""
+    for at in range(n_known - _EDGE, len(mean) - _EDGE):
         if mean[max(at - _AROUND, 0) : at].max() < mean[at] == mean[at : at + _AROUND].max():
             return at
     return None

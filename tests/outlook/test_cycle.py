@@ -57,7 +57,7 @@ def test_both_extremes_are_reported(tmp_path):
     assert found["next_extreme"] == found["next_maximum"]
     time, height = found["next_minimum"]["time"], found["next_minimum"]["height"]
     assert "1997-06" < time["lower"] <= "1999-01" <= time["upper"] < "2000-06"
-    assert 5 < height["lower"] < 9 < height["upper"] < 15
+    assert 5 < height["lower"] < 9 < height["upper"] < 20
 
 
 def both(later_gain=1.0):
@@ -89,3 +89,11 @@ def test_the_flux_stays_above_the_quiet_sun_s(data_dir):
     with pytest.warns(UserWarning, match="wild"):
         paths = ARBaseline().fit(y, fh=range(1, 46)).sample_paths(1000, random_state=0)
     assert y.min() < 64 <= paths.min(axis=None)
+
+
+@pytest.mark.parametrize("time", ["2009-01", "2019-01", "2019-06"])
+def test_a_minimum_that_is_under_way_is_not_skipped(time, data_dir):
+    data = read(data_dir / "silso/SN_ms_tot_V2.0.csv", as_of=time)
+    first = Outlook.fit(data, horizon=186, model="ar").next_extreme()
+    assert first.kind == "minimum"
+    assert abs(first.times[1].year - int(time[:4])) <= 1

@@ -306,3 +306,28 @@ def test_what_cannot_be_written_is_refused(file, sun, tmp_path, capsys):
         file.write(tmp_path / "a.csv", since="2015")
     with pytest.raises(DataError, match="31 observed days"):
         DragFile.fit(sun, as_of="2006-02-01")
+
+
+def test_a_damaged_source_is_mended_or_its_fault_is_named(sun, tmp_path):
+    rows, fluxes = parsed(sun[0]), ["F10.7_OBS", "F10.7_ADJ"]
+    damaged = pd.concat([rows, rows[-50:-49]]).sort_index().drop(rows.loc["2014-08"].index)
+    damaged.loc[["2014-12-01", "2014-12-20"], fluxes] = [[0.0, 0.0], [np.nan, np.nan]]
+    with pytest.warns(UserWarning, match="lacks 31 days from 2014-08-01"):
+        file = DragFile.fit([save(damaged.assign(ISN=np.nan), tmp_path / "a.csv"), sun[1]], "ar")
+    file.write(tmp_path / "out.txt")
+    found = parsed(tmp_path / "out.txt")
+    assert found.index.is_unique
+    assert found.loc["2014-12-20", KIND] == "INT"
+    neighbours = rows.loc[["2014-11-30", "2014-12-02"], fluxes].mean()
+    assert_allclose(found.loc["2014-12-01", fluxes].astype(float), neighbours, atol=0.051)
+
+    rows.loc["2014-12-25":, fluxes] = np.nan
+    with pytest.raises(DataError, match=r"b\.csv: It has no F10\.7 for its last"):
+        DragRecord.read([save(rows, tmp_path / "b.csv"), sun[1]])
+    pd.read_csv(sun[1])[::12].to_csv(tmp_path / "years.csv", index=False)
+    with pytest.raises(DataError, match="daily or monthly sunspot numbers"):
+        DragRecord.read([sun[0], tmp_path / "years.csv"])
+
+
+def test_our_own_forecast_is_never_read_as_observed(written, sun):
+    assert DragRecord.read([written / "out_001.txt", sun[1]]).running_day == ((), ())

@@ -33,7 +33,7 @@ _TEXT = dict(
         strict=True,
     )
 )
-_INTERPOLATED = 4
+INTERPOLATED = 4
 #: The flag of a flux that is extrapolated. Orekit needs a number there.
 EXTRAPOLATED = 2
 _BLOCKS = {"OBSERVED": OBSERVED, "DAILY_PREDICTED": [DAILY], "MONTHLY_PREDICTED": [MONTHLY]}
@@ -59,7 +59,7 @@ def parse(source: Source) -> pd.DataFrame:
     decimal = find_decimal([cells[label] for label in numeric]) or "."
     rows = pd.DataFrame({label: to_floats(cells[label], label, decimal) for label in numeric})
     rows[KIND] = cells[KIND].str.upper().to_numpy(object)
-    rows["Q"] = rows[KIND].map({"OBS": 0, "INT": _INTERPOLATED})
+    rows["Q"] = rows[KIND].map({"OBS": 0, "INT": INTERPOLATED})
     return rows.set_axis(parse_dates(cells["DATE"], None)).sort_index()
 
 
@@ -80,7 +80,7 @@ def _block(text: str, name: str) -> pd.DataFrame | None:
     labels, widths = ["DATE", *_TEXT], [10, *_TEXT.values()]
     rows = pd.read_fwf(io.StringIO(block[1]), widths=widths, names=labels, index_col="DATE")
     rows = rows.astype(float).set_axis(pd.to_datetime(rows.index, format="%Y %m %d"))
-    rows[KIND] = np.where(rows["Q"] == _INTERPOLATED, "INT", _BLOCKS[name][0])
+    rows[KIND] = np.where(rows["Q"] == INTERPOLATED, "INT", _BLOCKS[name][0])
     return rows
 
 

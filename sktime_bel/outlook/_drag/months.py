@@ -1,8 +1,8 @@
 """The drag file's months: paths of the solar cycle, and the flux and Ap that go with each.
 
-Everything is done on logarithms. A month is its level, plus a deviation that some month of the
-record really had. Flux and Ap take theirs from the same run of months, so they keep their
-dependence. Each path begins where its own days have ended.
+Everything is done on scales that even out the noise. A month is its level, plus a deviation that
+some month of the record really had. Flux and Ap take theirs from the same run of months, so they
+keep their dependence. Each path begins where its own days have ended.
 """
 
 import warnings
@@ -22,12 +22,12 @@ N_MONTHS = 22 * 12
 # A 13-month mean is known six months late, and the months begin after the days.
 _HORIZON = N_MONTHS + 10
 _FEWEST_MONTHS = 33 * 12
-# The flux varies in proportion to its excess over this, which the quiet Sun still has a little of.
+# The fourth root of the flux's excess over this varies about equally at minimum and at maximum.
 _BASE = QUIET_SUN - 4
 # In months. Storms follow the cycle, and again after a delay, as coronal holes grow.
 _AP_LAGS = (0, 30)
 # What is learned from a record counts as if so many months more had shown nothing.
-_PRIOR_MONTHS = 24
+_PRIOR_MONTHS = 12
 # In days: for how long a day's flux, a rotation's flux and a rotation's Ap leave their mark.
 _DAY_FADES, _FLUX_FADES, _AP_FADES = 7, 3 * SOLAR_ROTATION_DAYS, SOLAR_ROTATION_DAYS
 
@@ -51,7 +51,7 @@ class Months:
         level = "the source's monthly flux" if len(predicted) else "the last year's mean flux"
         warnings.warn(
             f"The record is too short to forecast the solar cycle, so every path follows {level}. "
-            "Give SW-All, or SILSO's monthly sunspots beside it.",
+            "It takes 33 years of flux, or some years that show how it follows older sunspots.",
             stacklevel=4,
         )
         return cls(past, None, predicted)
@@ -80,7 +80,7 @@ class Months:
 
         level, deviations = _ap_given(history, lagged, dates, run)
         activity = _joined(level, deviations, _log(ap[:, last].mean(axis=1)), days / _AP_FADES)
-        return _BASE + np.exp(months[:, 1:]), np.exp(activity[:, 1:])
+        return _BASE + months[:, 1:].clip(0) ** 4, np.exp(activity[:, 1:])
 
     def correlation(self, name: str) -> float:
         """Return how surprises in the coming flux went with those in ``"ap"`` or ``"level"``."""
@@ -169,7 +169,7 @@ def _at(times: pd.Index, values: np.ndarray, dates: pd.DatetimeIndex) -> np.ndar
 
 
 def _excess(flux: Any) -> Any:
-    return np.log(np.maximum(flux, QUIET_SUN) - _BASE)
+    return (np.maximum(flux, QUIET_SUN) - _BASE) ** 0.25
 
 
 def _log(ap: Any) -> Any:

@@ -148,7 +148,7 @@ class DragFile:
         paths = dict(enumerate(self.paths(n_paths, random_state), 1))
         table = pd.concat(paths, names=["PATH", "DATE"])[layout.COLUMNS]
         counts = [label for label in table if label != "CP" and not label.startswith("F10")]
-        return table.astype(dict.fromkeys(counts, "int16")).reset_index()
+        return table.astype(dict.fromkeys(counts, "Int16")).reset_index()
 
     def write(
         self, path: str | Path, predicted: pd.DataFrame | None = None, since: Any = None
@@ -164,7 +164,8 @@ class DragFile:
         predicted = self.predicted() if predicted is None else predicted
         blocks = layout.lines(with_last_observed(self.observed, predicted).loc[first:], as_text)
         blocks["OBSERVED"] = self._history[as_text, first] + blocks["OBSERVED"]
-        text = layout.document(blocks, as_text, self.as_of or pd.Timestamp.now("UTC"))
+        now = pd.Timestamp.now("UTC")
+        text = layout.document(blocks, as_text, min(self.as_of or now, now))
         with replacing(path) as draft:
             draft.write_bytes(text.encode())
 

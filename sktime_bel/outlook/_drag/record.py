@@ -25,7 +25,7 @@ from sktime_bel.outlook._drag.layout import KIND
 from sktime_bel.outlook._drag.running_day import RunningDay
 
 _CELESTRAK_URL, _FILE = "https://celestrak.org/SpaceData/", "SW-All.csv"
-_FEWEST_DAYS = 365
+_FEWEST_DAYS, _MOST_DAYS_LATE = 365, 4
 _DAY, _INTERVAL = pd.Timedelta(days=1), pd.Timedelta(hours=3)
 _SUNSPOTS = ["sunspots", "sunspots_smoothed"]
 
@@ -68,10 +68,13 @@ class DragRecord:
         data = read(source, format="celestrak")
         with blame(str(source)):
             rows = layout.parse(file)
-            observed = _enough(rows[rows[KIND].isin(layout.OBSERVED)])
+            observed = rows[rows[KIND].isin(layout.OBSERVED)]
+            observed = _enough(observed[~observed.index.duplicated()])
         first, end = observed.index[0], observed.index[-1] + _DAY
         made = layout.updated(file) or pd.Timestamp(file.path.stat().st_mtime, unit="s")
-        running_day = RunningDay.of(rows, end, made)
+        # Only our files have Kp in the monthly rows, and their running day is mostly a forecast.
+        is_ours = rows.loc[rows[KIND] == layout.MONTHLY, "KP1"].notna().any()
+        running_day = RunningDay() if is_ours else RunningDay.of(rows, end, made)
         times = pd.date_range(first, end + _DAY, freq="3h", tz="UTC", inclusive="left")
         data = data.reindex(times)
         kp = data["kp"].iloc[: len(times) - 8 + len(running_day.observed)].copy()
@@ -79,6 +82,8 @@ class DragRecord:
         days = data[["f107_observed", "f107", "ap"]].resample("D").mean().iloc[:-1]
         days.attrs = {}
         predicted = rows.loc[rows[KIND] == layout.MONTHLY, "F10.7_ADJ"].dropna()
+        with blame(str(source)):
+            observed = _mended(observed, days)
         return cls(observed, running_day, made, kp, days, sunspots, predicted)
 
     def as_of(self, time: Any) -> Self:
@@ -103,6 +108,7 @@ class DragRecord:
         days = self.days[["f107", "ap"]]
         months = days.resample("MS").mean()[days.resample("MS").size() >= 28]
         months = months.loc[months.index + pd.offsets.MonthEnd() <= days.index[-1]].asfreq("MS")
+        months = months.interpolate()  # A month without values would take 13 means with it.
         # With little more than a year there is no mean, or one.
         if len(months) <= 13:
             return months.assign(f107_smoothed=np.nan)
@@ -116,6 +122,23 @@ class DragRecord:
 def _enough(observed: pd.DataFrame) -> pd.DataFrame:
     if len(observed) < _FEWEST_DAYS:
         raise ValueError(f"It has {len(observed)} observed days, and needs {_FEWEST_DAYS}.")
+    return observed
+
+
+def _mended(observed: pd.DataFrame, days: pd.DataFrame) -> pd.DataFrame:
+    """Interpolate each flux that is blank or a fill, as CelesTrak does, and tell of absent days."""
+    fluxes = days[["f107_observed", "f107"]].tz_localize(None)
+    if fluxes["f107_observed"].iloc[-_MOST_DAYS_LATE:].isna().all():
+        raise ValueError(f"It has no F10.7 for its last {_MOST_DAYS_LATE} observed days.")
+    if len(absent := fluxes.index.difference(observed.index)):
+        text = (
+            f"The source lacks {len(absent):,} days from {absent[0]:%Y-%m-%d} on, as our file will."
+        )
+        warnings.warn(text, stacklevel=4)
+    observed, lost = observed.copy(), observed.index[fluxes.loc[observed.index].isna().any(axis=1)]
+    filled = fluxes.interpolate(limit_direction="both").loc[lost].round(1)
+    observed.loc[lost, ["F10.7_OBS", "F10.7_ADJ"]] = filled.to_numpy()
+    observed.loc[lost, [KIND, "Q"]] = "INT", layout.INTERPOLATED
     return observed
 
 

@@ -51,7 +51,8 @@ def predicted_rows(
     rotation, day = np.divmod((dates - pd.Timestamp(FIRST_ROTATION)).days, SOLAR_ROTATION_DAYS)
     kinds = np.where(np.arange(len(dates)) < N_DAYS, DAILY, MONTHLY).astype(object)
     recent = observed[["F10.7_ADJ", "ISN"]].iloc[-_SUNSPOT_DAYS:].dropna()
-    line, distance = np.polyfit(recent["F10.7_ADJ"], recent["ISN"], 1), squared_distance(dates)
+    line = np.polyfit(recent["F10.7_ADJ"], recent["ISN"], 1) if len(recent) > 1 else [np.nan]
+    distance = squared_distance(dates)
     past, paths = observed.iloc[-2 * HALF_MEAN :], []
     every_date = past.index.append(dates)
     for own, adjusted in zip(thirds, flux.clip(QUIET_SUN, _MOST_FLUX), strict=True):
