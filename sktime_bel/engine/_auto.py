@@ -180,7 +180,8 @@ def _offers(seen: Stretch, series: Stretch, length: int, n_examples: int) -> Ite
     # Yearly steps leave too few rows for its columns.
     days = n_rows * step if known.cyclic and step and step < 100 else 0
     if cycles_known := days > _FEWEST_CYCLES * SOLAR_CYCLE_DAYS:
-        yield _Offer([Cycle(rise=bool(known.known_after))], True)
+        # Only a smoothed series shows its rise clearly.
+        yield _Offer([Cycle(), Cycle(rise=True)] if known.known_after else [Cycle()], True)
 
     def fits(period: float) -> bool:
         return 2 <= round(period) <= n_rows / FEWEST_TURNS

@@ -39,8 +39,14 @@ def test_the_next_extreme_has_silsos_dates(options, first, tmp_path, capsys, mon
 def test_leads_between_the_models_of_a_smooth_series_do_not_swing(data_dir):
     y = read(data_dir / "silso/SN_ms_tot_V2.0.csv", "sunspots_smoothed")
     f = ARBaseline().fit(y, fh=range(6, 97, 6))
-    assert Cycle(rise=True) in f.context_
+    assert any(isinstance(piece, Cycle) for piece in f.context_)
     assert f.predict(range(1, 97)).diff().abs().max() < 10
+
+
+def test_the_cycles_age_is_kept_where_its_rise_adds_nothing(data_dir):
+    y = read(data_dir / "silso/SN_ms_tot_V2.0.csv", "sunspots_smoothed").dropna()[:"1964"]
+    monthly = read(data_dir / "silso/SN_m_tot_V2.0.csv").reindex(y.index)
+    assert Cycle() in ARBaseline().fit(y, monthly, fh=12).context_
 
 
 def test_our_smoothing_is_silsos(data_dir):
