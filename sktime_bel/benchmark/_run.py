@@ -4,7 +4,9 @@ import hashlib
 import inspect
 import json
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from glob import glob
@@ -15,10 +17,12 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import ProcessPoolExecutor
 from sktime.forecasting.base import BaseForecaster
 from sktime.utils.parallel import parallelize
 
 from sktime_bel._files import check_folder, replacing
+from sktime_bel._threads import one_thread
 from sktime_bel.baselines import RuleBaseline
 from sktime_bel.benchmark import _storm_days
 from sktime_bel.benchmark._models import Models, by_name, spec_of
@@ -61,6 +65,10 @@ class _Job:
     strategy: str
     #: Where the result waits until the whole run is written.
     checkpoint: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} on {self.task.name}"
 
 
 def benchmark(
@@ -182,7 +190,7 @@ def _run_all(jobs: list[_Job], backend: str | None, progress: Progress) -> list[
     if backend is None:
         runs: list[Run] = []
         for job in jobs:
-            progress(len(runs), len(jobs), f"{job.name} on {job.task.name}")
+            progress(len(runs), len(jobs), job.title)
             runs.append(_run_one(job))
         return runs
     progress(0, len(jobs), f"{len(jobs)} backtests on {backend}")
@@ -193,29 +201,52 @@ def _run_all(jobs: list[_Job], backend: str | None, progress: Progress) -> list[
 
 
 def _in_processes(jobs: list[_Job], progress: Progress) -> list[Run]:
-    """Run the jobs side by side, with their progress and their warnings passed on."""
-    # The long tasks go first. Neighbours in the list of models compile the same kernels, so the
-    # first half and the second take turns.
+    """Run the jobs here from one end of a queue, and in other processes from its other end.
+
+    Neighbours in the list of models compile the same kernels, so they stay at one end. The long
+    tasks are at both ends, so that the processes meet among short jobs and finish together.
+    """
     names = list(dict.fromkeys(job.name for job in jobs))
-    turn = {name: at % (len(names) // 2 + 1) for at, name in enumerate(names)}
-    order = sorted(range(len(jobs)), key=lambda at: (-len(jobs[at].task.y), turn[jobs[at].name]))
-    n_workers = min(joblib.cpu_count(), _MOST_WORKERS, len(jobs))
-    pool = joblib.Parallel(n_workers, "loky", "generator_unordered", batch_size=1, max_nbytes=None)
-    runs: dict[int, Run] = {}
-    with warnings.catch_warnings():
-        # loky replaces a worker that has grown, as one does that compiles. No work is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while")
-        for at, found, said in pool(joblib.delayed(_recorded)(at, jobs[at]) for at in order):
-            runs[at] = found
-            for message in said:
-                warnings.warn(message, stacklevel=2)
-            progress(len(runs) - 1, len(jobs), f"{found.model} on {found.task}")
-    return [runs[at] for at in range(len(jobs))]
+    ends = {name: -1 if at < len(names) / 2 else 1 for at, name in enumerate(names)}
+    order = sorted(range(len(jobs)), key=lambda at: ends[jobs[at].name] * len(jobs[at].task.y))
+    waiting, done = deque(order), {}
+
+    def hand_out() -> None:
+        try:
+            for at in _drained(waiting.pop):
+                done[at] = others.submit(_recorded, jobs[at]).result()
+        finally:  # A process that has died ends the run.
+            waiting.clear()
+
+    n_others = max(min(joblib.cpu_count(), _MOST_WORKERS) - 1, 1)
+    others = ProcessPoolExecutor(n_others)
+    with ThreadPoolExecutor(n_others) as threads:
+        try:
+            handing = [threads.submit(hand_out) for _ in range(n_others)]
+            for at in _drained(waiting.popleft):
+                progress(len(done), len(jobs), jobs[at].title)
+                done[at] = _recorded(jobs[at])
+            for own in handing:
+                own.result()
+        finally:  # After Ctrl-C, nothing goes on.
+            waiting.clear()
+            others.shutdown(kill_workers=True)
+    for at in range(len(jobs)):
+        for message in done[at][1]:
+            warnings.warn(message, stacklevel=2)
+    return [done[at][0] for at in range(len(jobs))]
 
 
-def _recorded(at: int, job: _Job) -> tuple[int, Run, list[str]]:
-    with warnings.catch_warnings(record=True) as said:
-        return at, _run_one(job), [str(warning.message) for warning in said]
+def _drained(take: Callable[[], int]) -> Iterator[int]:
+    """Yield from one end of a queue, which other threads take from too."""
+    with suppress(IndexError):
+        while True:
+            yield take()
+
+
+def _recorded(job: _Job) -> tuple[Run, list[str]]:
+    with one_thread(), warnings.catch_warnings(record=True) as said:
+        return _run_one(job), [str(warning.message) for warning in said]
 
 
 @contextmanager

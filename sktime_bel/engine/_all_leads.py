@@ -9,6 +9,7 @@ import numpy as np
 
 from sktime_bel.engine._error_fitting import HeldOut
 from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._row_model import Dynamics
 from sktime_bel.engine._rows import sample
 from sktime_bel.engine._training import MOST_IN_BAND, Training
 from sktime_bel.engine._weights import anchor_weights
@@ -46,9 +47,9 @@ class AllLeadsTraining(Training):
         models, self.answers = amygdala.fit_leads(bands, self.knots)
         return models
 
-    def finished(self, fitted: list[dict[int, Any]]) -> Predictor:
+    def finished(self, dynamics: Dynamics, *fitted: dict[int, Any]) -> Predictor:
         (models,) = fitted
-        predictor = super().finished([{lead: models[lead] for lead in self.examples}])
+        predictor = super().finished(dynamics, {lead: models[lead] for lead in self.examples})
         predictor.head.spare = {
             k: own.settled() for k, own in models.items() if k not in self.examples
         }

@@ -252,7 +252,7 @@ def _take(
     evidence = Evidence(
         rows[:, :n_base],
         bare.length,
-        np.column_stack([rows[:, n_base:], *products]),
+        [rows[:, n_base:], *products],
         frame.targets(origins[:, None], np.array(probes)),
     )
     if evidence.exact:

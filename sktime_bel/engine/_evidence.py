@@ -1,6 +1,6 @@
 """Whether further columns help: cross-validated least squares on the fitting rows."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -53,21 +53,28 @@ def curved(lags: np.ndarray, degree: int) -> np.ndarray:
 class Evidence:
     """Held-out errors of least squares on the base columns and any choice of the others."""
 
-    def __init__(self, base: np.ndarray, n_lags: int, others: np.ndarray, Y: np.ndarray) -> None:
+    def __init__(self, base: np.ndarray, n_lags: int, others: list[np.ndarray], Y: np.ndarray):
         z = np.column_stack([np.ones(len(base)), Affine.whitening(base, n_lags)(base)])
-        rest = np.column_stack([others, Y])
-        rest -= rest.mean(axis=0)
-        size = np.sqrt(np.einsum("ij,ij->j", rest, rest))
+        self.n_base, self.n_leads, edges = z.shape[1], Y.shape[1], block_edges(len(z))
+        # Block by block, the rows stay in the processor's cache.
+        blocks = [np.hstack([own[a:b] for own in (z, *others, Y)]) for a, b in pairwise(edges)]
+        first = np.append(np.zeros(self.n_base), blocks[0][0, self.n_base :])
+        for block in blocks:  # A level far from 0 must not count as a column's size.
+            block -= first
+        sums = sum(block[:, : self.n_base].T @ block for block in blocks)
+        own, shared = np.split(sums, [self.n_base], axis=1)
         # What the base explains is taken out first, or a smooth series would be lost to rounding.
-        rest -= z @ np.linalg.solve(z.T @ z, z.T @ rest)
-        left = np.sqrt(np.einsum("ij,ij->j", rest, rest))
-        informative = left > np.sqrt(_EXACT) * size
-        rest *= np.sqrt(len(z)) / np.where(informative, left, np.inf)
-        self.n_base, self.n_leads = z.shape[1], Y.shape[1]
+        slopes = np.linalg.solve(own, shared)
+        for block in blocks:
+            block[:, self.n_base :] -= block[:, : self.n_base] @ slopes
+        sums = np.array([block.T @ block for block in blocks])
+        left = sums.sum(axis=0).diagonal()[self.n_base :]
+        informative = left > _EXACT * (left + (slopes * shared).sum(axis=0))
         self.exact = not informative[-self.n_leads :].all()
-        blocks = np.split(np.column_stack([z, rest]), block_edges(len(z))[1:-1])
-        self.sums = np.array([block.T @ block for block in blocks])
-        self.ridge = 1e-10 * len(z)
+        scales = (
+            np.append(np.ones(self.n_base), len(z) / np.where(informative, left, np.inf)) ** 0.5
+        )
+        self.sums, self.ridge = sums * np.outer(scales, scales), 1e-10 * len(z)
 
     def errors(self, chosen: list[list[int]]) -> np.ndarray:
         """Return the squared errors as (lead, block), given each lead's choice among the others."""

@@ -129,10 +129,10 @@ def _run(title: str, jobs: list[Callable[[], Any]], mapper: Any) -> list[Any]:
 
 
 def _train(trainings: list[Training], mapper: Any) -> list[Predictor]:
-    jobs = [training.jobs() for training in trainings]
+    jobs = [[training.dynamics, *training.jobs()] for training in trainings]
     remaining = iter(_run("Fitting", [job for own in jobs for job in own], mapper))
     fitted = [list(islice(remaining, len(own))) for own in jobs]
-    return list(mapper(lambda training, own: training.finished(own), trainings, fitted))
+    return list(mapper(lambda training, own: training.finished(*own), trainings, fitted))
 
 
 @contextmanager

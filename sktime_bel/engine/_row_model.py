@@ -64,13 +64,13 @@ class Dynamics(Part):
         whitening, mean = Affine.whitening(rows, n_lags), following.mean(axis=0)
         z, centred = whitening(rows), following - mean
         slopes = np.linalg.lstsq(z.T @ z, z.T @ centred)[0]
-        errors, matrix = centred - z @ slopes, whitening.matrix @ slopes
-        square, ceiling = errors[:, -1] @ errors[:, -1], float(centred[:, -1].var())
+        errors, matrix = centred[:, -1] - z @ slopes[:, -1], whitening.matrix @ slopes
+        square, ceiling = errors @ errors, float(centred[:, -1].var())
         if square <= 1e-20 * ceiling * len(rows):
             # An error that is mere rounding says nothing about the other columns.
             response = np.isin(np.arange(len(mean)), [n_lags - 1, len(mean) - 1]).astype(np.float64)
         else:
-            response = errors[:, -1] @ errors / square
+            response = (errors @ centred - errors @ z @ slopes) / square
             # An explosive fit is slowed until it is not.
             matrix /= max(np.abs(np.linalg.eigvals(matrix[: len(mean) - 1, :-1])).max(), 1.0)
         transition = Affine(whitening.origin, matrix)

@@ -52,20 +52,26 @@ class Training:
             return [partial(self._fit_lead, lead) for lead in self.examples]
         return [partial(self._fit_band, *band) for band in self._bands()]
 
-    def finished(self, fitted: list[dict[int, Any]]) -> Predictor:
-        """Return the predictor with the models that the jobs gave, and its row's dynamics."""
+    def dynamics(self) -> Dynamics:
+        """Fit the row's dynamics. They need no model, so this can run beside the jobs."""
+        X, following = self._steps(self._stepping)
+        following[:, -1] -= self._jitter(X)
+        return Dynamics.fit(X, following, self.frame.layout.length)
+
+    @property
+    def _stepping(self) -> np.ndarray:
+        origins = self.examples[1] if 1 in self.examples else self.frame.complete(1)
+        return sample(origins, _DYNAMICS_ROWS)
+
+    def finished(self, dynamics: Dynamics, *fitted: dict[int, Any]) -> Predictor:
+        """Return the predictor with its row's dynamics, and the models that the jobs gave."""
         models = {lead: model for job in fitted for lead, model in job.items()}
         head = replace(self.predictor.head, models=dict(sorted(models.items())))
-        predictor, layout = replace(self.predictor, head=head), self.predictor.layout
+        row_model, layout = replace(self.predictor.row_model, dynamics=dynamics), self.frame.layout
+        predictor = replace(self.predictor, head=head, row_model=row_model)
         feeds_back = layout.bare and head.strategy != "auto"
-        origins = self.examples[1] if 1 in self.examples else self.frame.complete(1)
-        origins = sample(origins, _DYNAMICS_ROWS)
-        X, following = self._steps(origins)
-        following[:, -1] -= self._jitter(X)
-        dynamics = Dynamics.fit(X, following, layout.length)
-        predictor.row_model = replace(predictor.row_model, dynamics=dynamics)
         if not feeds_back and head.strategy != "direct" and layout.anchor is None:
-            head.own_steps = self.own_steps(predictor, origins)
+            head.own_steps = self.own_steps(predictor, self._stepping)
         return predictor
 
     def own_steps(self, predictor: Predictor, origins: np.ndarray) -> int:

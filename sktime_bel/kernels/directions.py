@@ -135,10 +135,9 @@ def rule_terms(strengths: np.ndarray, z: np.ndarray, matrix: np.ndarray) -> None
 
 
 @vectorised
-def standardised(X: np.ndarray, mean: np.ndarray, scale: np.ndarray, radius: float) -> np.ndarray:
-    """Return the scaled rows, each shortened to a root mean square of at most ``radius``."""
+def standardised(X: np.ndarray, mean: np.ndarray, scale: np.ndarray, limit: float) -> np.ndarray:
+    """Return the scaled rows, each shortened to a sum of squares of at most ``limit``."""
     x = np.empty(X.shape)
-    limit = radius**2 * np.count_nonzero(scale)
     for i in range(len(X)):
         square = 0.0
         for j in range(X.shape[1]):

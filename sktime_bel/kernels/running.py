@@ -22,7 +22,7 @@ def exponential_mean(
             left = max(left * keep, 1e-30)
         else:
             weight = weight * left * keep + 1.0
-            mean += (values[t] - mean) / weight
+            mean += (values[t] - mean) * (1.0 / weight)  # The division need not wait for the mean.
             left = 1.0
         means[t] = mean if weight > 0.0 and left > least else np.nan
     state[0], state[1], state[2] = mean, weight, left
@@ -41,7 +41,9 @@ def profile(
     latest, levels, weights = state[0], state[1], state[2]
     period, keep = len(latest), 0.5 ** (1.0 / half_life)
     means, before, after = np.empty(len(values)), np.empty(len(values)), np.empty(len(values))
-    mean, phase = latest.mean(), first_step % period
+    mean, phase = 0.0, first_step % period
+    for value in latest:
+        mean += value / period
     for t in range(len(values)):
         before[t], weights[phase] = levels[phase], max(weights[phase] * keep, 1e-30)
         if not np.isnan(values[t]):

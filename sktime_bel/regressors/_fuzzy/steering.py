@@ -44,7 +44,8 @@ class Steering:
         self.scale = 1 / np.where(deviation > 0, deviation, np.inf)
         self.correlation = covariance * np.outer(self.scale, self.scale)
         self.X, self.mean, self.weight, self.rows = X, mean, weight, rows
-        self.x = directions.standardised(X, mean, self.scale, RADIUS)
+        limit = RADIUS**2 * np.count_nonzero(self.scale)
+        self.x = directions.standardised(X, mean, self.scale, float(limit))
         teachers = np.unique(np.linspace(0, errors.shape[1] - 1, _TEACHING_LEADS).round())
         self.errors = errors.take(teachers.astype(int), axis=1)
 
