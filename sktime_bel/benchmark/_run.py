@@ -209,7 +209,8 @@ def _in_processes(jobs: list[_Job], progress: Progress) -> list[Run]:
     names = list(dict.fromkeys(job.name for job in jobs))
     ends = {name: -1 if at < len(names) / 2 else 1 for at, name in enumerate(names)}
     order = sorted(range(len(jobs)), key=lambda at: ends[jobs[at].name] * len(jobs[at].task.y))
-    waiting, done = deque(order), {}
+    waiting = deque(order)
+    done: dict[int, tuple[Run, list[str]]] = {}
 
     def hand_out() -> None:
         try:
