@@ -16,7 +16,7 @@ from sktime_bel.state import Part
 # From a level that hardly moves to a random walk.
 _MOVING = (0.002, 0.03, 0.12, 0.4, 1.0)
 # Each with: no slope; a faint, a clear or a steep drift; a slope that turns slowly; a passing one.
-# These are the last three columns of a filter, and its log prior.
+# These are a filter's last three numbers, the damping by its place, and its log prior.
 _SLOPES = (
     (0.0, 0.0, 0, 0.0),
     (0.0, 0.02, 0, 0.0),
@@ -42,7 +42,8 @@ _FILTERS = np.array(
     + [_returning(*one) for one in _RETURNING]
     + _SMOOTH
 )
-BANK, PRIORS = _FILTERS[:, :-1].copy(), _FILTERS[:, -1].copy()
+BANK, PRIORS = _FILTERS.T[:-1].copy(), _FILTERS.T[-1].copy()
+BANK[filters.DAMPING] = np.take(filters.DAMPINGS, BANK[filters.DAMPING].astype(np.int64))
 
 
 @dataclass
@@ -96,7 +97,7 @@ class Anchor(Part):
 
     def restarted(self, priors: np.ndarray | None = None) -> Self:
         """Return the anchor before any row, by default with the filters that it has."""
-        priors = self.state[1][:, filters.PRIOR] if priors is None else priors
+        priors = self.state[1][filters.PRIOR] if priors is None else priors
         return self.but(state=_state(self.first_seasons, self.first_effects, priors))
 
     def standing(self) -> Self:
@@ -110,16 +111,16 @@ class Anchor(Part):
         """
         seasons, own, effects, running = state = [array.copy() for array in self.state]
         X = terms_of(series.values[:, self.known], self.terms) if X is None else X
-        fixed = int(series.start), self.settings, self.periods, BANK[: len(own)]
+        fixed = int(series.start), self.settings, self.periods, BANK
         tracks = anchor.follow(series.column(0), X, *fixed, seasons, own, effects, running)
         return tracks, self.but(state=state)
 
     def variances(self, n_steps: int) -> np.ndarray:
         """Return the variance of the error at each lead from 1 on, in some unit."""
         _, own, _, running = self.state
-        if len(own) == 0:
+        if own.size == 0:
             return np.ones(n_steps)
-        return filters.variances(BANK[: len(own)], own, running[anchor.COUNT], n_steps)
+        return filters.variances(BANK, own, running[anchor.COUNT], n_steps)
 
 
 def terms_of(X: np.ndarray, terms: np.ndarray) -> np.ndarray:
@@ -146,7 +147,7 @@ def table_of(seasons: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _state(seasons: np.ndarray, effects: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
-    own, running = np.zeros((len(priors), filters.STATE_SIZE)), np.zeros(anchor.N_RUNNING)
-    own[:, filters.PRIOR], own[:, filters.WEIGHT] = priors, np.exp(priors) / np.exp(priors).sum()
+    own, running = np.zeros((filters.STATE_SIZE, len(priors))), np.zeros(anchor.N_RUNNING)
+    own[filters.PRIOR], own[filters.WEIGHT] = priors, np.exp(priors) / np.exp(priors).sum()
     running[anchor.COUNT] = np.nan
     return [seasons, own, effects, running]

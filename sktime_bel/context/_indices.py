@@ -1,7 +1,7 @@
 """Seasonal indices: each phase's mean departure from its turn, shrunk as far as it may be noise."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from scipy.special import fdtrc
@@ -13,13 +13,44 @@ _NEIGHBOURS = 0.4
 _LEAST_FACTOR = 0.05
 
 
-class Indices(NamedTuple):
-    values: np.ndarray
-    #: From F tests on the departures, and on their steps.
-    p_values: np.ndarray
-    #: For amounts: the mean size of the remainder, as a share of the level.
-    error: float
-    departures: np.ndarray
+class Indices:
+    """Each phase's mean departure from the centred mean of one turn, as a factor or a term."""
+
+    def __init__(self, y: np.ndarray, period: int, factor: bool) -> None:
+        means, self._phases, self._factor = np.zeros(period), np.arange(len(y)) % period, factor
+        # With gaps the mean of a turn holds some of the season, so it is taken again without that.
+        for _ in range(3 if np.isnan(y).any() else 1):
+            if len(y) <= 2 * period:
+                level = _line(y, period, factor)
+            else:
+                level = _centred_mean(without(y, means, factor), period)
+            self._size = np.where(level > 0, level, np.nan)
+            self.departures = y / self._size - 1 if factor else y - level
+            means, self._p_value = by_phase(self.departures, self._phases, period)
+            means = self._possible(means)
+        self.period, self._means = period, means
+        self._remainder = self.departures - means[self._phases]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self._possible(_shrunk(self._means, self._remainder))
+
+    @property
+    def p_values(self) -> np.ndarray:
+        """From F tests on the departures, and on their steps."""
+        # Departures of a wandering series run together and can pass for a season; its steps do not.
+        of_steps = by_phase(np.diff(self.departures), self._phases[1:], self.period)[1]
+        return np.array([self._p_value, of_steps])
+
+    @property
+    def error(self) -> float:
+        """For amounts: the mean size of the remainder, as a share of the level."""
+        shares = np.abs(self._remainder if self._factor else self._remainder / self._size)
+        shares = shares[~np.isnan(shares)]
+        return float(shares.sum() / max(len(shares), 1))
+
+    def _possible(self, indices: np.ndarray) -> np.ndarray:
+        return np.maximum(indices, _LEAST_FACTOR - 1) if self._factor else indices
 
 
 def indices_of(
@@ -28,7 +59,7 @@ def indices_of(
     """Return each period's indices, found without those before it, and the series without all."""
     tables = []
     for period in periods:
-        tables.append(fit_indices(y, period, factor).values)
+        tables.append(Indices(y, period, factor).values)
         y = without(y, tables[-1], factor)
     return tables, y
 
@@ -36,31 +67,6 @@ def indices_of(
 def without(y: np.ndarray, indices: np.ndarray, factor: bool) -> np.ndarray:
     season = indices[np.arange(len(y)) % len(indices)]
     return y / (1 + season) if factor else y - season
-
-
-def fit_indices(y: np.ndarray, period: int, factor: bool) -> Indices:
-    """Average each phase's departure from the centred mean of one turn."""
-    indices, phases = np.zeros(period), np.arange(len(y)) % period
-    # With gaps the mean of a turn holds some of the season, so it is taken again without that.
-    for _ in range(3 if np.isnan(y).any() else 1):
-        if len(y) <= 2 * period:
-            level = _line(y, period, factor)
-        else:
-            level = _centred_mean(without(y, indices, factor), period)
-        departures = y / np.where(level > 0, level, np.nan) - 1 if factor else y - level
-        indices, p_value = by_phase(departures, phases, period)
-        indices = np.maximum(indices, _LEAST_FACTOR - 1) if factor else indices
-    remainder = departures - indices[phases]
-    # Departures of a wandering series run together and can pass for a season; its steps do not.
-    p_of_steps = by_phase(np.diff(departures), phases[1:], period)[1]
-    shrunk = _shrunk(indices, remainder)
-    shares = np.abs(remainder if factor else remainder / np.where(level > 0, level, np.nan))
-    return Indices(
-        np.maximum(shrunk, _LEAST_FACTOR - 1) if factor else shrunk,
-        np.array([p_value, p_of_steps]),
-        float(np.nansum(shares) / max(np.count_nonzero(~np.isnan(shares)), 1)),
-        departures,
-    )
 
 
 def by_phase(values: np.ndarray, phases: np.ndarray, period: int) -> tuple[np.ndarray, float]:

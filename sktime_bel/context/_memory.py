@@ -42,8 +42,8 @@ class Memory(Piece):
         return not self.inputs
 
     def _pairs(self, series: Stretch) -> list[tuple[int, float]]:
-        names = without_parts(series.names[1:])
-        columns = [1 + series.names[1:].index(name) for name in names] if self.inputs else [0]
+        names = series.names[1:]
+        columns = [1 + names.index(name) for name in without_parts(names)] if self.inputs else [0]
         return [(column, half_life) for column in columns for half_life in self.half_lives or ()]
 
     def start(self, series: Stretch) -> np.ndarray:

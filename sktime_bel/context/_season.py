@@ -1,13 +1,15 @@
 """The seasons of a series: which it has, and in what form."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
 
 from sktime_bel.context._calendar import CYCLES
-from sktime_bel.context._indices import Indices, by_phase, fit_indices, indices_of, without
+from sktime_bel.context._indices import Indices, by_phase, indices_of, without
 from sktime_bel.context._periods import find_periods
 from sktime_bel.context._piece import Piece, Stretch, check_whole
 
@@ -43,11 +45,12 @@ class Season(Piece):
 
     def settled(self, series: Stretch) -> Self:
         y = series.column(0)
+        fitted = cache(partial(Indices, y))
         amounts = not (y < 0).any() and (y > 0).any()
         if self.multiplicative and not amounts:
             raise ValueError("A multiplicative Season needs a positive series.")
         if self.periods is None:
-            periods = _tested(y, series.step)
+            periods = _tested(y, series.step, fitted)
         else:
             given = np.atleast_1d(self.periods).tolist()
             periods = sorted({check_whole(p, "Each seasonal period") for p in given} - {1})
@@ -59,7 +62,7 @@ class Season(Piece):
             periods = [period for period in periods if period <= len(y)]
         factor, tables = self.multiplicative, []
         if factor is None and periods and amounts:
-            as_factor, as_term = (fit_indices(y, max(periods), k) for k in (True, False))
+            as_factor, as_term = (fitted(max(periods), k) for k in (True, False))
             factor = as_factor.error * (1 - _FACTOR_FIRST) < as_term.error
             tables = [(as_factor if factor else as_term).values]
         if len(tables) != len(periods):
@@ -68,8 +71,11 @@ class Season(Piece):
         return self.but(periods=tuple(periods), multiplicative=bool(factor), indices=indices)
 
 
-def _tested(y: np.ndarray, step: float | None) -> list[int]:
-    """Return the periods that the series really has, each judged without the shorter ones."""
+def _tested(y: np.ndarray, step: float | None, fitted: Callable[..., Indices]) -> list[int]:
+    """Return the periods that the series really has, each judged without the shorter ones.
+
+    ``fitted`` gives the `Indices` of the series as it stands.
+    """
     if np.count_nonzero(~np.isnan(y)) < 5:
         return []
     factor, periods = not (y <= 0).any(), []
@@ -77,18 +83,18 @@ def _tested(y: np.ndarray, step: float | None) -> list[int]:
         steps = days / (step or 1)
         period, longest = round(steps), _LONGEST_YEAR if cycle == "year" else _LONGEST
         if 2 <= period <= min(longest, (len(y) - 1) / 2) and abs(steps - period) < 0.02 * period:
-            fit = fit_indices(y, period, factor)
+            fit = fitted(period, factor)
             if fit.p_values.prod() < _SUGGESTED:
                 periods.append(period)
-                y = without(y, fit.values, factor)
+                fitted = partial(Indices, y := without(y, fit.values, factor))
     if periods:
         return periods
     guesses = sorted({*find_periods(y), *(() if step else _USUAL)})
     for period in (period for period in guesses if len(y) >= _GUESSED_TURNS * period):
-        fit = fit_indices(y, period, factor)
+        fit = fitted(period, factor)
         if (fit.p_values < _GUESSED).all() and _halves_are_alike(fit):
             periods.append(period)
-            y = without(y, fit.values, factor)
+            fitted = partial(Indices, y := without(y, fit.values, factor))
     # A period that divides a longer one is part of it, and on few turns is better fitted with it.
     return [
         p for p in periods if not any(q > p and q % p == 0 and q <= _LONGEST_YEAR for q in periods)
@@ -96,7 +102,7 @@ def _tested(y: np.ndarray, step: float | None) -> list[int]:
 
 
 def _halves_are_alike(fit: Indices) -> bool:
-    period, n = len(fit.values), len(fit.departures)
+    period, n = fit.period, len(fit.departures)
     if n < _TURNS_FOR_HALVES * period:
         return True
     halves = np.array_split(np.arange(n), 2)

@@ -1,6 +1,7 @@
 """Taking a panel apart and putting results together, also over sktime's table ``forecasters_``."""
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ def split(data: Any) -> dict[Hashable, Any]:
         return {}
     keys, flat = data.index.droplevel(-1), data.set_axis(data.index.get_level_values(-1))
     codes, distinct = pd.factorize(keys)
-    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return {key: flat.iloc[own] for key, own in zip(distinct, rows, strict=True)}
+    flat, edges = flat.iloc[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))
+    spans = pairwise([0, *edges.tolist()])
+    return {key: flat.iloc[first:end] for key, (first, end) in zip(distinct, spans, strict=True)}
 
 
 def common_step(y: pd.DataFrame) -> Any:

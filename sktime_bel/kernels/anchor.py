@@ -100,7 +100,9 @@ def _believed(
     running[WILD], running[SHIFTED] = wild, 1.0 if shifts else 0.0
     running[ERROR] += (abs(cut) / size - running[ERROR]) / min(running[N_SEEN] + 1, _ERROR_VALUES)
     if not shifts:
-        return cut + (error - cut) * filters.lasting(bank, state) ** 2 if wild else error
+        return (
+            cut + (error - cut) * filters.mean(state, bank[filters.LASTING]) ** 2 if wild else error
+        )
     filters.shift(bank, state, error, min(_size(running[LEVEL] + error, s) / size, 1.0))
     running[SLOW] += error
     running[SHIFTS] += error
@@ -136,7 +138,7 @@ def follow(
     ``seasons`` has a row of indices for each period, by step number. Without filters, the level
     stays at the mean and nothing is learned. NaN in ``y`` is a gap.
     """
-    n_seasons, longest = len(periods), 1
+    n_seasons, longest, moves = len(periods), 1, state.shape[1] > 0
     for period in periods:
         longest = max(longest, period)
     tracks = np.zeros((T_SEASONS + n_seasons + len(effects), len(y)))
@@ -157,12 +159,12 @@ def follow(
         value = expected + error
         tracks[T_ERROR, t] = tracks[T_DEPARTURE, t] = np.nan
 
-        if len(bank) and not np.isnan(error) and not begun:
+        if moves and not np.isnan(error) and not begun:
             filters.begin(bank, state, error)
             running[COUNT], running[SLOW], running[ERROR] = 0.0, error, 1.0
             for i in range(len(effects)):
                 effects[i, 1] = X[t, i]
-        elif len(bank) and not np.isnan(error):
+        elif moves and not np.isnan(error):
             running[N_SEEN] += 1.0
             tracks[T_ERROR, t] = error * divisor
             if len(effects):
@@ -193,14 +195,12 @@ def follow(
 
         tracks[T_VALUE, t], tracks[T_SHIFTS, t] = expected + error, running[SHIFTS]
         tracks[T_CALM, t] = value - running[SHIFTS]
-        for k in range(len(bank)):
-            weight, kind = state[k, filters.WEIGHT], int(bank[k, filters.KIND])
-            tracks[T_LEVEL, t] += weight * state[k, filters.LEVEL]
-            tracks[T_SLOPES + kind, t] += weight * state[k, filters.SLOPE]
-        running[LEVEL] = tracks[T_LEVEL, t]
+        running[LEVEL] = tracks[T_LEVEL, t] = filters.mean(state, state[filters.LEVEL])
+        for kind, phi in enumerate(filters.DAMPINGS):
+            tracks[T_SLOPES + kind, t] = filters.slope(bank, state, phi)
         running[SLOW] += tracks[T_SLOPES, t]
         tracks[T_SIZE, t] = _size(running[LEVEL], s)
-        if len(bank) and np.isnan(running[COUNT]):
+        if moves and np.isnan(running[COUNT]):
             tracks[T_LEVEL, t] = np.nan
         for j in range(n_seasons):
             tracks[T_SEASONS + j, t] = seasons[j, step % periods[j]]

@@ -9,6 +9,7 @@ consequents'. Rows are worked on in blocks, transposed so that the inner loops v
 import numpy as np
 
 from sktime_bel.kernels._compile import compiled, inner, vectorised
+from sktime_bel.kernels.elementary import exp
 
 # A minibatch fits in one block. Not a power of two, or a block's lines would share cache sets.
 BLOCK = 264
@@ -69,13 +70,7 @@ def fire(
     total = np.zeros(BLOCK)
     for r in range(n_rules):
         for b in range(n):
-            # exp(x) as a Taylor series of x / 256, squared 8 times: libm's does not vectorise.
-            x = max(strengths[r, b] - work[b], -40.0) / 256.0
-            e = 1.0 + x * (1 / 8 + x * (1 / 72 + x / 720))
-            e = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x / 5040 * e))
-            e = 1.0 + x * (1.0 + x * (0.5 + x * (1 / 6 + x * e)))
-            for _ in range(8):
-                e *= e
+            e = exp(strengths[r, b] - work[b])
             strengths[r, b] = e
             total[b] += e
     for b in range(n):

@@ -89,7 +89,7 @@ def _anchor(standing: Anchor, old: np.ndarray) -> Anchor:
     """Its filters are the first of today's, judged one step ahead, under a season that stood."""
     found = standing.using(near=_TEMPERING, keep=_KEEP).restarted(np.array(_PRIORS))
     _, own, _, running = found.state
-    own[:, : filters.FAR_ERRORS], running[anchor.COUNT] = old[:, :-1], old[0, -1]
+    own[: filters.FAR_ERRORS], running[anchor.COUNT] = old.T[:-1], old[0, -1]
     if not np.isnan(running[anchor.COUNT]):
         filters.weigh(own, running[anchor.COUNT], _TEMPERING, 0.0)
     return found
