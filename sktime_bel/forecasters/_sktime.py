@@ -36,6 +36,12 @@ class SktimeAdapter(Part, BaseForecaster):
         return self._is_vectorized and _splits_series(self._y_schema)
 
     def _check_fh(self, fh: Any, pred_int: bool = False) -> Any:
+        # The horizon takes the cutoff's step: sktime would refuse it under another name, as "7D".
+        fh = self._fh if fh is None and self.is_fitted and self._is_vectorized else fh
+        if isinstance(fh, ForecastingHorizon):
+            fh = ForecastingHorizon(fh.to_pandas(), fh.is_relative, self._cutoff)
+        elif fh is not None:
+            fh = ForecastingHorizon(fh, freq=self._cutoff)
         # Without `pred_int`, sktime does not look for times in sample, which it can do for few
         # calendars. The forecasters look themselves.
         with _HORIZON_LOCK:  # It stores the horizon, then returns whatever any thread has stored.

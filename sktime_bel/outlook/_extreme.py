@@ -1,5 +1,6 @@
 """The time and the height of the solar cycle's next maximum and minimum."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,22 +60,23 @@ def next_extremes(forecaster: Any, y: pd.Series, horizon: int, coverage: float) 
     n_known, found = len(months) - horizon, []
     levels = [0.5 - coverage / 2, 0.5, 0.5 + coverage / 2]
     for kind, sign in (("maximum", 1), ("minimum", -1)):
-        if (at := _next_peak(sign * months.mean(axis=1), n_known)) is None:
-            continue
-        places, peaks = _peaks(sign * months, at)
-        steps = np.quantile(places, levels).round().astype(int) - n_known + 1
-        times = [timegrid.times_at(forecaster.cutoff, np.array([step - 6]))[0] for step in steps]
-        heights = np.quantile(sign * peaks, levels).clip(0).round(1).tolist()
-        found.append(Extreme(kind, tuple(times), tuple(heights), bool(steps[-1] >= horizon - 1)))
+        for at in _expected_peaks(sign * months.mean(axis=1), n_known):
+            places, peaks = _peaks(sign * months, at)
+            steps = np.quantile(places, levels).round().astype(int) - n_known + 1
+            if steps[-1] <= 0:  # Its whole range lies in the record, so it has passed.
+                continue
+            times = [timegrid.times_at(forecaster.cutoff, np.array([k - 6]))[0] for k in steps]
+            heights = np.quantile(sign * peaks, levels).clip(0).round(1).tolist()
+            found += [Extreme(kind, tuple(times), tuple(heights), bool(steps[-1] >= horizon - 1))]
+            break
     return sorted(found, key=lambda extreme: extreme.times[1])
 
 
-def _next_peak(mean: np.ndarray, n_known: int) -> int | None:
-    """Return the first place that outdoes all around it, and is not known to have passed."""
+def _expected_peaks(mean: np.ndarray, n_known: int) -> Iterator[int]:
+    """Yield the places that outdo all around them, from the record's last months on."""
     for at in range(n_known - _EDGE, len(mean) - _EDGE):
         if mean[max(at - _AROUND, 0) : at].max() < mean[at] == mean[at : at + _AROUND].max():
-            return at
-    return None
+            yield at
 
 
 def _peaks(months: np.ndarray, at: int) -> tuple[np.ndarray, np.ndarray]:

@@ -197,3 +197,15 @@ def test_periods_are_saved_and_a_new_series_may_not_be_centuries_ahead(pooling, 
     with pytest.raises(ValueError, match="mistyped"):
         f.update(stacked({"c": y[-1:].set_axis(y.index[-1:] + 2400)}))
     assert f.predict().index.get_level_values(-1).tolist() == [y.index[-1] + 1] * 2
+
+
+@pytest.mark.parametrize("step", ["7D", "14D", "168h", "3MS", "12MS"])
+@pytest.mark.parametrize("f", [DBELForecaster(), DBELForecaster(pooling="global"), ARIMABaseline()])
+def test_a_step_may_go_by_another_name_than_pandas_would_give_it(f, step):
+    times = pd.date_range("1980", periods=32, freq=step)
+    line = pd.Series(10.0 + np.arange(32) + np.resize([0.1, -0.2, 0.1], 32), times, name="y")
+    f = f.clone().fit(stacked({"a": line[:30], "b": 2 * line[:30]}), fh=times[30:])
+    for fh in (None, f.fh, [1, 2], times[30:]):
+        forecasts = f.predict(fh).loc["b", "y"]
+        assert list(forecasts.index) == list(times[30:])
+        assert_allclose(forecasts, 2 * line[30:], rtol=0.1)

@@ -103,3 +103,10 @@ def test_a_minimum_that_is_under_way_is_not_skipped(time, data_dir):
     first = Outlook.fit(data, horizon=186, model="ar").next_extreme()
     assert first.kind == "minimum"
     assert abs(first.times[1].year - int(time[:4])) <= 1
+
+
+def test_a_maximum_that_has_passed_is_not_the_next(data_dir):
+    y = read(data_dir / "silso/SN_ms_tot_V2.0.csv").dropna()[:"2025-05"]
+    minimum, maximum = Outlook.fit(y, horizon=186).next_extremes()
+    assert minimum.kind == "minimum"
+    assert 2032 <= maximum.times[0].year < maximum.times[2].year <= 2040

@@ -211,7 +211,10 @@ def first_day(observed: pd.DataFrame, since: Any) -> pd.Timestamp:
         return observed.index[0]
     first, latest = to_utc(since).tz_localize(None).normalize(), observed.index[-_FEWEST_DAYS_KEPT]
     if first > latest:
-        raise ValueError(f"A propagator needs the observed days since {latest:%Y-%m-%d} at least.")
+        raise ValueError(
+            f"A file since {first:%Y-%m-%d} is too short: a propagator needs the observed days "
+            f"since {latest:%Y-%m-%d} at least."
+        )
     return first
 
 
