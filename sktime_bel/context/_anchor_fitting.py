@@ -51,9 +51,11 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
     )
     amounts = len(seen) > 0 and seen.min() >= 0 < trend.mean
     if often_nothing := amounts and np.mean(seen == 0) >= INTERMITTENT:
-        # The level is a rate. A sale after many days without is no wild value, and no trend.
+        # The level is a rate. A sale after many days without is no wild value, and no trend, and
+        # one in the low season is still one sale.
         has_trend = (BANK[filters.FIRST_SLOPE] > 0) & (BANK[filters.PASSING] == 0)
-        found, priors = found.using(wild=np.inf), np.where(has_trend, -np.inf, priors)
+        found = found.using(wild=np.inf, least_factor=1.0)
+        priors = np.where(has_trend, -np.inf, priors)
     found = found.restarted(priors)
     if known:
         expected = _expecting(found, trend, series, known)

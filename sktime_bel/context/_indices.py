@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
@@ -11,29 +12,24 @@ _SHRINKAGE = 1.5
 # Its noise and its ratio are pooled with its neighbours', each of which counts so much.
 _NEIGHBOURS = 0.4
 _LEAST_FACTOR = 0.05
+# What is a step's own, and no season's, is wild at so many times its mean size.
+_WILD = 8
 
 
 class Indices:
     """Each phase's mean departure from the centred mean of one turn, as a factor or a term."""
 
     def __init__(self, y: np.ndarray, period: int, factor: bool) -> None:
-        means, self._phases, self._factor = np.zeros(period), np.arange(len(y)) % period, factor
-        # With gaps the mean of a turn holds some of the season, so it is taken again without that.
-        for _ in range(3 if np.isnan(y).any() else 1):
-            if len(y) <= 2 * period:
-                level = _line(y, period, factor)
-            else:
-                level = _centred_mean(without(y, means, factor), period)
-            self._size = np.where(level > 0, level, np.nan)
-            self.departures = y / self._size - 1 if factor else y - level
-            means, self._p_value = by_phase(self.departures, self._phases, period)
-            means = self._possible(means)
-        self.period, self._means = period, means
-        self._remainder = self.departures - means[self._phases]
+        self.period, self._phases, self._factor = period, np.arange(len(y)) % period, factor
+        fit = _fit(y, period, factor, np.zeros(len(y)))
+        # A collapse would drown the season. A wild step that does not last is better left in.
+        if (shifts := _shifts(y, period, factor)).any():
+            fit = min(fit, _fit(y, period, factor, shifts), key=lambda f: _mean_size(f.remainder))
+        self._size, self.departures, self._means, self._remainder, self._p_value = fit
 
     @cached_property
     def values(self) -> np.ndarray:
-        return self._possible(_shrunk(self._means, self._remainder))
+        return _possible(_shrunk(self._means, self._remainder), self._factor)
 
     @property
     def p_values(self) -> np.ndarray:
@@ -45,12 +41,41 @@ class Indices:
     @property
     def error(self) -> float:
         """For amounts: the mean size of the remainder, as a share of the level."""
-        shares = np.abs(self._remainder if self._factor else self._remainder / self._size)
-        shares = shares[~np.isnan(shares)]
-        return float(shares.sum() / max(len(shares), 1))
+        return _mean_size(self._remainder if self._factor else self._remainder / self._size)
 
-    def _possible(self, indices: np.ndarray) -> np.ndarray:
-        return np.maximum(indices, _LEAST_FACTOR - 1) if self._factor else indices
+
+class _Fit(NamedTuple):
+    size: np.ndarray
+    departures: np.ndarray
+    means: np.ndarray
+    remainder: np.ndarray
+    p_value: float
+
+
+def _fit(y: np.ndarray, period: int, factor: bool, shifts: np.ndarray) -> _Fit:
+    means, phases = np.zeros(period), np.arange(len(y)) % period
+    y = y / np.exp(shifts) if factor else y - shifts
+    # With gaps the mean of a turn holds some of the season, so it is taken again without that.
+    for _ in range(3 if np.isnan(y).any() else 1):
+        if len(y) < 2 * period:
+            level = _line(y, period, factor)
+        else:
+            level = _centred_mean(without(y, means, factor), period, factor)
+        size = level if factor else level + shifts
+        size = np.where(size > 0, size, np.nan)
+        departures = y / size - 1 if factor else y - level
+        means, p_value = by_phase(departures, phases, period)
+        means = _possible(means, factor)
+    return _Fit(size, departures, means, departures - means[phases], p_value)
+
+
+def _possible(indices: np.ndarray, factor: bool) -> np.ndarray:
+    return np.maximum(indices, _LEAST_FACTOR - 1) if factor else indices
+
+
+def _mean_size(values: np.ndarray) -> float:
+    values = values[~np.isnan(values)]
+    return float(np.abs(values).sum() / max(len(values), 1))
 
 
 def indices_of(
@@ -108,7 +133,7 @@ def _with_neighbours(values: np.ndarray) -> np.ndarray:
 
 
 def _line(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
-    """Return the level of two turns or less: a line that rises as values a turn apart do."""
+    """Return the level of under two turns: a line that rises as values a turn apart do."""
     z = np.log(np.where(y > 0, y, np.nan)) if factor else y
     seen = np.flatnonzero(~np.isnan(z))
     rises = z[period:] - z[:-period]
@@ -118,7 +143,7 @@ def _line(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
     return np.exp(line) if factor else line
 
 
-def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:
+def _centred_mean(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
     """Return the mean of the turn around each value, NaN where most of that turn is lacking."""
     seen, half = ~np.isnan(y), period // 2
     # Taken off, so that the running sums keep their digits.
@@ -126,6 +151,27 @@ def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:
     sums = np.cumsum(np.column_stack([[0, 0], [np.where(seen, y - base, 0.0), seen]]), axis=1)
     turns = sums[:, period:] - sums[:, :-period]
     total, count = turns if period % 2 else (turns[:, 1:] + turns[:, :-1]) / 2
-    means = np.full(len(y), np.nan)
-    means[half : len(y) - half] = base + total / np.where(count >= period / 2, count, np.nan)
-    return means
+    means = base + total / np.where(count >= period / 2, count, np.nan)
+    # The first and the last half turn go on as the turn beside them does. An amount stays above 0.
+    span, ends = min(period, len(means) - 1), means[[0, -1], None]
+    inner, out = means[[span, -1 - span], None], np.arange(1, half + 1) / span
+    if factor:
+        before, after = ends * (ends / np.where((inner > 0) & (ends > 0), inner, np.nan)) ** out
+    else:
+        before, after = ends + (ends - inner) * out
+    return np.concatenate([before[::-1], means, after])
+
+
+def _shifts(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
+    """Sum the wild steps that the turns before and after lack, as logarithms for a factor."""
+    steps = np.diff(np.log(np.where(y > 0, y, np.nan)) if factor else y)
+    # A step's own part is the least of itself and of its differences from those two. Without
+    # either, it may be the season's.
+    own, apart = steps.copy(), steps[period:] - steps[:-period]
+    judged = np.zeros(len(steps), dtype=bool)
+    for rows, difference in ((slice(period, None), apart), (slice(-period), -apart)):
+        np.copyto(own[rows], difference, where=np.abs(difference) < np.abs(own[rows]))
+        judged[rows] |= ~np.isnan(difference)
+    wild = judged & (np.abs(own) * judged.sum() > _WILD * np.abs(own[judged]).sum())
+    shifts = np.append(0.0, np.cumsum(np.where(wild, own, 0.0)))
+    return shifts - shifts[-1]

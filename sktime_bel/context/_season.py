@@ -82,7 +82,7 @@ def _tested(y: np.ndarray, step: float | None, fitted: Callable[..., Indices]) -
     for cycle, days in CYCLES.items() if step else ():
         steps = days / (step or 1)
         period, longest = round(steps), _LONGEST_YEAR if cycle == "year" else _LONGEST
-        if 2 <= period <= min(longest, (len(y) - 1) / 2) and abs(steps - period) < 0.02 * period:
+        if 2 <= period <= min(longest, len(y) / 2) and abs(steps - period) < 0.02 * period:
             fit = fitted(period, factor)
             if fit.p_values.prod() < _SUGGESTED:
                 periods.append(period)

@@ -32,7 +32,7 @@ def airline(n, seed=0):
 def test_one_filter_is_the_textbook_s_matrices(passing):
     y, (q, turning, phi, start) = noise(30).cumsum(), (0.3, 0.1, 0.8, 2.0)
     y[[7, 8, 20]] = np.nan
-    bank, still = np.array([[q, passing, turning, start, 2]]), Anchor.of(None, None)
+    bank, still = np.array([[q, passing, turning, start, phi]]).T.copy(), Anchor.of(None, None)
     state = still.restarted(np.zeros(1)).state
     found = anchor.follow(y, np.empty((30, 0)), 0, still.settings, still.periods, bank, *state)
     undone, R = np.array([1, -(1 - phi) / phi]), 1 - q - passing
@@ -61,6 +61,15 @@ def test_the_season_comes_from_the_index_a_test_or_sp():
     assert DBELForecaster(sp=[3, 12]).fit(y).context_[1].periods == (3, 12)
     walks = [DBELForecaster().fit(pd.Series(noise(90, seed).cumsum())) for seed in range(20)]
     assert not any(isinstance(piece, Season) for f in walks for piece in f.context_)
+
+
+@pytest.mark.parametrize(("n", "fall_at"), [(24, None), (36, 20), (36, 32)])
+def test_a_season_is_found_in_two_turns_and_through_a_collapse(n, fall_at):
+    y = airline(n + 12)
+    if fall_at:
+        y.iloc[fall_at:] *= 0.3
+    forecast = DBELForecaster().fit(y[:n]).predict(12)
+    assert (forecast / y[n:] - 1).abs().mean() < 0.06
 
 
 def test_hourly_data_get_the_day_and_the_week():
@@ -215,3 +224,10 @@ def test_a_season_with_closed_days_scales_too():
     y = weekly(np.linspace(100, 400, 364))
     y[y.index.day_of_week == 6] = 0
     np.testing.assert_allclose(BELFISForecaster().fit(y[:350], fh=14).predict(), y[350:], atol=15)
+
+
+def test_a_sale_in_the_low_season_does_not_lift_the_high_one_past_all_sales():
+    sales = np.tile([3.0, 0, 0, 0, 0, 2, 0, 1, 0, 0, 0, 0], 4)[:-9]
+    sales[-2:] = 2, 1
+    y = pd.Series(sales, pd.period_range("2020", periods=len(sales), freq="M"))
+    assert DBELForecaster(sp=12).fit(y).predict(12).max() < 2 * y.max()
