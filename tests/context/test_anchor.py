@@ -226,8 +226,7 @@ def test_a_season_with_closed_days_scales_too():
     np.testing.assert_allclose(BELFISForecaster().fit(y[:350], fh=14).predict(), y[350:], atol=15)
 
 
-def test_a_sale_in_the_low_season_does_not_lift_the_high_one_past_all_sales():
-    sales = np.tile([3.0, 0, 0, 0, 0, 2, 0, 1, 0, 0, 0, 0], 4)[:-9]
-    sales[-2:] = 2, 1
-    y = pd.Series(sales, pd.period_range("2020", periods=len(sales), freq="M"))
-    assert DBELForecaster(sp=12).fit(y).predict(12).max() < 2 * y.max()
+def test_two_sales_in_the_low_season_do_not_double_the_high_one():
+    y = pd.Series(np.tile([3.0, 0, 0, 0, 0, 2, 0, 1, 0, 0, 0, 0], 4)[:-4])
+    y.iloc[-2:] = 2
+    assert DBELForecaster(sp=12).fit(y).predict(12).max() < 2 * 3
