@@ -13,6 +13,7 @@ from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail, part_names, parts_of, without_parts
 from sktime_bel.context._guidance import guidance_columns, guidance_names, guidance_of
+from sktime_bel.context._launch import launch
 from sktime_bel.context._layout import Column, Layout
 from sktime_bel.context._memory import Memory
 from sktime_bel.context._periods import FEWEST_TURNS, find_periods
@@ -50,6 +51,7 @@ __all__ = [
     "guidance_columns",
     "guidance_names",
     "guidance_of",
+    "launch",
     "part_names",
     "parts_of",
     "rise",

@@ -10,6 +10,7 @@ import numpy as np
 
 from sktime_bel.context._calendar import CYCLES
 from sktime_bel.context._indices import Indices, by_phase, indices_of, without
+from sktime_bel.context._launch import launch
 from sktime_bel.context._periods import find_periods
 from sktime_bel.context._piece import Piece, Stretch, check_whole
 
@@ -44,6 +45,7 @@ class Season(Piece):
     indices: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)
 
     def settled(self, series: Stretch) -> Self:
+        series = series.cut(launch(series.values[:, 0]))
         y = series.column(0)
         fitted = cache(partial(Indices, y))
         amounts = not (y < 0).any() and (y > 0).any()

@@ -71,6 +71,11 @@ def fit_errors(
     if not enough.any():
         return None
     knots, observed, response = held.knots[enough], observed[:, enough], held.forecasts[:, enough]
+    if frame.layout.anchor is not None:
+        # A season has learned such a value by heart, so the one before stands for its forecast.
+        alone = frame.alone_in_season().take(rows.origins[:, None] + knots, mode="clip")
+        before = rows.observed(knots - 1)
+        response = np.where(alone & ~np.isnan(before), before, response)
     transform, support = rows.transform(knots), rows.support
     forecasts, unit = transform.standard(response)
     errors = transform.standard(observed)[0] - forecasts

@@ -80,6 +80,16 @@ class Frame:
         some = self._runs[2][:: 1 + len(self.contexts) // 200]
         return np.median([c.anchor.variances(n_steps) for c in some if c.anchor], axis=0)
 
+    def alone_in_season(self) -> np.ndarray:
+        """Mark the rows whose value is the only one at its phase of a season."""
+        each = []
+        for context, member in zip(self.contexts, self.panel.members, strict=True):
+            seen = ~np.isnan(member.series.values[:, 0])
+            period = context.anchor.periods.max(initial=1) if context.anchor else 1
+            phases = np.arange(len(seen)) % period
+            each.append(np.bincount(phases, seen)[phases] == 1 if period > 1 else seen & False)
+        return self.panel.joined(each, False)
+
     @cached_property
     def _usable(self) -> tuple[np.ndarray, np.ndarray]:
         """Mark the rows that can be an example's origin, and those that can be its target."""

@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 
 from sktime_bel._progress import report
-from sktime_bel.context import Context, Layout, Piece, Stretch, Trend, guidance_of, without_parts
+from sktime_bel.context import (
+    Context,
+    Layout,
+    Piece,
+    Stretch,
+    Trend,
+    guidance_of,
+    launch,
+    without_parts,
+)
 from sktime_bel.engine._all_leads import AllLeadsTraining
 from sktime_bel.engine._anchoring import SHORT
 from sktime_bel.engine._auto import choose, pooled
 from sktime_bel.engine._error_fitting import KNOTS
-from sktime_bel.engine._frame import Frame
+from sktime_bel.engine._frame import Frame, whole_origins
 from sktime_bel.engine._gaussian import Gaussian
 from sktime_bel.engine._head import Envelope, Head
 from sktime_bel.engine._learning import Examples
@@ -27,7 +36,7 @@ from sktime_bel.engine._training import Training
 from sktime_bel.protocols import LearnsAllLeads, SummarisesRules, offers
 from sktime_bel.regressors import check_size
 
-FEWEST_EXAMPLES = 2
+FEWEST_EXAMPLES, _FEWEST_SINCE_LAUNCH = 2, 8
 # Under strategy="auto": a year of days, or 45 days of Kp. Later leads are continued linearly.
 _MOST_MODELS = 366
 # A short series has too little to teach later leads, and around an anchor any but the first.
@@ -108,7 +117,19 @@ class Plan:
 
     def screened(self, rows: Stretch) -> Screened:
         """Return a new series with its screen and its support."""
-        return SeriesState.fit(rows, self.known, self.bounds, self.screen, self.context is not None)
+        amounts = self.context is not None
+        return SeriesState.fit(
+            rows, self.known, self.bounds, self.screen, amounts, self._launch(rows)
+        )
+
+    def _launch(self, rows: Stretch) -> int | None:
+        """Return the step number of an ordinary series' launch, if it leaves enough to fit."""
+        if not isinstance(self.context, str) or rows.quantity.solar:
+            return None
+        first = launch(y := rows.values[:, 0])
+        span = self.window_length + max(self.needed_leads)
+        enough = first and whole_origins(np.isnan(y[first:]), span).sum() >= _FEWEST_SINCE_LAUNCH
+        return rows.start + first if enough else None
 
     def frames(self, members: Sequence[Screened]) -> list[Frame]:
         """Return the frame with inputs, if any are of use, and last that of the target alone."""

@@ -63,17 +63,21 @@ class Screen(Part):
     passive: bool = False
     #: Whether a shift of level is taken off the target, for models without an anchor.
     shifts: bool = True
+    #: The step number of the target's launch, if the zeros before it are set aside.
+    launch: int | None = None
 
     @classmethod
-    def fit(cls, series: Stretch, known: Sequence[int] = (), active: bool = True) -> Self:
+    def fit(
+        cls, series: Stretch, known: Sequence[int], active: bool, launch: int | None = None
+    ) -> Self:
         """Return the screen before the first of these rows. Unless ``active``, it believes all."""
         if not active:
             limits = np.array([open_limits()] * len(series.names))
             return cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
+        series = _since(launch, series)
         limits, physical = fitted_limits(series, _wholes(series))
         found = cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
-        found.physical = [at for at in physical if at]
-        return found
+        return found.but(physical=[at for at in physical if at], launch=launch)
 
     def with_hindsight(self, series: Stretch) -> tuple[Self, Stretch, Findings]:
         """Screen the fitting rows. Also return the screen that knows all their lone values."""
@@ -83,7 +87,7 @@ class Screen(Part):
 
     def restarted(self, series: Stretch) -> Self:
         """Return the screen with its state begun anew at the first of these rows."""
-        return self.but(state=_first_state(series, self.limits))
+        return self.but(state=_first_state(_since(self.launch, series), self.limits))
 
     def __call__(self, series: Stretch) -> tuple[Stretch, Findings]:
         """Return the rows with NaN for what is set aside, and the target less any shift."""
@@ -94,6 +98,7 @@ class Screen(Part):
         if self.passive:  # The other reading of a jump is then the level before it.
             zeros = {"verdicts": 0 * found.verdicts, "offsets": 0 * found.offsets}
             return series, found._replace(jumps=-found.jumps, **zeros)
+        series = _since(self.launch, series)
         if not self.shifts:
             found = found._replace(offsets=0 * found.offsets)
         if not (found.verdicts.any() or found.offsets.any()):
@@ -126,6 +131,7 @@ class Screen(Part):
 
     def _scan(self, series: Stretch, state: np.ndarray) -> Findings:
         """Judge each column, the target last, and move the state past the rows in place."""
+        series = _since(self.launch, series)
         n_rows, n_columns = series.values.shape
         verdicts, jumps = np.zeros((n_columns, n_rows), np.int8), np.zeros((n_columns, n_rows))
         tracks = np.empty((len(screen.TRACKED), n_rows))
@@ -150,6 +156,14 @@ class Screen(Part):
         positive = (offsets != 0) | (surprise != 0) | jumps.any(axis=0)
         positive &= np.minimum(last + np.minimum(jump, 0), self.limits[0, screen.LOW]) >= 0
         return Findings(verdicts.T, offsets, jumps.T, surprise, positive)
+
+
+def _since(launch: int | None, series: Stretch) -> Stretch:
+    """Return the rows without a target before its launch."""
+    if launch is not None and launch > series.start:
+        series = series.copy()
+        series.values[: launch - series.start, 0] = np.nan
+    return series
 
 
 def _spikes(series: Stretch, found: Findings) -> np.ndarray:

@@ -53,13 +53,14 @@ class SeriesState(Part):
         bounds: tuple[float, float] | None = None,
         screen: bool = True,
         amounts: bool = True,
+        launch: int | None = None,
     ) -> Screened:
         """Screen a new series. ``bounds`` of None are those of its quantity, if it keeps them.
 
         Any other series that has sat on top of 0 stays there, if it is taken for ``amounts`` or
-        has been 0.
+        has been 0. The target counts from the step number ``launch`` on.
         """
-        own, series, findings = Screen.fit(rows, known or [], screen).with_hindsight(rows)
+        own, series, findings = Screen.fit(rows, known or [], screen, launch).with_hindsight(rows)
         found = Screened(rows, series, findings, cls(rows, own))
         believed = rows.values[~np.isnan(found.series.values[:, 0]), 0]
         support = Support(*bounds or ()).counting(believed)

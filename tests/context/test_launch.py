@@ -1,0 +1,61 @@
+"""Series that begin late, or with zeros before their first sale."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sktime.split import SingleWindowSplitter
+
+from sktime_bel import BELFISForecaster, DBELForecaster, backtest, load
+from sktime_bel.context import launch
+
+
+def sales(n_before, n_since, blank=0.0, seed=0):
+    months, rng = np.arange(n_before + n_since), np.random.default_rng(seed)
+    values = rng.normal(100, 8, len(months)) * (1 + 0.25 * np.sin(months * np.pi / 6 + seed))
+    values[:n_before] = blank
+    return pd.Series(values.round(), pd.period_range("2000", periods=len(months), freq="M"))
+
+
+@pytest.mark.parametrize(
+    ("values", "first"),
+    [
+        ([0] * 20 + [5, 6, 4], 20),
+        ([np.nan] * 3 + [0, 5, 6], 3),
+        ([0] * 20 + [5], 0),  # One sale in 21 may fall anywhere.
+        ([0] * 8 + [5] * 30 + [0] * 8 + [5] * 30, 0),  # It closes every so often.
+        ([0] * 20 + [5, -6, 4], 0),
+        ([0] * 20, 0),
+    ],
+)
+def test_only_zeros_that_are_no_chance_come_before_a_launch(values, first):
+    assert launch(np.array(values, dtype=float)) == first
+
+
+def test_zeros_before_a_launch_count_as_no_values(tmp_path):
+    y = sales(20, 42)
+    f = BELFISForecaster().fit(y[:-12], fh=12)
+    assert (f.predict() - y[-12:]).abs().mean() < 12  # The last value is off by 25.
+    empty = BELFISForecaster().fit(sales(20, 42, np.nan)[:-12], fh=12)
+    pd.testing.assert_frame_equal(f.predict_interval(), empty.predict_interval())
+    f.save(tmp_path / "f")
+    pd.testing.assert_series_equal(load(tmp_path / "f.zip").update(y[:-12]).predict(), f.predict())
+    table = backtest(BELFISForecaster(), SingleWindowSplitter(range(1, 13)), y)
+    np.testing.assert_allclose(table.y_pred, f.predict())
+
+
+@pytest.mark.parametrize(("n_since", "blank"), [(3, 0.0), (8, 0.0), (8, np.nan)])
+def test_a_season_is_not_made_of_the_time_before_a_launch(n_since, blank):
+    y = sales(20, n_since, blank)
+    with pytest.warns(UserWarning, match="shorter than its period"):
+        forecast = DBELForecaster(sp=12).fit(y).predict(12)
+    assert forecast.between(40, 200).all()
+
+
+@pytest.mark.parametrize("n", [12, 13, 15, 18])
+def test_a_season_of_one_turn_is_not_taken_for_exact(n):
+    covered = []
+    for seed in range(20):
+        y = sales(0, n + 12, seed=seed)
+        lower, upper = DBELForecaster(sp=12).fit(y[:n], fh=12).predict_interval().to_numpy().T
+        covered.append(y[n:].between(lower, upper).mean())
+    assert np.mean(covered) > 0.85
