@@ -13,9 +13,9 @@ from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail, part_names, parts_of, without_parts
 from sktime_bel.context._guidance import guidance_columns, guidance_names, guidance_of
-from sktime_bel.context._launch import launch
 from sktime_bel.context._layout import Column, Layout
 from sktime_bel.context._memory import Memory
+from sktime_bel.context._pause import launch
 from sktime_bel.context._periods import FEWEST_TURNS, find_periods
 from sktime_bel.context._piece import Piece, Stretch, Tap
 from sktime_bel.context._recurrence import Recurrence

@@ -10,7 +10,7 @@ import numpy as np
 
 from sktime_bel.context._calendar import CYCLES
 from sktime_bel.context._indices import Indices, by_phase, indices_of, without
-from sktime_bel.context._launch import launch
+from sktime_bel.context._pause import launch, pause
 from sktime_bel.context._periods import find_periods
 from sktime_bel.context._piece import Piece, Stretch, check_whole
 
@@ -46,7 +46,13 @@ class Season(Piece):
 
     def settled(self, series: Stretch) -> Self:
         series = series.cut(launch(series.values[:, 0]))
-        y = series.column(0)
+        y = series.column(0).copy()
+        given = np.atleast_1d(() if self.periods is None else self.periods).tolist()
+        periods = sorted({check_whole(p, "Each seasonal period") for p in given} - {1})
+        factor, tables = self.multiplicative, []
+        # In under two turns, a pause may be the season's. Otherwise the season paused with it.
+        if len(y) >= 2 * max(periods, default=0) and len(zeros := y[pause(y)]):
+            zeros[:], factor = np.nan, factor is not False
         fitted = cache(partial(Indices, y))
         amounts = not (y < 0).any() and (y > 0).any()
         if self.multiplicative and not amounts:
@@ -54,15 +60,12 @@ class Season(Piece):
         if self.periods is None:
             periods = _tested(y, series.step, fitted)
         else:
-            given = np.atleast_1d(self.periods).tolist()
-            periods = sorted({check_whole(p, "Each seasonal period") for p in given} - {1})
             if too_long := [period for period in periods if period > len(y)]:
                 warnings.warn(
                     f"A series is shorter than its period of {too_long[0]}, which is left out.",
                     stacklevel=2,
                 )
             periods = [period for period in periods if period <= len(y)]
-        factor, tables = self.multiplicative, []
         if factor is None and periods and amounts:
             as_factor, as_term = (fitted(max(periods), k) for k in (True, False))
             factor = as_factor.error * (1 - _FACTOR_FIRST) < as_term.error

@@ -126,10 +126,11 @@ class Plan:
         """Return the step number of an ordinary series' launch, if it leaves enough to fit."""
         if not isinstance(self.context, str) or rows.quantity.solar:
             return None
-        first = launch(y := rows.values[:, 0])
+        if not (first := launch(y := rows.values[:, 0])):
+            return None
         span = self.window_length + max(self.needed_leads)
-        enough = first and whole_origins(np.isnan(y[first:]), span).sum() >= _FEWEST_SINCE_LAUNCH
-        return rows.start + first if enough else None
+        n_examples = whole_origins(np.isnan(y[first:]), span).sum()
+        return rows.start + first if self.pooled or n_examples >= _FEWEST_SINCE_LAUNCH else None
 
     def frames(self, members: Sequence[Screened]) -> list[Frame]:
         """Return the frame with inputs, if any are of use, and last that of the target alone."""

@@ -111,6 +111,7 @@ def plot_explanation(parts: pd.DataFrame, name: Hashable = None, ax: Axes | None
         shown = shown.assign(**{"the rest": moves.drop(columns=shown.columns).sum(axis=1)})
     times, ends = times_of(parts.index, name), {1: start, -1: start}
     places = np.arange(len(times))
+    ax.use_sticky_edges = False  # Or the axis would end at a bar's foot, and cut the line.
     for colour, (label, part) in zip(COLOURS, shown.items(), strict=False):
         bottom = ends[1].where(part >= 0, ends[-1])
         ax.bar(places, part, 0.7, bottom, color=colour, label=plain(label))
@@ -119,7 +120,6 @@ def plot_explanation(parts: pd.DataFrame, name: Hashable = None, ax: Axes | None
     ax.plot(places, parts.sum(axis=1), color=OBSERVED, marker="o", ms=4, label="forecast")
     ticks = places[:: 1 + len(places) // 7]
     ax.set_xticks(ticks, _labels(times)[ticks], size="small")
-    ax.use_sticky_edges = False
     ax.set_ylabel(plain(quantity(name).title))
     return with_legend(ax)
 

@@ -1,4 +1,4 @@
-"""Series that begin late, or with zeros before their first sale."""
+"""Series with zeros before their first sale, after their last, or in a closure."""
 
 import numpy as np
 import pandas as pd
@@ -59,3 +59,23 @@ def test_a_season_of_one_turn_is_not_taken_for_exact(n):
         lower, upper = DBELForecaster(sp=12).fit(y[:n], fh=12).predict_interval().to_numpy().T
         covered.append(y[n:].between(lower, upper).mean())
     assert np.mean(covered) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_season_ends_with_the_sales(seed):
+    y = sales(0, 60, seed=seed)
+    y.iloc[-3:] = 0
+    assert BELFISForecaster().fit(y).predict(12).max() < 3
+
+
+def test_the_season_outlasts_a_closure():
+    y = sales(0, 72)
+    y.iloc[30:35] = 0
+    f = BELFISForecaster().fit(y[:60])
+    assert (f.predict(12) - y[60:]).abs().mean() < 0.6 * (y.iloc[59] - y[60:]).abs().mean()
+
+
+def test_a_new_product_in_a_pool_goes_on_as_it_began():
+    shelf = {k: sales(57, 3) if k == 0 else sales(0, 60, seed=k) for k in range(30)}
+    f = BELFISForecaster(pooling="global").fit(pd.concat(shelf).to_frame("y"), fh=6)
+    np.testing.assert_allclose(f.predict().loc[0], shelf[0][-3:].mean(), rtol=0.25)
