@@ -6,6 +6,7 @@ import numpy as np
 
 from sktime_bel.context._anchor import BANK, PRIORS, Anchor, table_of, terms_of
 from sktime_bel.context._indices import indices_of
+from sktime_bel.context._pause import closed
 from sktime_bel.context._piece import Stretch
 from sktime_bel.context._season import Season
 from sktime_bel.context._trend import Trend
@@ -31,7 +32,7 @@ _EFFECT, _OWN_EFFECT = 6.0, 1.0
 # With so many values an input's effect may bend at these quantiles, by about so many mean steps.
 _FEWEST_TO_BEND, _KNOTS, _BEND = 300, (0.2, 0.5, 0.8), 2.0
 _FEW_TURNS = 2
-#: Amounts are intermittent if this share of them is 0.
+#: Amounts are intermittent if this share of them is 0, apart from a closed season.
 INTERMITTENT = 1 / 3
 
 
@@ -50,7 +51,8 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
         far=_FAR,
     )
     amounts = len(seen) > 0 and seen.min() >= 0 < trend.mean
-    if often_nothing := amounts and np.mean(seen == 0) >= INTERMITTENT:
+    when_open = y[~np.isnan(y) & ~closed(y, periods)]
+    if often_nothing := amounts and np.mean(when_open == 0) >= INTERMITTENT:
         # The level is a rate. A sale after many days without is no wild value, and no trend, and
         # one in the low season is still one sale.
         has_trend = (BANK[filters.FIRST_SLOPE] > 0) & (BANK[filters.PASSING] == 0)

@@ -9,6 +9,7 @@ import numpy as np
 from sktime_bel.context._activity import Activity, InputActivity
 from sktime_bel.context._anchor import Anchor
 from sktime_bel.context._anchor_fitting import fit_anchor
+from sktime_bel.context._pause import closed
 from sktime_bel.context._piece import Piece, Stretch
 from sktime_bel.context._scale import Scale
 from sktime_bel.context._season import Season
@@ -114,7 +115,10 @@ def settled(pieces: Sequence[Piece], series: Stretch, only_transforms: bool = Fa
             raise ValueError(f"A context can have one {kind.__name__} only.")
         for at in own:
             so_far = Context.of([0], series.names[:1], list(done.values()))
-            done[at] = pieces[at].settled(so_far.seen(series))
+            seen, season = so_far.seen(series), so_far.find(Season)
+            if season and season.multiplicative:  # No factor brings back a closed season's level.
+                seen.values[closed(series.values[:, 0], season.periods or ()), 0] = np.nan
+            done[at] = pieces[at].settled(seen)
     return [
         done.get(at) or (piece if only_transforms else piece.settled(series))
         for at, piece in enumerate(pieces)

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
+
+from sktime_bel.kernels.anchor import LEAST_FACTOR
 
 # Noise alone gives a harmonic an F ratio of 1. It keeps the share by which its own exceeds this.
 _SHRINKAGE = 1.5
 # Its noise and its ratio are pooled with its neighbours', each of which counts so much.
 _NEIGHBOURS = 0.4
-_LEAST_FACTOR = 0.05
 # What is a step's own, and no season's, is wild at so many times its mean size.
 _WILD = 8
 
@@ -20,16 +20,26 @@ class Indices:
     """Each phase's mean departure from the centred mean of one turn, as a factor or a term."""
 
     def __init__(self, y: np.ndarray, period: int, factor: bool) -> None:
-        self.period, self._phases, self._factor = period, np.arange(len(y)) % period, factor
-        fit = _fit(y, period, factor, np.zeros(len(y)))
-        # A collapse would drown the season. A wild step that does not last is better left in.
-        if (shifts := _shifts(y, period, factor)).any():
-            fit = min(fit, _fit(y, period, factor, shifts), key=lambda f: _mean_size(f.remainder))
-        self._size, self.departures, self._means, self._remainder, self._p_value = fit
+        means, self._phases, self._factor = np.zeros(period), np.arange(len(y)) % period, factor
+        shifts = _shifts(np.log(np.where(y > 0, y, np.nan)) if factor else y, period)
+        y = y / np.exp(shifts) if factor else y - shifts
+        # With gaps the mean of a turn holds some of the season, so it is taken again without that.
+        for _ in range(3 if np.isnan(y).any() else 1):
+            if len(y) < 2 * period:
+                level = _line(y, period, factor)
+            else:
+                level = _centred_mean(without(y, means, factor), period, factor)
+            size = level if factor else level + shifts
+            self._size = np.where(size > 0, size, np.nan)
+            self.departures = y / self._size - 1 if factor else y - level
+            means, self._p_value = by_phase(self.departures, self._phases, period)
+            means = self._possible(means)
+        self.period, self._means = period, means
+        self._remainder = self.departures - means[self._phases]
 
     @cached_property
     def values(self) -> np.ndarray:
-        return _possible(_shrunk(self._means, self._remainder), self._factor)
+        return self._possible(_shrunk(self._means, self._remainder))
 
     @property
     def p_values(self) -> np.ndarray:
@@ -41,41 +51,12 @@ class Indices:
     @property
     def error(self) -> float:
         """For amounts: the mean size of the remainder, as a share of the level."""
-        return _mean_size(self._remainder if self._factor else self._remainder / self._size)
+        shares = np.abs(self._remainder if self._factor else self._remainder / self._size)
+        shares = shares[~np.isnan(shares)]
+        return float(shares.sum() / max(len(shares), 1))
 
-
-class _Fit(NamedTuple):
-    size: np.ndarray
-    departures: np.ndarray
-    means: np.ndarray
-    remainder: np.ndarray
-    p_value: float
-
-
-def _fit(y: np.ndarray, period: int, factor: bool, shifts: np.ndarray) -> _Fit:
-    means, phases = np.zeros(period), np.arange(len(y)) % period
-    y = y / np.exp(shifts) if factor else y - shifts
-    # With gaps the mean of a turn holds some of the season, so it is taken again without that.
-    for _ in range(3 if np.isnan(y).any() else 1):
-        if len(y) < 2 * period:
-            level = _line(y, period, factor)
-        else:
-            level = _centred_mean(without(y, means, factor), period, factor)
-        size = level if factor else level + shifts
-        size = np.where(size > 0, size, np.nan)
-        departures = y / size - 1 if factor else y - level
-        means, p_value = by_phase(departures, phases, period)
-        means = _possible(means, factor)
-    return _Fit(size, departures, means, departures - means[phases], p_value)
-
-
-def _possible(indices: np.ndarray, factor: bool) -> np.ndarray:
-    return np.maximum(indices, _LEAST_FACTOR - 1) if factor else indices
-
-
-def _mean_size(values: np.ndarray) -> float:
-    values = values[~np.isnan(values)]
-    return float(np.abs(values).sum() / max(len(values), 1))
+    def _possible(self, indices: np.ndarray) -> np.ndarray:
+        return np.maximum(indices, -1.0) if self._factor else indices
 
 
 def indices_of(
@@ -91,7 +72,7 @@ def indices_of(
 
 def without(y: np.ndarray, indices: np.ndarray, factor: bool) -> np.ndarray:
     season = indices[np.arange(len(y)) % len(indices)]
-    return y / (1 + season) if factor else y - season
+    return y / np.maximum(1 + season, LEAST_FACTOR) if factor else y - season
 
 
 def by_phase(values: np.ndarray, phases: np.ndarray, period: int) -> tuple[np.ndarray, float]:
@@ -162,9 +143,9 @@ def _centred_mean(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
     return np.concatenate([before[::-1], means, after])
 
 
-def _shifts(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
-    """Sum the wild steps that the turns before and after lack, as logarithms for a factor."""
-    steps = np.diff(np.log(np.where(y > 0, y, np.nan)) if factor else y)
+def _shifts(y: np.ndarray, period: int) -> np.ndarray:
+    """Sum the wild steps that the turns before and after lack: one would drown the season."""
+    steps = np.diff(y)
     # A step's own part is the least of itself and of its differences from those two. Without
     # either, it may be the season's.
     own, apart = steps.copy(), steps[period:] - steps[:-period]
@@ -174,4 +155,6 @@ def _shifts(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
         judged[rows] |= ~np.isnan(difference)
     wild = judged & (np.abs(own) * judged.sum() > _WILD * np.abs(own[judged]).sum())
     shifts = np.append(0.0, np.cumsum(np.where(wild, own, 0.0)))
-    return shifts - shifts[-1]
+    # They are shifts only if the turns are more alike without them. A peak that came early is none.
+    before, after = (np.abs(z[period:] - z[:-period]) for z in (y, y - shifts))
+    return (shifts - shifts[-1]) * (np.nansum(after) < np.nansum(before))

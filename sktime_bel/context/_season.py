@@ -45,14 +45,14 @@ class Season(Piece):
     indices: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)
 
     def settled(self, series: Stretch) -> Self:
-        series = series.cut(launch(series.values[:, 0]))
-        y = series.column(0).copy()
         given = np.atleast_1d(() if self.periods is None else self.periods).tolist()
         periods = sorted({check_whole(p, "Each seasonal period") for p in given} - {1})
-        factor, tables = self.multiplicative, []
-        # In under two turns, a pause may be the season's. Otherwise the season paused with it.
-        if len(y) >= 2 * max(periods, default=0) and len(zeros := y[pause(y)]):
-            zeros[:], factor = np.nan, factor is not False
+        longest, factor, tables = max(periods, default=1), self.multiplicative, []
+        series = series.cut(launch(series.values[:, 0], longest))
+        y = series.column(0).copy()
+        y[zeros := pause(y, longest)] = np.nan
+        if factor is None and zeros.stop and y.all():
+            factor = True  # The season has paused with the level.
         fitted = cache(partial(Indices, y))
         amounts = not (y < 0).any() and (y > 0).any()
         if self.multiplicative and not amounts:

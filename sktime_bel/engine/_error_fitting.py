@@ -64,9 +64,11 @@ def fit_errors(
 ) -> ErrorModel | None:
     """Return the model of these forecasts' errors, or None if they are too few."""
     rows, frame, observed = held.rows, held.rows.frame, held.rows.observed(held.knots)
-    # An event gets a widening of its own, and its errors would swamp all others.
+    # An event gets a widening of its own, and its errors would swamp any others.
     surprise = frame.panel.findings.surprise.take(rows.origins[:, None] + held.knots, mode="clip")
-    observed[(surprise != 0) | np.isnan(held.forecasts)] = np.nan
+    observed[np.isnan(held.forecasts)] = np.nan
+    if (np.sum(~np.isnan(observed) & (surprise == 0), axis=0) >= _FEWEST_ERRORS).any():
+        observed[surprise != 0] = np.nan
     enough = (~np.isnan(observed)).sum(axis=0) >= _FEWEST_ERRORS
     if not enough.any():
         return None
@@ -87,10 +89,14 @@ def fit_errors(
     log_unit = features.log_unit(rows)[:, None] + features.narrowing(rows, knots)
     counts = (~np.isnan(errors)).sum(axis=0)
     odds = (landed.sum(axis=1) + 0.5) / (counts - landed.sum(axis=(0, 1)) + 0.5)
-    masses = (odds / (1 + odds.sum(axis=0)))[:, None]
     bias = np.zeros(len(knots)) if learner.corrects else _clear_bias(errors, counts / knots)
-    centre = likelihood.centre_of(bias, masses, bounds)
-    own_sizes = _own_sizes(errors, centre, landed, np.exp(log_unit))
+    own_sizes = _own_sizes(errors, bias, landed, np.exp(log_unit))
+    if sides:
+        # The other errors make up for those that land on a bound, which only a near one can take.
+        distances = bounds / np.maximum(own_sizes, 1e-150)
+        chances = np.exp(_log_odds(odds, distances)[:, None] - np.abs(distances))
+        centre = likelihood.centre_of(bias, chances / (1 + chances.sum(axis=0)), bounds)
+        own_sizes = _own_sizes(errors, centre, landed, np.exp(log_unit))
     growth, length = row_model.growth(frame, knots[-1])[knots - 1], np.median(frame.panel.sizes)
     sizes, unsure = _with_theory(own_sizes, counts / knots, growth)
     # A series cannot show swings as long as itself, and its model was fitted to those that it does.
@@ -116,8 +122,7 @@ def fit_errors(
     importance = np.maximum(knots / Hours.NEAR.steps(frame.panel.step), 1.0) ** _LEAD_POWER
     shown = standard[0](x), standard[1](own)
     examples = Errors(knots, importance, *shown, values, bounds.swapaxes(0, 1), log_units)
-    nearness = np.exp(-np.minimum(np.abs(bounds), _FAR)).mean(axis=1)
-    constants = np.vstack([bias / divisor, 0 * bias, np.log(odds / nearness)])
+    constants = np.vstack([bias / divisor, 0 * bias, _log_odds(odds, bounds)])
     skew = _skew(values, bounds, landed, blur / divisor / 2, sides)
     taught = learner
     if frame.layout.anchor is not None:
@@ -160,6 +165,11 @@ def _masses(observed: np.ndarray, support: Support) -> tuple[list[int], np.ndarr
     on_each = np.array([observed == support.low[:, None], observed == support.high[:, None]])
     common = on_each.sum(axis=(1, 2)) >= _ON_BOUND * np.count_nonzero(~np.isnan(observed))
     return np.flatnonzero(common).tolist(), on_each[common]
+
+
+def _log_odds(odds: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Return the log odds of a bound at no distance, such that the mean odds are the given ones."""
+    return np.log(odds / np.exp(-np.minimum(np.abs(bounds), _FAR)).mean(axis=1))
 
 
 def _clear_bias(errors: np.ndarray, evidence: np.ndarray) -> np.ndarray:

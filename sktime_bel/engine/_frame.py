@@ -80,6 +80,17 @@ class Frame:
         some = self._runs[2][:: 1 + len(self.contexts) // 200]
         return np.median([c.anchor.variances(n_steps) for c in some if c.anchor], axis=0)
 
+    @cached_property
+    def habits(self) -> np.ndarray:
+        """A row for each series: the `count_habits` of an intermittent one, and else NaN."""
+        found = np.full((len(self.contexts), 2), np.nan)
+        for row, context, member in zip(found, self.contexts, self.panel.members, strict=True):
+            # Only a rate's anchor knows no wild value. Any other has a season for the zeros.
+            rate = context.anchor is None or np.isinf(context.anchor.settings.wild)
+            if rate and member.state.habits is not None:
+                row[:] = member.state.habits
+        return found
+
     def alone_in_season(self) -> np.ndarray:
         """Mark the rows whose value is the only one at its phase of a season."""
         each = []

@@ -109,12 +109,6 @@ class Panel:
         return self.findings.floored(found, positions)
 
     @cached_property
-    def habits(self) -> np.ndarray:
-        """A row for each series: the `count_habits` of an intermittent one, and else NaN."""
-        each = [member.state.habits for member in self.members]
-        return np.array([np.full(2, np.nan) if own is None else own for own in each])
-
-    @cached_property
     def _supports(self) -> Support:
         return Support.stacked([member.state.support for member in self.members])
 

@@ -36,7 +36,7 @@ from sktime_bel.engine._training import Training
 from sktime_bel.protocols import LearnsAllLeads, SummarisesRules, offers
 from sktime_bel.regressors import check_size
 
-FEWEST_EXAMPLES, _FEWEST_SINCE_LAUNCH = 2, 8
+FEWEST_EXAMPLES, _SINCE_LAUNCH = 2, 8
 # Under strategy="auto": a year of days, or 45 days of Kp. Later leads are continued linearly.
 _MOST_MODELS = 366
 # A short series has too little to teach later leads, and around an anchor any but the first.
@@ -115,22 +115,25 @@ class Plan:
         """The leads that must have a model."""
         return self.leads if self.strategy == "direct" else [1]
 
-    def screened(self, rows: Stretch) -> Screened:
-        """Return a new series with its screen and its support."""
-        amounts = self.context is not None
-        return SeriesState.fit(
-            rows, self.known, self.bounds, self.screen, amounts, self._launch(rows)
-        )
+    def screened(self, series: Sequence[Stretch], fewest: int = _SINCE_LAUNCH) -> list[Screened]:
+        """Return new series with their screens and their supports.
 
-    def _launch(self, rows: Stretch) -> int | None:
-        """Return the step number of an ordinary series' launch, if it leaves enough to fit."""
-        if not isinstance(self.context, str) or rows.quantity.solar:
-            return None
-        if not (first := launch(y := rows.values[:, 0])):
-            return None
-        span = self.window_length + max(self.needed_leads)
-        n_examples = whole_origins(np.isnan(y[first:]), span).sum()
-        return rows.start + first if self.pooled or n_examples >= _FEWEST_SINCE_LAUNCH else None
+        Each begins at its launch, if that leaves them ``fewest`` examples in all.
+        """
+        firsts = [self._launch(rows) for rows in series]
+        span, amounts = self.window_length + max(self.needed_leads), self.context is not None
+        gaps = (
+            np.isnan(rows.values[first:, 0]) for rows, first in zip(series, firsts, strict=True)
+        )
+        enough = any(firsts) and sum(whole_origins(own, span).sum() for own in gaps) >= fewest
+        return [
+            SeriesState.fit(rows, self.known, self.bounds, self.screen, amounts, first * enough)
+            for rows, first in zip(series, firsts, strict=True)
+        ]
+
+    def _launch(self, rows: Stretch) -> int:
+        ordinary = isinstance(self.context, str) and not rows.quantity.solar
+        return launch(rows.values[:, 0], max(self.periods or [1])) if ordinary else 0
 
     def frames(self, members: Sequence[Screened]) -> list[Frame]:
         """Return the frame with inputs, if any are of use, and last that of the target alone."""

@@ -161,7 +161,7 @@ class Predictor(Part):
             deviations[at] = with_gaps(errors, self.row_model, *broken)
         deviations, mixture = deviations * unit, mixture.scaled(1 / relative, -correction)
         # A rate tells more of an intermittent count's distribution than its few errors can.
-        habits = rows.frame.panel.habits[rows.frame.panel.series_at(rows.origins)]
+        habits = rows.frame.habits[rows.frame.panel.series_at(rows.origins)]
         if self.layout.follows and len(at := np.flatnonzero(habits[:, 0] > 0)):
             counts = count_errors(y_pred[at], habits[at])
             deviations[at] = np.sqrt(counts.moments()[1])

@@ -67,17 +67,15 @@ class Screen(Part):
     launch: int | None = None
 
     @classmethod
-    def fit(
-        cls, series: Stretch, known: Sequence[int], active: bool, launch: int | None = None
-    ) -> Self:
+    def fit(cls, series: Stretch, known: Sequence[int], active: bool, launch: int = 0) -> Self:
         """Return the screen before the first of these rows. Unless ``active``, it believes all."""
         if not active:
             limits = np.array([open_limits()] * len(series.names))
             return cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
-        series = _since(launch, series)
+        series = _since(step := series.start + int(launch) if launch else None, series)
         limits, physical = fitted_limits(series, _wholes(series))
         found = cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
-        return found.but(physical=[at for at in physical if at], launch=launch)
+        return found.but(physical=[at for at in physical if at], launch=step)
 
     def with_hindsight(self, series: Stretch) -> tuple[Self, Stretch, Findings]:
         """Screen the fitting rows. Also return the screen that knows all their lone values."""
@@ -159,10 +157,11 @@ class Screen(Part):
 
 
 def _since(launch: int | None, series: Stretch) -> Stretch:
-    """Return the rows without a target before its launch."""
+    """Return the rows with a gap for the target's zeros before its launch."""
     if launch is not None and launch > series.start:
         series = series.copy()
-        series.values[: launch - series.start, 0] = np.nan
+        before = series.values[: launch - series.start, 0]
+        before[before == 0] = np.nan
     return series
 
 

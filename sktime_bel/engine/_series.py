@@ -53,12 +53,12 @@ class SeriesState(Part):
         bounds: tuple[float, float] | None = None,
         screen: bool = True,
         amounts: bool = True,
-        launch: int | None = None,
+        launch: int = 0,
     ) -> Screened:
         """Screen a new series. ``bounds`` of None are those of its quantity, if it keeps them.
 
         Any other series that has sat on top of 0 stays there, if it is taken for ``amounts`` or
-        has been 0. The target counts from the step number ``launch`` on.
+        has been 0. The target counts from the row ``launch`` on.
         """
         own, series, findings = Screen.fit(rows, known or [], screen, launch).with_hindsight(rows)
         found = Screened(rows, series, findings, cls(rows, own))

@@ -150,7 +150,7 @@ class Training:
             return y
         z, fitted = Affine.whitening(X, self.frame.layout.length)(X), np.zeros(len(y))
         panel = self.frame.panel
-        counts = panel.habits[panel.series_at(origins), 0] > 0
+        counts = self.frame.habits[panel.series_at(origins), 0] > 0
         for _ in range(_HUBER_PASSES):
             limit = np.where(counts, np.inf, np.median(np.abs(y - fitted)) or np.inf)
             drawn_in = fitted + np.clip(y - fitted, -limit, limit)

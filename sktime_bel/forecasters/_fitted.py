@@ -80,7 +80,7 @@ class Fitted(Part):
 
     @classmethod
     def fit(cls, histories: Histories, plan: Plan, levels: list[Hashable] | None) -> Self:
-        members = [plan.screened(history.rows) for history in histories.values()]
+        members = plan.screened([history.rows for history in histories.values()])
         with _naming_one_of(list(histories)):
             reduction = Reduction.fit(members, plan)
         if not plan.passive:
@@ -157,7 +157,7 @@ class Fitted(Part):
                 whole = known.extended(_column(rows), inputs.get(key))
                 if known.rows.start == 0 and len(whole.index) >= 2 * newcomers.get(key, 0):
                     before[key], newcomers[key] = known, len(whole.index)
-                    new[list(before).index(key)] = plan.screened(whole.rows), known.rows
+                    new[list(before).index(key)] = plan.screened([whole.rows], 0)[0], known.rows
         with _naming_one_of(list(before)):
             reduction = self.reduction.including(new)
         newcomers = {key: n_rows for key, n_rows in newcomers.items() if 2 * n_rows <= REMEMBERED}

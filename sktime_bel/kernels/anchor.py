@@ -25,6 +25,8 @@ N_RUNNING = 9
 T_VALUE, T_CALM, T_SHIFTS, T_LEVEL, T_SIZE, T_ERROR, T_DEPARTURE, T_SLOPES = range(8)
 T_SEASONS = T_SLOPES + len(filters.DAMPINGS)
 
+#: A closed season's factor is 0, but nothing is divided by less than this.
+LEAST_FACTOR = 0.05
 # A level counts as at least this share of the mean, where something is scaled by it.
 _LEAST_LEVEL = 0.02
 # The mean sizes are of about so many values.
@@ -41,7 +43,7 @@ class Settings(NamedTuple):
     unit: float
     multiplicative: bool
     #: A factor below this says little of the level, and an error is divided by no less.
-    least_factor: float = 0.0
+    least_factor: float = LEAST_FACTOR
     #: The share of a departure that the season takes in.
     gain: float = 0.0
     #: The noise and the effects grow as the level to this power.

@@ -79,3 +79,39 @@ def test_a_new_product_in_a_pool_goes_on_as_it_began():
     shelf = {k: sales(57, 3) if k == 0 else sales(0, 60, seed=k) for k in range(30)}
     f = BELFISForecaster(pooling="global").fit(pd.concat(shelf).to_frame("y"), fh=6)
     np.testing.assert_allclose(f.predict().loc[0], shelf[0][-3:].mean(), rtol=0.25)
+
+
+def test_a_pool_of_new_products_alone_is_still_fitted():
+    shelf = pd.concat({k: sales(50, 2, seed=k) for k in range(5)}).to_frame("y")
+    forecast = BELFISForecaster(pooling="global").fit(shelf, fh=1).predict()["y"]
+    assert forecast.between(1, 3 * shelf["y"].max()).all()
+
+
+def test_values_that_replace_the_zeros_before_a_launch_count():
+    f = DBELForecaster().fit(sales(30, 30))
+    assert f.predict_residuals(sales(0, 60))[10:30].notna().all()
+
+
+@pytest.mark.parametrize(("n", "first", "n_open"), [(14, 6, 6), (30, 7, 3), (72, 3, 9), (72, 6, 6)])
+def test_a_closed_season_is_no_launch_and_no_rare_sale(n, first, n_open):
+    is_open = np.isin(np.arange(n + 12) % 12, first + np.arange(n_open))
+    y = pd.Series(np.random.default_rng(0).poisson(250.0 * is_open)).astype(float)
+    f = BELFISForecaster(sp=12).fit(y[:n], fh=12)
+    np.testing.assert_allclose(f.predict(), 250 * is_open[n:], rtol=0.2, atol=10)
+    if n > 24:  # The noise's own 90% range is 52 wide.
+        assert np.ptp(f.predict_interval().to_numpy(), axis=1).max() < 150
+
+
+def test_the_night_s_zeros_do_not_widen_the_noon_s_interval():
+    hours = pd.date_range("2020", periods=1440, freq="h")
+    sun = np.maximum(-np.cos(hours.hour * np.pi / 12) - 0.01, 0)
+    y = pd.Series(sun * np.random.default_rng(0).uniform(80, 100, len(hours)), hours)
+    night, noon = BELFISForecaster().fit(y, fh=[1, 13]).predict_interval().to_numpy()
+    assert night[1] < 3
+    np.testing.assert_allclose(noon, [80, 98], atol=8)
+
+
+def test_a_short_series_that_is_all_one_event_has_an_interval():
+    y = pd.Series([46.0, 48, 8, 5, 5, 4, 3, 7, 7, 4, 8, 9, 4, 6])
+    lower, upper = BELFISForecaster(sp=12).fit(y, fh=1).predict_interval().to_numpy()[0]
+    assert 0 <= lower < 6 < upper < 48
