@@ -157,7 +157,9 @@ def follow(
         expected = filters.predict(bank, state) if begun else 0.0
         size, divisor = _size(running[LEVEL], s), max(factor, s.least_factor)
         error = (y[t] - term - factor * (s.mean + s.unit * expected)) / s.unit - size * effect
-        error /= divisor
+        # A closed season's 0 says nothing of the level.
+        closed = y[t] == 0 and factor < LEAST_FACTOR
+        error = 0.0 if closed else error / divisor
         value = expected + error
         tracks[T_ERROR, t] = tracks[T_DEPARTURE, t] = np.nan
 
@@ -166,7 +168,7 @@ def follow(
             running[COUNT], running[SLOW], running[ERROR] = 0.0, error, 1.0
             for i in range(len(effects)):
                 effects[i, 1] = X[t, i]
-        elif moves and not np.isnan(error):
+        elif moves and not np.isnan(error) and not closed:
             running[N_SEEN] += 1.0
             tracks[T_ERROR, t] = error * divisor
             if len(effects):

@@ -6,7 +6,7 @@ import pytest
 from sktime.split import SingleWindowSplitter
 
 from sktime_bel import BELFISForecaster, DBELForecaster, backtest, load
-from sktime_bel.context import launch
+from sktime_bel.context import Season, Trend, launch
 
 
 def sales(n_before, n_since, blank=0.0, seed=0):
@@ -115,3 +115,10 @@ def test_a_short_series_that_is_all_one_event_has_an_interval():
     y = pd.Series([46.0, 48, 8, 5, 5, 4, 3, 7, 7, 4, 8, 9, 4, 6])
     lower, upper = BELFISForecaster(sp=12).fit(y, fh=1).predict_interval().to_numpy()[0]
     assert 0 <= lower < 6 < upper < 48
+
+
+def test_the_level_outlasts_a_long_closed_season():
+    is_open = np.arange(7 * 52) % 52 >= 39
+    y = pd.Series(np.random.default_rng(0).poisson(50.0 * is_open)).astype(float)
+    f = BELFISForecaster(context=[Season(52, multiplicative=True), Trend()]).fit(y[:-52])
+    assert f.predict(52)[is_open[-52:]].mean() == pytest.approx(50, rel=0.1)
