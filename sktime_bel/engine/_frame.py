@@ -98,7 +98,7 @@ class Frame:
             seen = ~np.isnan(member.series.values[:, 0])
             period = context.anchor.periods.max(initial=1) if context.anchor else 1
             phases = np.arange(len(seen)) % period
-            each.append(np.bincount(phases, seen)[phases] == 1 if period > 1 else seen & False)
+            each.append(np.bincount(phases, seen)[phases] == 1)
         return self.panel.joined(each, False)
 
     @cached_property

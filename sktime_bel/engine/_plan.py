@@ -36,7 +36,9 @@ from sktime_bel.engine._training import Training
 from sktime_bel.protocols import LearnsAllLeads, SummarisesRules, offers
 from sktime_bel.regressors import check_size
 
-FEWEST_EXAMPLES, _SINCE_LAUNCH = 2, 8
+FEWEST_EXAMPLES = 2
+# The zeros before a launch are set aside only if so many examples are left without them.
+_SINCE_LAUNCH = 8
 # Under strategy="auto": a year of days, or 45 days of Kp. Later leads are continued linearly.
 _MOST_MODELS = 366
 # A short series has too little to teach later leads, and around an anchor any but the first.
@@ -125,9 +127,10 @@ class Plan:
         gaps = (
             np.isnan(rows.values[first:, 0]) for rows, first in zip(series, firsts, strict=True)
         )
-        enough = any(firsts) and sum(whole_origins(own, span).sum() for own in gaps) >= fewest
+        if any(firsts) and sum(whole_origins(own, span).sum() for own in gaps) < fewest:
+            firsts = [0] * len(series)
         return [
-            SeriesState.fit(rows, self.known, self.bounds, self.screen, amounts, first * enough)
+            SeriesState.fit(rows, self.known, self.bounds, self.screen, amounts, first)
             for rows, first in zip(series, firsts, strict=True)
         ]
 

@@ -72,7 +72,8 @@ class Screen(Part):
         if not active:
             limits = np.array([open_limits()] * len(series.names))
             return cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
-        series = _since(step := series.start + int(launch) if launch else None, series)
+        step = series.start + launch if launch else None
+        series = _since(step, series)
         limits, physical = fitted_limits(series, _wholes(series))
         found = cls(limits, _first_state(series, limits), list(known), series.step or 1.0)
         return found.but(physical=[at for at in physical if at], launch=step)
