@@ -49,6 +49,7 @@ def fit_anchor(season: Season | None, trend: Trend, series: Stretch, known: list
         held=max(min(periods), _FEWEST_HELD),
         near=_NEAR,
         far=_FAR,
+        normalised=True,
     )
     amounts = len(seen) > 0 and seen.min() >= 0 < trend.mean
     when_open = y[~np.isnan(y) & ~closed(y, periods)]
@@ -111,9 +112,21 @@ def _expecting(anchor: Anchor, trend: Trend, series: Stretch, known: list[int]) 
     deviations = np.full(len(table), _BEND)
     deviations[: len(known)] = _OWN_EFFECT if trend.usual_effects else _EFFECT
     deviations /= ranges[table[:, 0].astype(np.int64)]
+    deviations *= _irregular_share(terms_of(X, table), anchor.periods.tolist())
     effects = np.hstack([np.zeros((len(table), 3)), np.diag(deviations**2)])
     effects[: len(known), 0] = np.array(trend.usual_effects or 0.0) * anchor.magnitude
     return replace(anchor, known=known, terms=table, first_effects=effects).restarted()
+
+
+def _irregular_share(terms: np.ndarray, periods: list[int]) -> np.ndarray:
+    """Return the share of each term's variance that the seasons do not repeat.
+
+    A term such as the day of the week says only what a season says. Given an effect of its own,
+    it and the season could grow without end and cancel.
+    """
+    whole = terms.var(axis=0)
+    irregular = _without_seasons(terms, periods).var(axis=0)
+    return np.divide(irregular, whole, out=np.ones(len(whole)), where=whole > 0)
 
 
 def _with_effects(anchor: Anchor, expected: Anchor, series: Stretch) -> Anchor:

@@ -56,6 +56,8 @@ class Settings(NamedTuple):
     #: The powers to which the likelihoods of one step and of a held forecast count.
     near: float = 1.0
     far: float = 0.0
+    #: Whether the seasons' factors are kept at a mean of 1. In files of formats 2 and 3 they drift.
+    normalised: bool = False
 
 
 @scalar
@@ -120,6 +122,22 @@ def _departure(value: float, size: float, rate: float, running: np.ndarray) -> f
     running[SLOW] += rate * (value - running[SLOW])
     most = _MOST_DEPARTURE * running[DEPARTURE]
     return size * min(max(departure, -most), most)
+
+
+@scalar
+def _mean_factor(seasons: np.ndarray, periods: np.ndarray, last: int, step: int) -> float:
+    """Return the mean, over the next cycle of one season, of its factor times the shorter ones'.
+
+    Only the product of the level and the factors is observed, so one side of it could grow without
+    end while the other shrinks to 0. Dividing each new factor by this mean holds it at 1.
+    """
+    total = 0.0
+    for later in range(step, step + periods[last]):
+        factor = 1.0
+        for j in range(last + 1):
+            factor *= 1 + seasons[j, later % periods[j]]
+        total += factor
+    return max(total / periods[last], LEAST_FACTOR)
 
 
 @compiled
@@ -193,7 +211,10 @@ def follow(
                 at = step % periods[j]
                 if s.multiplicative:
                     own = max(1 + seasons[j, at], s.least_factor)
-                    seasons[j, at] = max(seasons[j, at] + own * move / base, -1.0)
+                    index = max(seasons[j, at] + own * move / base, -1.0)
+                    if s.normalised:
+                        index = (1 + index) / _mean_factor(seasons, periods, j, step) - 1
+                    seasons[j, at] = index
                 else:
                     seasons[j, at] += move
 
