@@ -257,8 +257,9 @@ def regular_index(index: pd.Index, name: str = "y") -> pd.Index:
     check_order(index, name)
     if _kind(index) == "integers":
         step = int(np.gcd.reduce(np.diff(index))) if len(index) > 1 else step_of(index)
-    elif whole := isinstance(index, pd.DatetimeIndex) and index.inferred_freq:
-        step = to_offset(whole)  # pandas knows more calendars, but only where no row is absent.
+    elif isinstance(index, pd.DatetimeIndex):
+        # pandas knows more calendars, but only where no row is absent.
+        step = pd.DatetimeIndex(index, freq="infer").freq or infer_step(index)
     else:
         step = infer_step(index)
     grid = span(index[0], index[-1], step).rename(index.name)

@@ -73,7 +73,7 @@ def table_from(state: Any) -> Any:
 
 def step_state(step: Any) -> Any:
     """Describe a step in full: its short name would lose opening hours and holidays."""
-    if not isinstance(step, pd.DateOffset):
+    if not isinstance(step, pd.offsets.BaseOffset):
         return step
     settings = {name: _setting_state(v) for name, v in step.kwds.items() if name != "calendar"}
     return {"kind": type(step).__name__, "n": step.n, "normalize": step.normalize, **settings}
