@@ -17,6 +17,7 @@ from sktime.base import load as sktime_load
 from sktime.datatypes._dtypekind import DtypeKind
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, load, registry
+from sktime_bel.datasets import align
 from sktime_bel.state import rebuild
 from sktime_bel.storage import _archive
 
@@ -270,3 +271,25 @@ def test_stored_files_of_format_3_forecast_and_update_as_they_did():
         np.testing.assert_allclose(quantiles, case["before"], 1e-4)
         f.update(y, X if case["X"] else None)
         np.testing.assert_allclose(np.ravel(f.predict(X=ahead)), case["after"], 1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*has no partial_fit")
+def test_stored_forecasters_of_an_invented_wind_forecast_and_update_as_they_did(tmp_path):
+    def forecasts(f):
+        if not f.get_tag("capability:pred_int"):
+            return f.predict().to_frame()
+        return f.predict_quantiles(alpha=[0.1, 0.9]).assign(mean=f.predict())
+
+    folder = STORED / "format_3_wind"
+    rows = pd.read_csv(folder / "rows.csv", index_col=0, parse_dates=True).asfreq("h")
+    for name, case in json.loads((folder / "expected.json").read_text()).items():
+        y = rows[case["y"]].copy()
+        X = None
+        if case["X"]:
+            y, X = align(rows, case["y"], case["X"], detail=case["detail"])
+        y.iloc[-2:] = np.nan
+        load(folder / name).save(tmp_path / name)
+        for f in (load(folder / name), load(tmp_path / name)):
+            np.testing.assert_allclose(forecasts(f), case["before"], rtol=1e-4, atol=1e-5)
+            f.update(y, X)
+            np.testing.assert_allclose(forecasts(f), case["after"], rtol=1e-4, atol=1e-5)
