@@ -21,6 +21,7 @@ from sktime_bel.outlook._drag.months import paired
 from sktime_bel.outlook._drag.rows import predicted_rows, thirds_for
 from sktime_bel.outlook._drag.running_day import RunningDay
 from sktime_bel.quantities import AP_OF_THIRDS
+from tests.outlook import gmat_reader
 
 DAY = pd.Timedelta(days=1)
 MEANS = [f"F10.7_{kind}_{mean}81" for kind in ("OBS", "ADJ") for mean in ("CENTER", "LAST")]
@@ -127,7 +128,7 @@ def test_another_reader_finds_every_mean_to_be_the_file_s_own(written, name):
 @pytest.mark.skipif(shutil.which("java") is None, reason="Orekit needs Java")
 def test_orekit_gives_a_density_in_each_section(written):
     pytest.importorskip("orekit_jpype")
-    dates = ["2014-12-20", "2015-01-20", "2015-02-20", "2030-06-16"]
+    dates = ["2014-12-20", "2015-01-20", "2015-02-20", "2030-06-16", "2037-01-16"]
     command = [sys.executable, Path(__file__).with_name("orekit_reader.py"), written / "out.txt"]
     found = json.loads(subprocess.check_output([*command, *(f"{d}T00:00:01" for d in dates)]))
     assert (found.pop("last observed"), found.pop("last daily")) == ("2014-12-31", "2015-02-14")
@@ -136,6 +137,18 @@ def test_orekit_gives_a_density_in_each_section(written):
     found = pd.DataFrame(found).T
     assert_allclose(found[["flux", "mean", "ap"]], expected, atol=0.01)
     assert found["density"].between(1e-13, 2e-11).all()
+
+
+@pytest.mark.parametrize("name", ["out", "out_001", "out_p95"])
+def test_gmat_s_rules_take_every_day_and_month(written, name):
+    path = written / f"{name}.txt"
+    observed = gmat_reader.observed(path.read_text())
+    predicted = gmat_reader.predicted(path.read_text())
+    days = pd.date_range("2015", periods=45)
+    months = pd.date_range("2015-03", "2037-02", freq="MS")
+    assert observed.index.tolist() == pd.date_range("2013", "2014-12-31").tolist()
+    assert predicted.index.tolist() == [*days, *months]
+    assert_array_equal(pd.concat([observed, predicted]), parsed(path)[predicted.columns])
 
 
 def test_percentiles_are_in_order_and_those_of_the_paths(written, file):

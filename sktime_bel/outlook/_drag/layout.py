@@ -102,9 +102,21 @@ def document(blocks: dict[str, list[str]], as_text: bool, made: pd.Timestamp) ->
     """Join what `lines` gives into a file, whose lines end as CelesTrak's do."""
     if not as_text:
         return "\r\n".join([",".join(["DATE", *COLUMNS]), *chain(*blocks.values()), ""])
-    parts = _TEXT_HEADER.format(made).splitlines()
-    # Orekit knows no MONTHLY_PREDICTED. It takes the days to end where MONTHLY_FIT begins.
-    for name in ("OBSERVED", "DAILY_PREDICTED", "MONTHLY_FIT", "MONTHLY_PREDICTED"):
-        own = blocks.get(name, [])
-        parts += [f"NUM_{name}_POINTS {len(own)}", f"BEGIN {name}", *own, f"END {name}", ""]
+    parts = [
+        *_TEXT_HEADER.format(made).splitlines(),
+        *_marked(blocks, "OBSERVED"),
+        "",
+        *_marked(blocks, "DAILY_PREDICTED"),
+        # Orekit takes the days to end where MONTHLY_FIT begins, and GMAT stops where it ends. Other
+        # readers know only MONTHLY_PREDICTED, so the months stand inside both.
+        "BEGIN MONTHLY_FIT",
+        *_marked(blocks, "MONTHLY_PREDICTED"),
+        "END MONTHLY_FIT",
+        "",
+    ]
     return "\r\n".join(parts)
+
+
+def _marked(blocks: dict[str, list[str]], name: str) -> list[str]:
+    own = blocks[name]
+    return [f"NUM_{name}_POINTS {len(own)}", f"BEGIN {name}", *own, f"END {name}"]
