@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from scipy.signal import lfilter
 
 from sktime_bel.cli import main
-from sktime_bel.datasets import DataError
+from sktime_bel.datasets import DataError, read
 from sktime_bel.datasets.toolkit import open_source
 from sktime_bel.outlook import DragFile, DragRecord
 from sktime_bel.outlook._drag import layout
@@ -44,8 +44,9 @@ def rows_of(first, thirds, flux):
     return predicted_rows(before, dates, thirds[None], flux[None])[0].assign(Q=0, **{KIND: "OBS"})
 
 
-def save(rows, path):
-    as_text, made = path.suffix == ".txt", rows.index[-1] + DAY
+def save(rows, path, made=None):
+    as_text = path.suffix == ".txt"
+    made = made or rows.index[-1] + DAY
     path.write_text(layout.document(layout.lines(rows, as_text), as_text, made), newline="")
     return path
 
@@ -248,56 +249,96 @@ def test_a_short_record_alone_follows_its_own_monthly_rows(sun, tmp_path):
     assert file.predicted()["F10.7_ADJ"]["2016":].mean() == pytest.approx(200, rel=0.05)
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"), [("SW-All.csv", ((0, 1), ())), ("SW-All.txt", ((4, 4, 2), (1,)))]
-)
+@pytest.mark.parametrize(("name", "expected"), [("SW-All.csv", (0,)), ("SW-All.txt", (4, 4, 2))])
 def test_the_running_day_of_real_files(name, expected, data_dir):
     source = open_source(data_dir / "celestrak" / name)
     rows = layout.parse(source)
     day = rows.index[rows[KIND] == "PRD"][0]
-    assert RunningDay.of(rows, day, layout.updated(source) or pd.Timestamp("2100")) == expected
+    assert RunningDay.of(rows, day, layout.updated(source)).observed == expected
+
+
+THREE_HOURLY = [13, 17, 17, 13, 7, 13, 10, 17]
+DAILY_MEAN = [22] * 8
+STORM_EXPECTED = [10, 30, 27, 20, 47, 57, 57, 50]
 
 
 @pytest.mark.parametrize(
-    ("codes", "hour", "expected"),
+    ("codes", "next_day", "hour", "expected"),
     [
-        ([27] * 8, 24, ((), ())),
-        ([83] * 6 + [22] * 2, 24, ((25,) * 6, ())),
-        ([83] * 6 + [10, 17], 24, ((25,) * 6, ())),
-        ([83, 80, 50, 27, 27, 27, 27, 27], 7, ((25, 24), (15,))),
-        ([83, 80, 27, 27, 27, 27, 27, 27], 20, ((25, 24), ())),
-        ([83, np.nan, 30, 27, 27, 27, 27, 27], 24, ((25,), ())),
-        ([83, -1, 990, 27, 27, 27, 27, 27], 24, ((25,), ())),
-        ([83, 80, 27, 27, 27, 27, 27, 27], -5, ((), (25, 24))),
+        ([27] * 8, THREE_HOURLY, 24, ()),
+        ([83] * 6 + [22] * 2, THREE_HOURLY, 24, (25,) * 6),
+        ([83] * 6 + [10, 17], THREE_HOURLY, 24, (25,) * 6),
+        ([83, 80, 50, 27, 27, 27, 27, 27], THREE_HOURLY, 7, (25, 24)),
+        ([83, 80, 27, 27, 27, 27, 27, 27], THREE_HOURLY, 20, (25, 24)),
+        ([83, np.nan, 30, 27, 27, 27, 27, 27], THREE_HOURLY, 24, (25,)),
+        ([83, -1, 990, 27, 27, 27, 27, 27], THREE_HOURLY, 24, (25,)),
+        ([83, 80, 27, 27, 27, 27, 27, 27], THREE_HOURLY, -5, ()),
+        (STORM_EXPECTED, THREE_HOURLY, 2.55, ()),
+        (STORM_EXPECTED, THREE_HOURLY, 8.5, (3, 9)),
+        (STORM_EXPECTED, THREE_HOURLY, 40, ()),
+        # A CSV does not say when it was made.
+        (STORM_EXPECTED, THREE_HOURLY, None, ()),
+        (STORM_EXPECTED, DAILY_MEAN, None, ()),
+        ([63, 57, 53, 43, 33, 33, 33, 33], THREE_HOURLY, None, ()),
+        ([83, 80, 50, 27, 27, 27, 27, 27], DAILY_MEAN, None, (25, 24)),
+        ([27] * 8, DAILY_MEAN, None, ()),
     ],
 )
-def test_observed_kp_is_told_from_the_filler(codes, hour, expected):
+def test_observed_kp_is_told_from_the_forecast(codes, next_day, hour, expected):
     days = pd.date_range("2024-05-11", periods=2)
-    rows = pd.DataFrame([codes, [13, 17, 17, 13, 7, 13, 10, 17]], days, KP, dtype=float)
-    rows, made = rows.assign(**{KIND: "PRD"}), days[0] + pd.Timedelta(hours=hour)
-    assert RunningDay.of(rows, days[0], made) == expected
-    assert RunningDay.of(rows[1:], days[0], made) == ((), ())
+    rows = pd.DataFrame([codes, next_day], days, KP, dtype=float).assign(**{KIND: "PRD"})
+    updated = None if hour is None else days[0] + pd.Timedelta(hours=hour)
+    assert RunningDay.of(rows, days[0], updated).observed == expected
+    assert RunningDay.of(rows[1:], days[0], updated).observed == ()
+
+
+def source_with_today(path, today, tomorrow, clock):
+    """Save 400 observed days, which end quietly, and two predicted ones with this Kp in thirds."""
+    rng = np.random.default_rng(0)
+    thirds = (6 + lfilter([1], [1, -0.85], rng.normal(0, 2, 8 * 402))).round().clip(0, 27)
+    thirds[-24:] = [3] * 8 + today + tomorrow
+    rows = rows_of("2020", thirds.astype(int).reshape(-1, 8), rng.normal(110, 5, 402))
+    rows.loc[rows.index[-2:], KIND] = "PRD"
+    return save(rows, path, made=pd.Timestamp(f"2021-02-04 {clock}"))
 
 
 @pytest.mark.filterwarnings("ignore:.*cycle")
-@pytest.mark.parametrize("as_text", [False, True])
-def test_todays_storm_is_kept_and_forecast_from(as_text, tmp_path):
-    rng = np.random.default_rng(0)
-    thirds = (6 + lfilter([1], [1, -0.85], rng.normal(0, 2, 3208))).round().clip(0, 27)
-    thirds[-16:] = [3] * 8 + [25] * 6 + [8] * 2
-    rows = rows_of("2020", thirds.astype(int).reshape(-1, 8), rng.normal(110, 5, 401))
-    rows.loc[rows.index[-1], KIND] = "PRD"
-    source = save(rows, tmp_path / ("SW.txt" if as_text else "SW.csv"))
-
+@pytest.mark.parametrize("name", ["SW.csv", "SW.txt"])
+def test_todays_storm_is_kept_and_forecast_from(name, tmp_path):
+    source = source_with_today(tmp_path / name, [25] * 5 + [12] + [8] * 2, [7] * 8, "15:30")
     file = DragFile.fit(source, "ar")
     file.write(source.with_stem("out"))
-    written, paths = parsed(source.with_stem("out"))[400:], file.paths(20)
+    written = parsed(source.with_stem("out"))[400:]
+    paths = file.paths(20)
     for days in (written, file.percentile(5), *paths):
-        assert days.index[:45].tolist() == pd.date_range(rows.index[-1], periods=45).tolist()
-        assert days.iloc[0][KP[:6] + AP[:6]].tolist() == [83] * 6 + [236] * 6
-        assert days.iloc[0]["AP_AVG"] >= 177
-    assert written.iloc[0]["KP7"] > 50
-    assert len({days.iloc[0]["KP7"] for days in paths}) > 1
+        assert days.index[:45].tolist() == pd.date_range("2021-02-04", periods=45).tolist()
+        assert days.iloc[0][KP[:5] + AP[:5]].tolist() == [83] * 5 + [236] * 5
+        assert days.iloc[0]["AP_AVG"] >= 5 * 236 // 8
+    assert written.iloc[0]["KP6"] > 50
+    assert len({days.iloc[0]["KP6"] for days in paths}) > 1
+
+
+@pytest.mark.filterwarnings("ignore:.*cycle")
+@pytest.mark.parametrize("name", ["SW.csv", "SW.txt"])
+def test_the_source_s_forecast_of_today_moves_no_path(name, tmp_path):
+    files = []
+    for today in ([3, 9, 8, 6, 14, 17, 17, 15], [0] * 8):
+        source = source_with_today(tmp_path / name, today, [12, 10, 9, 8, 7, 7, 8, 9], "02:33")
+        files.append(DragFile.fit(source, "ar"))
+    stormy, quiet = files
+    assert stormy.kp_until == pd.Timestamp("2021-02-04")
+    assert stormy.percentile(5).iloc[0][KP].max() < 20
+    assert_frame_equal(stormy.ensemble(20), quiet.ensemble(20))
+
+
+def test_a_table_without_its_kinds_may_not_reach_today(sun, tmp_path):
+    table = pd.read_csv(sun[0])[:3].drop(columns=KIND)
+    table["DATE"] = pd.date_range(end=pd.Timestamp.now("UTC").date(), periods=3)
+    table.to_csv(tmp_path / "today.csv", index=False)
+    table[:-1].to_csv(tmp_path / "past.csv", index=False)
+    assert len(read(tmp_path / "past.csv", "kp")) == 16
+    with pytest.raises(DataError, match="runs on into predictions"):
+        read(tmp_path / "today.csv", "kp")
 
 
 def test_other_files_are_refused(tmp_path, capsys):
@@ -343,4 +384,4 @@ def test_a_damaged_source_is_mended_or_its_fault_is_named(sun, tmp_path):
 
 
 def test_our_own_forecast_is_never_read_as_observed(written, sun):
-    assert DragRecord.read([written / "out_001.txt", sun[1]]).running_day == ((), ())
+    assert DragRecord.read([written / "out_001.txt", sun[1]]).running_day.observed == ()

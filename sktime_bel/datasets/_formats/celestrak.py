@@ -47,7 +47,8 @@ def parse(source: Source, options: Options) -> list[Rows]:
     for rows in found:
         if not isinstance(rows.times, pd.DatetimeIndex):
             raise DataError("CelesTrak's table needs its column DATE.")
-        if _TYPE not in cells and rows.times.max().date() > datetime.now(UTC).date():
+        # Today's row is partly a forecast already.
+        if _TYPE not in cells and rows.times.max().date() >= datetime.now(UTC).date():
             raise DataError(
                 "CelesTrak's table runs on into predictions, and without its column "
                 "F10.7_DATA_TYPE they cannot be told from observations. Keep that column, or "

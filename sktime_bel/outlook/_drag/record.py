@@ -71,10 +71,12 @@ class DragRecord:
             observed = rows[rows[KIND].isin(layout.OBSERVED)]
             observed = _enough(observed[~observed.index.duplicated()])
         first, end = observed.index[0], observed.index[-1] + _DAY
-        made = layout.updated(file) or pd.Timestamp(file.path.stat().st_mtime, unit="s")
+        updated = layout.updated(file)
+        # A copy may be far younger than its content, so its time does not date the running day.
+        made = updated or pd.Timestamp(file.path.stat().st_mtime, unit="s")
         # Only our files have Kp in the monthly rows, and their running day is mostly a forecast.
         is_ours = rows.loc[rows[KIND] == layout.MONTHLY, "KP1"].notna().any()
-        running_day = RunningDay() if is_ours else RunningDay.of(rows, end, made)
+        running_day = RunningDay() if is_ours else RunningDay.of(rows, end, updated)
         times = pd.date_range(first, end + _DAY, freq="3h", tz="UTC", inclusive="left")
         data = data.reindex(times)
         kp = data["kp"].iloc[: len(times) - 8 + len(running_day.observed)].copy()
