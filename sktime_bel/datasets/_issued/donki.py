@@ -20,11 +20,12 @@ def arrivals(document: Any) -> pd.DataFrame:
     """
     rows = []
     try:
-        for run in _runs(document):
-            if run.get("estimatedShockArrivalTime") and run.get("modelCompletionTime"):
+        for run in map(_lower_keys, _runs(document)):
+            times = run.get("modelcompletiontime"), run.get("estimatedshockarrivaltime")
+            if all(times):
                 kp = [run[angle] for angle in _ANGLES if run.get(angle) is not None]
-                names = run.get("cmeIDs") or [one["cmeid"] for one in run.get("cmeInputs") or []]
-                times = run["modelCompletionTime"], run["estimatedShockArrivalTime"]
+                inputs = map(_lower_keys, run.get("cmeinputs") or [])
+                names = run.get("cmeids") or [one["cmeid"] for one in inputs]
                 rows.append((*times, np.mean(kp) if kp else np.nan, " ".join(sorted(set(names)))))
     except (AttributeError, LookupError, TypeError):
         raise DataError("It is not DONKI's list of CMEs or of WSA-Enlil's runs.") from None
@@ -38,13 +39,19 @@ def recognise(document: Any) -> bool:
     if not isinstance(document, list):
         return False
     return all(
-        isinstance(one, dict) and {"activityID", "simulationID"} & {*one} for one in document
+        isinstance(one, dict) and {"activityid", "simulationid"} & {*_lower_keys(one)}
+        for one in document
     )
 
 
 def _runs(document: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    for entry in document:
-        if "simulationID" in entry:
+    for entry in map(_lower_keys, document):
+        if "simulationid" in entry:
             yield entry
-        for analysis in entry.get("cmeAnalyses") or []:
-            yield from analysis.get("enlilList") or []
+        for analysis in map(_lower_keys, entry.get("cmeanalyses") or []):
+            yield from analysis.get("enlillist") or []
+
+
+def _lower_keys(record: dict[str, Any]) -> dict[str, Any]:
+    """DONKI has changed the case of its keys, as from ``cmeid`` to ``CMEID``."""
+    return {key.lower(): value for key, value in record.items()}

@@ -1,8 +1,8 @@
 """SWPC's forecasts as text: the daily report, the three-day products and the 27-day outlook."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sktime_bel.datasets._base import DataError
@@ -15,8 +15,8 @@ _FLUX = "f107_observed"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = f"(?:{'|'.join(_MONTHS)})"
 _DAY, _BEFORE_MIDNIGHT = timedelta(days=1), timedelta(hours=2)
-_STAMP = re.compile(rf":issued: *(\d{{4}}) +({_MONTH}) +(\d\d?) +(\d\d)(\d\d)")
-_SPAN = re.compile(rf"(\d\d?) ?({_MONTH}) ?- ?\d\d? ?{_MONTH}")
+# Some of NCEI's copies lack the leading colon.
+_STAMP = re.compile(rf"issued: *(\d{{4}}) +({_MONTH}) +(\d\d?) +(\d\d)(\d\d)")
 _ANY_SPAN = r"\d+ ?[a-z]+ ?- ?\d+ ?[a-z]+"
 # Three values follow each of these. In the report, each Ap stands behind Fredericksburg's A.
 _DAILY = (
@@ -27,9 +27,13 @@ _DAILY = (
     (_FLUX, r":10cm_flux:\s+(\d+) +(\d+) +(\d+)"),
 )
 _PATTERNS = [(name, re.compile(text.format(span=_ANY_SPAN))) for name, text in _DAILY]
-_KP_DAYS = re.compile(rf"^ +({_MONTH}) +(\d\d?) +{_MONTH} +\d\d? +{_MONTH} +\d\d?\s+00-03ut", re.M)
-_KP_ROW = re.compile(r"^(\d\d)-\d\dut" + r" +(\d(?:\.\d+)?)(?: *\(g\d\))?" * 3, re.M)
-_DATES = re.compile(rf":prediction_dates: +\d{{4}} +({_MONTH}) +(\d\d?)")
+# The days of those values stand before them on their line, or else once above all sections.
+_DAILY_SPAN = re.compile(
+    rf"predicted(?: afr/ap| ap)? +(\d\d?) ?({_MONTH}) ?- ?(\d\d?) ?({_MONTH}) +\S+[-/]"
+)
+_DAILY_DATES = re.compile(rf":prediction_dates: +\d{{4}} +({_MONTH}) +(\d\d?)")
+_KP_HEADER = re.compile(rf"({_MONTH}) +(\d\d?)\s+" * 3 + "00-03ut")
+_KP_ROW = re.compile(r"^ *(\d\d)-\d\dut" + r" +(\d(?:\.\d+)?)(?: *\(g\d\))?" * 3, re.M)
 _OUTLOOK_ROW = re.compile(rf"^(\d{{4}}) +({_MONTH}) +(\d\d) +(\d+) +(\d+) +\d+ *$", re.M)
 
 
@@ -54,27 +58,55 @@ def entries(text: str) -> list[Entry]:
 
 
 def _product(text: str, issued: datetime) -> Iterator[Entry]:
+    """Yield the values of each table under that table's own dates. The prose names other days."""
+    yield from _outlook(text, issued)
+    yield from _daily(text, issued)
+    yield from _three_hourly(text, issued)
+
+
+def _outlook(text: str, issued: datetime) -> Iterator[Entry]:
     for year, month, day, flux, ap in _OUTLOOK_ROW.findall(text):
         time = datetime(int(year), _MONTHS.index(month) + 1, int(day))
-        yield from ((issued, time, _FLUX, float(flux)), (issued, time, "ap", float(ap)))
-    # The days stand above several sections, and now and then one of them is mistyped.
-    days = [pair[::-1] for pair in _SPAN.findall(text)]
-    days += _KP_DAYS.findall(text) + _DATES.findall(text)
-    if not days:
+        yield issued, time, _FLUX, float(flux)
+        yield issued, time, "ap", float(ap)
+
+
+def _daily(text: str, issued: datetime) -> Iterator[Entry]:
+    if (first := _first_day(text, issued)) is None:
         return
-    first = _nearest(
-        *Counter((month, int(day)) for month, day in days).most_common(1)[0][0], issued
-    )
     # A few reports are stamped earlier than they can have come out.
     issued = max(issued, first - _BEFORE_MIDNIGHT) if "afr/ap" in text else issued
     for name, pattern in _PATTERNS:
         for k, value in enumerate(found.groups() if (found := pattern.search(text)) else ()):
             if value.strip().isdecimal():
                 yield issued, first + k * _DAY, name, float(value)
-    for hour, *values in _KP_ROW.findall(text):
-        for k, value in enumerate(values):
-            time = first + k * _DAY + timedelta(hours=int(hour))
-            yield issued, time, "kp", round(3 * float(value)) / 3
+
+
+def _first_day(text: str, issued: datetime) -> datetime | None:
+    """Return the first of the three days for which Ap and the flux are given."""
+    if dates := _DAILY_DATES.search(text):
+        return _nearest(dates[1], int(dates[2]), issued)
+    # The report gives the days twice. Now and then one span is garbled, or is yesterday's.
+    starts = []
+    for first_day, first_month, last_day, last_month in _DAILY_SPAN.findall(text):
+        with suppress(DataError):
+            first = _nearest(first_month, int(first_day), issued)
+            if first + 2 * _DAY == _nearest(last_month, int(last_day), issued):
+                starts.append(first)
+    return max(starts, default=None)
+
+
+def _three_hourly(text: str, issued: datetime) -> Iterator[Entry]:
+    if not (rows := _KP_ROW.findall(text)):
+        return
+    if not (header := _KP_HEADER.search(text)):
+        raise DataError("Its table of Kp has no dates above it. Download the file again.")
+    months = header.groups()[::2]
+    numbers = map(int, header.groups()[1::2])
+    days = [_nearest(month, day, issued) for month, day in zip(months, numbers, strict=True)]
+    for hour, *values in rows:
+        for day, value in zip(days, values, strict=True):
+            yield issued, day + timedelta(hours=int(hour)), "kp", round(3 * float(value)) / 3
 
 
 def _nearest(month: str, day: int, issued: datetime) -> datetime:
