@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tarfile
 import warnings
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sktime_bel.datasets import DataError, align, errors, fetch_guidance, read_issued
+from sktime_bel.datasets.toolkit import donki
 
 DAY = pd.Timedelta(days=1)
 
@@ -51,7 +53,16 @@ Predicted Ap 31 Dec-02 Jan 012-040-005
 """
 
 
-@pytest.mark.parametrize("change", [str, str.upper, lambda text: text.replace("\n", "\r\n")])
+COPIES = {
+    "as served": str,
+    "capitals": str.upper,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no leading colon": lambda text: text.replace(":Issued:", "Issued:"),
+}
+
+
+@pytest.mark.parametrize("change", COPIES.values(), ids=COPIES)
 def test_a_report_gives_the_planetary_ap_across_the_year_s_end(save, change):
     found = read_issued(save(change(report("2023-12-30"))))
     assert list(found) == ["issued", "time", "ap", "f107_observed"]
@@ -77,8 +88,10 @@ def test_an_archive_is_its_reports_and_unknown_values_are_gaps(save):
         read_issued(save(archive(texts)[:-40], "cut.tar.gz"))
 
 
-def test_the_three_day_product_has_ap_and_kp(save):
-    found = read_issued(save(THREE_DAYS)).set_index("time")
+@pytest.mark.parametrize("change", COPIES.values(), ids=COPIES)
+@pytest.mark.parametrize("prose", ["", "CMEs left on 27 Dec-29 Dec, as predicted 27 Dec-29 Dec.\n"])
+def test_the_three_day_product_has_ap_and_kp(save, change, prose):
+    found = read_issued(save(change(THREE_DAYS + prose))).set_index("time")
     assert found["ap"].dropna().to_dict() == {
         utc("2030-12-31"): 12,
         utc("2031-01-01"): 40,
@@ -86,6 +99,55 @@ def test_the_three_day_product_has_ap_and_kp(save):
     }
     assert found.loc[utc("2031-01-01"), "kp"] == 17 / 3
     assert found["kp"].count() == 6
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "3-day-forecast_2026-08-01.txt",
+        "3-day-geomag-forecast_2023-10-31.txt",
+        "3-day-solar-geomag-predictions_2023-10-31.txt",
+        "27-day-outlook_2026-08-10.txt",
+    ],
+)
+def test_dates_in_the_prose_move_no_table(save, data_dir, name):
+    path = data_dir / "swpc" / name
+    text = path.read_text() + "Rationale: CMEs left the Sun on 29 Jul-31 Jul.\n" * 5
+    pd.testing.assert_frame_equal(read_issued(save(text)), read_issued(path))
+
+
+def test_kp_takes_its_dates_from_its_own_header_alone(save):
+    found = read_issued(save(THREE_DAYS.replace("31 Dec-02 Jan", "30 Dec-01 Jan")))
+    assert found.loc[found["kp"].idxmax(), "time"] == utc("2031-01-01 03:00")
+    with pytest.raises(DataError, match="no dates above it"):
+        read_issued(save(THREE_DAYS.replace("Dec 31    Jan 01    Jan 02", "")))
+
+
+@pytest.mark.parametrize("line", ["probabilities ", "Predicted   ", "Afr/Ap "])
+@pytest.mark.parametrize("slip", ["09 May-11 May", "30 Dec-09 May", "31 Jun-12 May"])
+def test_one_mistyped_span_does_not_move_a_report(save, line, slip):
+    text = report("2024-05-09").replace(f"{line}10 May-12 May", line + slip)
+    found = read_issued(save(text))
+    assert found["time"].tolist() == list(pd.date_range("2024-05-10", periods=3, tz="UTC"))
+    assert found[["ap", "f107_observed"]].T.to_numpy().tolist() == [[25, 90, 30], [230, 225, 220]]
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, str.lower])
+@pytest.mark.parametrize("key", ["cmeid", "CMEID"])
+def test_donki_s_keys_may_have_any_case(spell, key):
+    run = {
+        "modelCompletionTime": "2024-05-08T19:00Z",
+        "estimatedShockArrivalTime": "2024-05-10T12:00Z",
+        "kp_90": 6,
+    }
+    runs = [run | {"simulationID": "s", "cmeInputs": [{key: "first"}]}]
+    cmes = [{"activityID": "a", "cmeAnalyses": [{"enlilList": [run | {"cmeIDs": ["first"]}]}]}]
+    for document in (runs, cmes):
+        text = re.sub(r'"\w+":', lambda match: spell(match[0]), json.dumps(document))
+        assert donki.recognise(json.loads(text))
+        assert donki.arrivals(json.loads(text)).to_numpy().tolist() == [
+            [utc("2024-05-08 19:00"), utc("2024-05-10 12:00"), 6.0, "first"]
+        ]
 
 
 def test_a_cme_counts_from_its_run_s_completion(save):
@@ -105,6 +167,53 @@ def test_a_table_may_have_its_dates_in_either_order(save, end):
     assert read_issued(save(text)).to_numpy().tolist() == [
         [utc("2024-05-13 06:00"), utc("2024-05-14"), 1.5]
     ]
+
+
+def two_dates(earlier, later, flip):
+    """A table in which the dates of one column are a day before those of the other."""
+    days = pd.date_range("2024-05-01", periods=3)
+    table = pd.DataFrame({earlier: days, later: days + DAY, "v": 1.0})
+    return table[[later, earlier, "v"]] if flip else table
+
+
+@pytest.mark.parametrize("flip", [False, True])
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("updated", "date"),
+        ("DateOfIssue", "Date"),
+        ("date", "target_date"),
+        ("date", "forecast_date"),
+        ("forecast_date", "date"),
+        ("a", "b"),
+    ],
+)
+def test_the_earlier_date_is_the_issue_unless_the_names_deny_it(earlier, later, flip):
+    found = read_issued(two_dates(earlier, later, flip))
+    assert found.iloc[0].tolist() == [utc("2024-05-01"), utc("2024-05-02"), 1.0]
+
+
+@pytest.mark.parametrize("flip", [False, True])
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("date", "updated"),
+        ("day", "Last modified"),
+        ("date", "issued"),
+        ("date", "logged"),
+        ("valid", "date"),
+        ("created", "updated"),
+    ],
+)
+def test_names_that_disagree_with_the_order_are_refused(earlier, later, flip):
+    with pytest.raises(DataError, match=f"'{later}'.* Name the time of issue 'issued'"):
+        read_issued(two_dates(earlier, later, flip))
+
+
+@pytest.mark.parametrize("flip", [False, True])
+def test_the_names_issued_and_time_settle_it(flip):
+    found = read_issued(two_dates("time", "issued", flip))
+    assert found.iloc[0].tolist() == [utc("2024-05-02"), utc("2024-05-01"), 1.0]
 
 
 def test_all_of_swpc_s_archives_are_read(data_dir):

@@ -24,7 +24,13 @@ from sktime_bel.datasets._values import clean
 
 TIMES = ["issued", "time"]
 IssuedSource: TypeAlias = File | pd.DataFrame
-_ISSUE = r".*(issue|init|origin|made|created|publish|run|base).*"
+# What the names of the two columns of dates may hold.
+_ISSUE = re.compile(
+    "issue|init|origin|made|creat|publi|run|base|updat|modif|revis|releas|generat|produced|retriev"
+    "|download|fetch|receiv|saved|vintage|cutoff|as_?of|reference_?time"
+)
+_VALID = re.compile(r"valid|target|deliver|verif|horizon|(^|_)for(_|$)")
+_PLAIN = re.compile(r"(forecast_?)?(date|time|date_?time|day|week|month|year|period|ds)(_utc)?")
 _THIRDS = r"\d[-+o]"
 
 
@@ -38,6 +44,8 @@ def read_issued(
     files : path, DataFrame, or a list of them
         SWPC's daily reports and their yearly archives, its three-day products and 27-day outlook,
         DONKI's CMEs, or any table with two columns of dates. Wildcards are expanded.
+        The earlier date is the issue. If the names say otherwise, the table is refused: columns
+        named ``issued`` and ``time`` settle it.
     dayfirst : bool, optional
         How to read dates such as 01/02/2024 in your own table.
 
@@ -103,8 +111,8 @@ def _published(sources: Iterable[Source]) -> pd.DataFrame | None:
         if source.is_parquet:
             continue
         # Finding the encoding of each of a year's reports would take most of the time.
-        text = source.data.decode() if source.data.isascii() and b":Issued" in source.data else ""
-        if swpc.recognise(text := text.replace("\r", "") or source.text):
+        text = source.data.decode() if source.data.isascii() and b"Issued:" in source.data else ""
+        if swpc.recognise(text := text.replace("\r", "\n") or source.text):
             entries += swpc.entries(text)
             n_products += 1
         elif text.lstrip().startswith("[") and donki.recognise(document := source.json()):
@@ -128,10 +136,8 @@ def _table(cells: pd.DataFrame, dayfirst: bool | None, decimal: str | None) -> p
             f"It has {len(dated)} columns of dates, and needs two: the time of issue and the time "
             "that is forecast."
         )
-    issued, time = (parse_dates(cells[k], dayfirst).tz_localize("UTC") for k in dated)
-    named = [bool(re.fullmatch(_ISSUE, words(k))) for k in dated]
-    if named == [False, True] or (named[0] == named[1] and (issued > time).mean() > 0.5):
-        issued, time = time, issued
+    times = {label: parse_dates(cells[label], dayfirst).tz_localize("UTC") for label in dated}
+    issued, time = (times[label] for label in _issue_first(times))
     numeric = [
         k for k, c in cells.items() if k not in dated and (is_numeric(c) or share(c, _THIRDS))
     ]
@@ -147,3 +153,34 @@ def _table(cells: pd.DataFrame, dayfirst: bool | None, decimal: str | None) -> p
             raise DataError(f"Two columns stand for {name}. Rename one.")
         columns[name] = values
     return pd.DataFrame(columns)
+
+
+def _issue_first(times: dict[str, pd.DatetimeIndex]) -> list[str]:
+    """Return the labels of the time of issue and of the time that is forecast.
+
+    Taking one for the other would show a backtest the future, so names and order must agree.
+    """
+    by_name = sorted(times, key=_rank)
+    if list(map(words, by_name)) == TIMES:
+        return by_name
+    first, second = by_name
+    is_reversed = (times[first] > times[second]).sum() > (times[first] < times[second]).sum()
+    cure = "Name the time of issue 'issued', and the time that is forecast 'time'."
+    if _ISSUE.search(words(second)):
+        raise DataError(f"Both {first!r} and {second!r} are named like a time of issue. {cure}")
+    if is_reversed and _rank(first) != _rank(second):
+        raise DataError(
+            f"By the names, {first!r} is the time of issue, but it mostly holds a later time than "
+            f"{second!r}. {cure}"
+        )
+    return [second, first] if is_reversed else by_name
+
+
+def _rank(label: str) -> int:
+    """Order names from that of a time of issue to that of a time that is forecast."""
+    name = words(label)
+    if _ISSUE.search(name):
+        return 0
+    if _VALID.search(name):
+        return 3
+    return 2 if _PLAIN.fullmatch(name) else 1
