@@ -331,6 +331,13 @@ def test_the_source_s_forecast_of_today_moves_no_path(name, tmp_path):
     assert_frame_equal(stormy.ensemble(20), quiet.ensemble(20))
 
 
+def test_the_download_is_the_text_which_dates_today_s_kp(sun, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
+    today = [25, 24, 14, 17, 17, 15, 12, 11]
+    source_with_today(tmp_path / "SW-All.txt", today, [12, 10, 9, 8, 7, 7, 8, 9], "08:30")
+    assert DragRecord.read(sun[1]).running_day.observed == (25, 24)
+
+
 def test_a_table_without_its_kinds_may_not_reach_today(sun, tmp_path):
     table = pd.read_csv(sun[0])[:3].drop(columns=KIND)
     table["DATE"] = pd.date_range(end=pd.Timestamp.now("UTC").date(), periods=3)

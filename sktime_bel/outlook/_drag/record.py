@@ -24,7 +24,9 @@ from sktime_bel.outlook._drag import layout
 from sktime_bel.outlook._drag.layout import KIND
 from sktime_bel.outlook._drag.running_day import RunningDay
 
-_CELESTRAK_URL, _FILE = "https://celestrak.org/SpaceData/", "SW-All.csv"
+_CELESTRAK_URL = "https://celestrak.org/SpaceData/"
+# Unlike the CSV, the text says when it was made, and so which of today's Kp had been observed.
+_FILE = "SW-All.txt"
 _FEWEST_DAYS, _MOST_DAYS_LATE = 365, 4
 _DAY, _INTERVAL = pd.Timedelta(days=1), pd.Timedelta(hours=3)
 _SUNSPOTS = ["sunspots", "sunspots_smoothed"]
