@@ -1,4 +1,5 @@
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,6 @@ from sktime_bel.outlook._drag.months import paired
 from sktime_bel.outlook._drag.rows import predicted_rows, thirds_for
 from sktime_bel.outlook._drag.running_day import RunningDay
 from sktime_bel.quantities import AP_OF_THIRDS
-from tests.outlook import gmat_reader
 
 DAY = pd.Timedelta(days=1)
 MEANS = [f"F10.7_{kind}_{mean}81" for kind in ("OBS", "ADJ") for mean in ("CENTER", "LAST")]
@@ -143,8 +143,9 @@ def test_orekit_gives_a_density_in_each_section(written):
 @pytest.mark.parametrize("name", ["out", "out_001", "out_p95"])
 def test_gmat_s_rules_take_every_day_and_month(written, name):
     path = written / f"{name}.txt"
-    observed = gmat_reader.observed(path.read_text())
-    predicted = gmat_reader.predicted(path.read_text())
+    gmat = runpy.run_path(Path(__file__).with_name("gmat_reader.py"))
+    observed = gmat["observed"](path.read_text())
+    predicted = gmat["predicted"](path.read_text())
     days = pd.date_range("2015", periods=45)
     months = pd.date_range("2015-03", "2037-02", freq="MS")
     assert observed.index.tolist() == pd.date_range("2013", "2014-12-31").tolist()
