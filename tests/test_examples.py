@@ -57,7 +57,7 @@ def test_docs(page, request, tmp_path, monkeypatch):
     monkeypatch.setenv("SKTIME_BEL_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     if page.name == "guide-drag.md":  # Its downloads are in the cache.
-        for name in ("celestrak/SW-All.csv", "silso/SN_m_tot_V2.0.csv"):
+        for name in ("celestrak/SW-All.txt", "silso/SN_m_tot_V2.0.csv"):
             shutil.copyfile(request.getfixturevalue("data_dir") / name, Path(name).name)
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert blocks
