@@ -3,7 +3,7 @@
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,8 @@ def _console(stderr: bool = False) -> Console:
 
 def say(text: str) -> None:
     """Print on stderr, which leaves stdout to the results."""
-    print(printable(text), file=sys.stderr)
+    with suppress(OSError):  # A message to a full disk must not stop the work, such as an alert.
+        print(printable(text), file=sys.stderr)
 
 
 def brief(message: object) -> str:

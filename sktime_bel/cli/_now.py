@@ -25,7 +25,7 @@ def now(
         str | None,
         Option(
             metavar="COMMAND",
-            help="Run this, with the JSON on its stdin, when the state or the storm level changes.",
+            help="Run this, with the JSON on its stdin, at a new state, a new high or a shock.",
         ),
     ] = None,
 ) -> None:
@@ -34,10 +34,23 @@ def now(
     The first run downloads OMNI2 and fits the models. Later runs take seconds. Prints tables on a
     terminal, and CSV when piped.
     """
-    from sktime_bel import outlook
+    from sktime_bel.outlook import LiveRun
 
+    run = LiveRun(as_of)
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
-        bulletin = outlook.now(as_of, output, on_change=on_change)
+        bulletin = run.issue(output, on_change)
+    _show(bulletin)
+    with progress(quiet_for=QUICK_FIT) as show, listening(show):
+        run.catch_up(bulletin)
+    if not bulletin.reaches_ahead:
+        raise ValueError("No forecast reaches past the present.")
+    if bulletin.undelivered:
+        raise ValueError("--on-change has not taken a change, which is kept for the next run.")
+    if bulletin.failures:
+        raise ValueError(bulletin.failures[0])
+
+
+def _show(bulletin: "Bulletin") -> None:
     for warning in bulletin.warnings:
         say(f"Warning: {warning}")
     for sentence in bulletin.arrivals:
@@ -46,29 +59,25 @@ def now(
     summary = f"{issued}: {bulletin.headline}. State: {bulletin.state}."
     if not bulletin.reaches_ahead:
         say(summary)
-        raise ValueError("No forecast reaches past the present.")
-    if sys.stdout.isatty():
-        _print(bulletin)
+    elif sys.stdout.isatty():
+        _print_tables(bulletin)
         print(f"\n{summary}")
     else:
-        sys.stdout.write(bulletin.to_csv())
+        print(bulletin.to_csv(), end="", flush=True)
         say(summary)
-    if bulletin.undelivered:
-        raise ValueError("--on-change has not taken a change, which is kept for the next run.")
 
 
-def _print(bulletin: "Bulletin") -> None:
+def _print_tables(bulletin: "Bulletin") -> None:
     from sktime_bel.outlook import COVERAGE, WINDOWS, percent
 
     risks = [["within", *(f"{hours} h" for hours in WINDOWS)]]
     for outlook in bulletin.outlooks:
-        known, number = quantity(outlook.name), "{:.1f}" if outlook.name == "kp" else "{:.0f}"
+        known = quantity(outlook.name)
+        number = "{:.1f}" if outlook.name == "kp" else "{:.0f}"
         storm = next(iter(known.levels))
-        cells = [["UTC", "", known.title, f"{COVERAGE:.0%} interval", f"P({storm})"]]
-        cells += [
-            [f"{outlook.last_time:%b %d %H:%M}", "observed", number.format(outlook.last), "", ""]
-        ]
-        cells += [
+        header = ["UTC", "", known.title, f"{COVERAGE:.0%} interval", f"P({storm})"]
+        last = [f"{outlook.last_time:%b %d %H:%M}", "observed", number.format(outlook.last), "", ""]
+        forecasts = [
             [
                 f"{row['time']:%b %d %H:%M}",
                 "nowcast" if row["nowcast"] else "",
@@ -78,11 +87,10 @@ def _print(bulletin: "Bulletin") -> None:
             ]
             for row in outlook.rows.to_dict("records")
         ]
-        print_table(cells, text_columns=2)
+        print_table([header, last, *forecasts], text_columns=2)
         print()
         for level in known.levels:
             chances = [outlook.within.get(hours, {}).get(level) for hours in WINDOWS]
-            risks.append(
-                [f"{known.label} {level}", *("" if p is None else percent(p) for p in chances)]
-            )
+            cells = ["" if chance is None else percent(chance) for chance in chances]
+            risks.append([f"{known.label} {level}", *cells])
     print_table(risks)

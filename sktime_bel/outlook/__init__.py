@@ -5,7 +5,7 @@ from sktime_bel.outlook._drag.figure import draw_drag
 from sktime_bel.outlook._drag.product import DragFile
 from sktime_bel.outlook._drag.record import DragRecord
 from sktime_bel.outlook._extreme import Extreme
-from sktime_bel.outlook._live import now
+from sktime_bel.outlook._live import LiveRun, now
 from sktime_bel.outlook._outlook import (
     Outlook,
     choose_target,
@@ -24,6 +24,7 @@ __all__ = [
     "DragFile",
     "DragRecord",
     "Extreme",
+    "LiveRun",
     "Outlook",
     "PanelOutlook",
     "choose_target",

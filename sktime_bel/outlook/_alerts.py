@@ -1,100 +1,83 @@
-"""Waking someone: a user's command is run once for each change of the state or the storm level."""
+"""Waking someone: each change waits in a note until the user's command has taken it."""
 
 import hashlib
 import json
-import os
-import signal
-import subprocess
-import warnings
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from sktime_bel._files import replacing
 from sktime_bel.outlook._bulletin import Bulletin
-from sktime_bel.outlook._state import assess
-from sktime_bel.outlook._wind import HOUR, MINUTE
+from sktime_bel.outlook._changes import Change, Memory
+from sktime_bel.outlook._command import CommandError, run_command
+from sktime_bel.outlook._failures import Failures
+from sktime_bel.outlook._folder import locked
+from sktime_bel.outlook._state import Assessment, assess
+from sktime_bel.outlook._wording import headline, shock_sentence
 
-_RANKS = ("quiet", "unknown", "watch", "storm")
-# A rise is told at once. A fall is told once the higher state has not nearly held for the first of
-# these times, or has not held for the second.
-_CLEARLY_OVER, _OVER = 30 * MINUTE, 6 * HOUR
-_TIMEOUT_SECONDS = 60
 _MOST_WAITING = 50
 
 
-def announce(bulletin: Bulletin, command: str, folder: Path) -> int:
+def announce(bulletin: Bulletin, command: str, folder: Path, failures: Failures) -> int:
     """Note any change, and run the command for each that it has not taken yet, the oldest first.
 
-    Return how many still wait. Each command has a note of its own in the folder.
+    Return how many still wait. Each command has a note and a lock of its own in the folder, so
+    one that hangs holds up no other.
     """
     path = folder / f"told-{hashlib.sha256(command.encode()).hexdigest()[:16]}.json"
-    note = _noted(_read(path), bulletin)
-    _write(path, note)  # Before the command runs, so that a kill loses nothing.
-    while note["waiting"] and _run(command, note["waiting"][0]):
-        del note["waiting"][0]
-        _write(path, note)
-    return len(note["waiting"])
+    with locked(path.with_suffix(".lock")):
+        note = _Note.read(path, bulletin.issued)
+        note.add(bulletin)
+        note.write(path, failures)  # Before the command runs, so that a kill loses nothing.
+        while note.waiting:
+            try:
+                run_command(command, json.dumps(note.waiting[0], indent=2) + "\n")
+            except CommandError as error:
+                failures.sentences.append(f"The command for a change failed: {error}.")
+                break
+            del note.waiting[0]
+            note.write(path, failures)
+    return len(note.waiting)
 
 
-def _noted(note: dict[str, Any], bulletin: Bulletin) -> dict[str, Any]:
-    time = bulletin.issued
-    present, nearly = ([a.state, a.level] for a in (assess(bulletin), assess(bulletin, True)))
-    told = note.get("told", ["quiet", 0])
-    # A clock that has stepped back must not hold a state for ever.
-    held, nearly_held = (
-        min(pd.Timestamp(note.get(k, time)), time) for k in ("held", "nearly_held")
-    )
-    nearly_held = time if _rank(nearly) >= _rank(told) else nearly_held
-    over = time - nearly_held >= _CLEARLY_OVER or time - held >= _OVER
-    waiting = note.get("waiting", [])
-    if _rank(present) > _rank(told) or (present != told and over):
-        change = {"id": f"{time:%Y%m%dT%H%M%SZ}-{present[0]}-{present[1]}"}
-        change |= {"from_state": told[0], "from_level": told[1]}
-        waiting, told = [*waiting, bulletin.to_dict() | {"change": change}], present
-    if present == told:
-        held = nearly_held = time
-    times = {"held": held.isoformat(), "nearly_held": nearly_held.isoformat()}
-    return {"told": told, **times, "waiting": waiting[-_MOST_WAITING:]}
+@dataclass
+class _Note:
+    memory: Memory
+    #: The outlooks that the command has yet to take, each with its ``change``.
+    waiting: list[dict[str, Any]]
 
-
-def _rank(told: list[Any]) -> tuple[int, int]:
-    return _RANKS.index(told[0]), told[1]
-
-
-def _read(path: Path) -> dict[str, Any]:
-    """A note that is lost or damaged costs one alert too many."""
-    with suppress(OSError, ValueError, TypeError, LookupError):
-        note = dict(json.loads(path.read_bytes()))
-        _rank(note["told"])
-        return note
-    return {}
-
-
-def _write(path: Path, note: dict[str, Any]) -> None:
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(note))
-
-
-def _run(command: str, outlook: dict[str, Any]) -> bool:
-    """The shell sees the user's own words alone. What the command prints goes to standard error."""
-    given = (json.dumps(outlook, indent=2) + "\n").encode()
-    with subprocess.Popen(
-        command, shell=True, stdin=subprocess.PIPE, stdout=2, start_new_session=True
-    ) as process:
+    @classmethod
+    def read(cls, path: Path, time: pd.Timestamp) -> Self:
+        """A note that is lost or damaged costs one alert too many."""
         try:
-            process.communicate(given, _TIMEOUT_SECONDS)
-            failure = f"ended with status {process.returncode}" if process.returncode else ""
-        except subprocess.TimeoutExpired:
-            failure = f"was stopped after {_TIMEOUT_SECONDS} seconds"
-        finally:
-            if process.poll() is None and hasattr(os, "killpg"):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-    if failure:
-        warnings.warn(
-            f"The command for a change {failure}. The next run tries again.", stacklevel=4
-        )
-    return not failure
+            saved = json.loads(path.read_bytes())
+            return cls(Memory.from_dict(saved), list(saved["waiting"]))
+        except (OSError, ValueError, TypeError, LookupError):
+            return cls(Memory.blank(time), [])
+
+    def add(self, bulletin: Bulletin) -> None:
+        found = assess(bulletin)
+        nearly = assess(bulletin, nearly=True)
+        if change := self.memory.observe(bulletin.issued, found, nearly, bulletin.shocks):
+            alert = bulletin.to_dict() | {"change": _described(change, found, bulletin.issued)}
+            self.waiting = [*self.waiting, alert][-_MOST_WAITING:]
+
+    def write(self, path: Path, failures: Failures) -> None:
+        with failures.noting("keep what has been told"), replacing(path) as draft:
+            draft.write_text(json.dumps(self.memory.to_dict() | {"waiting": self.waiting}))
+
+
+def _described(change: Change, found: Assessment, time: pd.Timestamp) -> dict[str, Any]:
+    sentences = [f"{headline(found)}."]
+    if found.by_swpc and found.by_swpc.level and found.by_swpc in change.highs:
+        sentences.append(f"SWPC's forecast reaches G{found.by_swpc.level}.")
+    sentences += map(shock_sentence, change.shocks)
+    return {
+        "id": f"{time:%Y%m%dT%H%M%SZ}-{change.after.state}-{change.after.level}",
+        "from_state": change.before.state,
+        "from_level": change.before.level,
+        "reasons": change.reasons,
+        "text": " ".join(sentences),
+    }

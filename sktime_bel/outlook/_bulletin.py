@@ -1,6 +1,7 @@
 """One issue of the storm outlook, and its files."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -131,6 +132,8 @@ class Bulletin:
     clock_behind: pd.Timedelta = 0 * HOUR
     #: How many changes the ``on_change`` command has not taken yet.
     undelivered: int = 0
+    #: A sentence for each file that could not be written, and for a command that failed.
+    failures: list[str] = field(default_factory=list)
 
     @property
     def reaches_ahead(self) -> bool:
@@ -212,16 +215,28 @@ class Bulletin:
         }
 
     def write(self, folder: str | Path) -> None:
-        """Write ``outlook.csv``, ``outlook.json`` and ``outlook.html``."""
+        """Write ``outlook.csv``, ``outlook.json`` and ``outlook.html``.
+
+        If one fails, its error is raised once the others have been written.
+        """
         from sktime_bel.outlook._page import to_html
 
-        as_json = json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
-        files = {"csv": self.to_csv(), "json": as_json, "html": to_html(self)}
+        renderers: dict[str, Callable[[], str]] = {
+            "outlook.csv": self.to_csv,
+            "outlook.json": lambda: json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n",
+            "outlook.html": lambda: to_html(self),
+        }
         Path(folder).mkdir(parents=True, exist_ok=True)
-        # Each says when it was issued, and a web server must always find it.
-        for kind, text in files.items():
-            with replacing(Path(folder, f"outlook.{kind}")) as draft:
-                draft.write_bytes(text.encode())
+        errors = []
+        # One by one: each says when it was issued, and a web server must always find it.
+        for name, render in renderers.items():
+            try:
+                with replacing(Path(folder, name)) as draft:
+                    draft.write_bytes(render().encode())
+            except Exception as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
 
 
 def _iso(time: pd.Timestamp | None) -> str | None:

@@ -111,7 +111,8 @@ def _runs(cache: Cache, time: pd.Timestamp) -> Reply:
         if asked.read_bytes() == hour:
             return read(copy)
     if (reply := ask(_CMES, cache, read, query)).state == "ok" and not reply.reason:
-        asked.write_bytes(hour)
+        with suppress(OSError):  # That costs a request at the next run.
+            asked.write_bytes(hour)
     return reply
 
 

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 State = Literal["quiet", "watch", "storm", "unknown"]
 #: A value tells of the present until so long after its interval has ended.
 PRESENT = {"kp": 3 * HOUR, "dst": 2 * HOUR}
-_LIKELY, POSSIBLE = 0.5, 0.2
+#: The chances of a storm from which it is possible, and likely.
+POSSIBLE = 0.2
+_LIKELY = 0.5
 # A state nearly holds if it would with these added to the chance, to Kp and to Dst.
-_NEARLY = 0.05, 1 / 3, -5.0
+_MARGINS = {"chance": 0.05, "kp": 1 / 3, "dst": -5.0}
 # SWPC forecasts a storm if it expects G1, or a day with this Ap.
 _STORMY_AP = 30
 # The wind is current if so much of it is known since its feed would have gone stale.
@@ -24,10 +26,15 @@ _ENOUGH_WIND = 15 * MINUTE
 
 
 class Risk(NamedTuple):
-    """A storm that is likely within so many hours: at a level of NOAA's scale, or 0 by Dst."""
+    """A storm that is present, or likely within some hours."""
 
+    #: On NOAA's scale, or 0 for a storm by Dst alone.
     level: int
     hours: int
+
+    @property
+    def is_present(self) -> bool:
+        return self.hours == 0
 
 
 @dataclass
@@ -39,15 +46,23 @@ class Assessment:
     observed: bool
     #: The present Dst, if it is at storm level.
     storm_dst: float | None
-    likely: Risk | None
+    #: The nearest storm that is likely, and any stronger one that is likely later.
+    likely: list[Risk]
     #: The chance of a storm within 24 hours, or None if no forecast reaches that far.
     chance: float | None
     has_index: bool
     has_wind: bool
     clock_behind: bool
     reaches_ahead: bool
-    #: Whether SWPC expects a storm within 24 hours, where the models cannot weigh its forecast.
-    by_swpc: bool
+    #: The storm that SWPC expects within 24 hours, where the models cannot weigh its forecast.
+    by_swpc: Risk | None
+
+    @property
+    def risks(self) -> list[Risk]:
+        """Every storm that is present or expected."""
+        present = [Risk(self.level, hours=0)] if self.state == "storm" else []
+        by_swpc = [self.by_swpc] if self.by_swpc else []
+        return [*present, *self.likely, *by_swpc]
 
     @property
     def state(self) -> State:
@@ -66,35 +81,38 @@ class Assessment:
 
 def assess(bulletin: "Bulletin", nearly: bool = False) -> Assessment:
     """With ``nearly``, what is just short of a limit counts as reaching it."""
-    more_chance, more_kp, more_dst = (nearly * margin for margin in _NEARLY)
+    margins = _MARGINS if nearly else dict.fromkeys(_MARGINS, 0.0)
     kp, dst = bulletin.outlooks
-    kp_now, dst_now = _present(kp, bulletin), _present(dst, bulletin)
-    kp_now |= {"nowcast": kp_now.get("nowcast", 0) + more_kp}
-    level, deepest = g_level(max(kp_now.values())), min(dst_now.values(), default=0) + more_dst
+    kp_now = _present(kp, bulletin)
+    dst_now = _present(dst, bulletin)
+    observed_level = g_level(kp_now.get("observed", 0))
+    nowcast_level = g_level(kp_now.get("nowcast", 0) + margins["kp"])
+    deepest_dst = min(dst_now.values(), default=0) + margins["dst"]
     # As the page rounds them, so that it never shows a quiet state beside 20%.
     chances = [
-        round(max(o.within[24].values()), 2) + more_chance
-        for o in bulletin.outlooks
-        if 24 in o.within
+        round(max(outlook.within[24].values()), 2) + margins["chance"]
+        for outlook in bulletin.outlooks
+        if 24 in outlook.within
     ]
     return Assessment(
-        level=level,
-        observed=level == g_level(kp_now.get("observed", 0)),
-        storm_dst=deepest if deepest <= DST_CLASSES["moderate"] else None,
+        level=max(observed_level, nowcast_level),
+        observed=observed_level >= nowcast_level,
+        storm_dst=deepest_dst if deepest_dst <= DST_CLASSES["moderate"] else None,
         likely=_likely(kp, dst),
         chance=max(chances, default=None),
         has_index="observed" in kp_now or "observed" in dst_now,
         has_wind=has_current_wind(bulletin),
         clock_behind=bool(bulletin.clock_behind),
         reaches_ahead=bulletin.reaches_ahead,
-        by_swpc=not bulletin.guided and _swpc_expects_storm(bulletin),
+        by_swpc=None if bulletin.guided else _expected_by_swpc(bulletin),
     )
 
 
-def _swpc_expects_storm(bulletin: "Bulletin") -> bool:
-    soon = slice(bulletin.issued + DAY - MINUTE)
-    kp, ap = (bulletin.guidance.latest(name).loc[soon, "value"] for name in ("kp", "ap"))
-    return bool(g_level(kp.max()) or ap.max() >= _STORMY_AP)
+def _expected_by_swpc(bulletin: "Bulletin") -> Risk | None:
+    next_day = slice(bulletin.issued + DAY - MINUTE)
+    level = g_level(bulletin.guidance.latest("kp").loc[next_day, "value"].max())
+    ap = bulletin.guidance.latest("ap").loc[next_day, "value"].max()
+    return Risk(level, hours=24) if level or ap >= _STORMY_AP else None
 
 
 def g_level(kp: float) -> int:
@@ -118,19 +136,19 @@ def _present(outlook: "IndexOutlook", bulletin: "Bulletin") -> dict[str, float]:
     """Return the last observation and the latest nowcast, as far as they are fresh."""
     time, rows = bulletin.issued, outlook.rows
     oldest = time - outlook.step - PRESENT[outlook.name]
-    for shock in (shock for shock in bulletin.shocks if shock.at_earth > time):
-        rows = rows[
-            rows["time"] + outlook.step <= shock.at_earth
-        ]  # What it will bring is not here.
+    for shock in bulletin.shocks:
+        if shock.at_earth > time:  # What it will bring is not here yet.
+            rows = rows[rows["time"] + outlook.step <= shock.at_earth]
     nowcasts = rows.loc[rows["nowcast"] & rows["time"].between(oldest, time), "forecast"]
     found = {"observed": outlook.last} if outlook.last_time >= oldest else {}
     return found | ({"nowcast": nowcasts.iloc[-1]} if len(nowcasts) else {})
 
 
-def _likely(kp: "IndexOutlook", dst: "IndexOutlook") -> Risk | None:
+def _likely(kp: "IndexOutlook", dst: "IndexOutlook") -> list[Risk]:
+    risks: list[Risk] = []
     for hours in (6, 24):
-        if level := sum(round(p, 2) >= _LIKELY for p in kp.within.get(hours, {}).values()):
-            return Risk(level, hours)
-        if round(dst.within.get(hours, {}).get("moderate", 0), 2) >= _LIKELY:
-            return Risk(0, hours)
-    return None
+        level = sum(round(chance, 2) >= _LIKELY for chance in kp.within.get(hours, {}).values())
+        by_dst = round(dst.within.get(hours, {}).get("moderate", 0), 2) >= _LIKELY
+        if (level or by_dst) and all(level > nearer.level for nearer in risks):
+            risks.append(Risk(level, hours))
+    return risks

@@ -18,8 +18,10 @@ LONGEST_TRANSIT = pd.Timedelta(seconds=_L1_DISTANCE // quantity("speed").possibl
 _MOMENT = 5 * MINUTE
 # Wind is swept up if later wind arrives this much before it.
 _OVERTAKEN = MINUTE
-# A moment is compared with so long a time before it, and a shock hides any other for this long.
-_BEFORE, _SHOCK_LASTS = 15 * MINUTE, 30 * MINUTE
+# A moment is compared with so long a time before it.
+_BEFORE = 15 * MINUTE
+#: A shock hides any other for this long.
+SHOCK_LASTS = 30 * MINUTE
 
 
 class Shock(NamedTuple):
@@ -72,7 +74,7 @@ def shocks(measured: pd.DataFrame) -> list[Shock]:
     field = rise["speed"].isna() & (ratio["b"] >= 1.5) & (rise["b"] >= 7)
     seen = wind.index[fast | push | field]
     transits, found = measured["arrival"] - measured.index, []
-    for time in seen[~(seen.diff() <= _SHOCK_LASTS)]:
+    for time in seen[~(seen.diff() <= SHOCK_LASTS)]:
         first = time - (n_needed - 1) * step
         found.append(
             Shock(first, (first + transits[first : first + _MOMENT].median()).round("min"))

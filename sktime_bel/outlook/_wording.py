@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sktime_bel.outlook._state import PRESENT, Assessment, g_level, has_current_wind
-from sktime_bel.outlook._wind import DAY, HOUR, MINUTE
+from sktime_bel.outlook._state import PRESENT, Assessment, Risk, g_level, has_current_wind
+from sktime_bel.outlook._wind import DAY, HOUR, MINUTE, Shock
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
@@ -40,17 +40,16 @@ def duration(span: pd.Timedelta) -> str:
 
 def headline(found: Assessment) -> str:
     """Put the state into words. Only a current index can tell that there is no storm now."""
-    likely = ""
-    if found.likely:
-        level, hours = found.likely
-        likely = f"{_storm(level) if level else 'Storm-level Dst'} likely within {hours} hours"
     if found.state == "storm":
         if found.level:
-            return f"{_storm(found.level)} {'in progress' if found.observed else 'likely now'}"
-        text = f"Dst is at storm level, {found.storm_dst:.0f} nT"
-        return f"{text}. {likely}" if found.likely and found.likely.level else text
+            present = f"{_storm(found.level)} {'in progress' if found.observed else 'likely now'}"
+        else:
+            present = f"Dst is at storm level, {found.storm_dst:.0f} nT"
+        stronger = [_likely(risk) for risk in found.likely if risk.level > found.level]
+        return ". ".join([present, *stronger])
     if found.state == "watch":
-        if likely:
+        if found.likely:
+            likely = ". ".join(map(_likely, found.likely))
             return likely if found.has_index or found.has_wind else f"No current data. {likely}"
         if found.by_swpc:
             return "SWPC expects a storm within 24 hours"
@@ -70,6 +69,11 @@ def headline(found: Assessment) -> str:
 
 def _storm(level: int) -> str:
     return f"{_G_NAMES[level - 1]} storm (G{level})"
+
+
+def _likely(risk: Risk) -> str:
+    storm = _storm(risk.level) if risk.level else "Storm-level Dst"
+    return f"{storm} likely within {risk.hours} hours"
 
 
 def drivers(bulletin: "Bulletin") -> str:
@@ -98,12 +102,13 @@ def _when(time: pd.Timestamp) -> str:
     return f"{time.day} {time:%b} at {time:%H:%M}"
 
 
+def shock_sentence(shock: Shock) -> str:
+    return f"Shock at L1 at {shock.at_l1:%H:%M}, at Earth about {shock.at_earth:%H:%M}."
+
+
 def arrivals(bulletin: "Bulletin") -> list[str]:
     """Name the shocks that have just passed the spacecraft, and the CMEs that are expected."""
-    found = [
-        f"Shock at L1 at {shock.at_l1:%H:%M}, at Earth about {shock.at_earth:%H:%M}."
-        for shock in bulletin.shocks[::-1]
-    ]
+    found = [shock_sentence(shock) for shock in reversed(bulletin.shocks)]
     for _, time, kp in bulletin.guidance.cmes.itertuples(index=False):
         strength = "" if pd.isna(kp) else f", with Kp about {kp:.0f}"
         verb = "is expected" if time > bulletin.issued else "was due"

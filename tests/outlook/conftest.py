@@ -190,6 +190,21 @@ def cmes(hours, clock):
     return catalogue
 
 
+def with_shock(since, until=None):
+    """Make fast and southward wind pass the spacecraft, and overtake the wind before it."""
+
+    def change(records):
+        rows = [dict(zip(records[0], row, strict=True)) for row in records[1:]]
+        for k, row in enumerate(rows[-200:]):
+            if since <= (time := pd.Timestamp(row["time_tag"])) < (until or since + DAY):
+                row |= {"bt": 25 + k % 3, "bz": -20 - k % 2, "speed": 700 + k % 5, "density": 20}
+                arrival = time + pd.Timedelta(minutes=35)
+                row["propagated_time_tag"] = f"{arrival:%Y-%m-%dT%H:%M:%SZ}"
+        return rows
+
+    return {"propagated-solar-wind.json": change}
+
+
 FORECAST = {
     "3-day-geomag-forecast.txt": latest_forecast,
     "3-day-forecast.txt": kp_forecast,
@@ -220,6 +235,11 @@ def serve():
 @pytest.fixture(scope="session")
 def invent():
     return invented_hours
+
+
+@pytest.fixture(scope="session")
+def shocked():
+    return with_shock
 
 
 @pytest.fixture(scope="session")

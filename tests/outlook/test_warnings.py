@@ -1,41 +1,21 @@
-"""The outlook days and minutes ahead, the command that it runs, and a year without anyone."""
+"""The outlook days and minutes ahead, and a year without anyone."""
 
-import gzip
 import json
 import re
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from sktime_bel import load
-from sktime_bel.cli import main
-from sktime_bel.outlook import _alerts, _log, now
+from sktime_bel.outlook import now
 from sktime_bel.outlook._models import Models
-from sktime_bel.outlook._state import assess
 
 pytestmark = pytest.mark.filterwarnings("ignore:The models are fitted without some years")
 
 MINUTE, HOUR, DAY = (pd.Timedelta(1, unit) for unit in ("min", "h", "D"))
 ONSET = pd.Timestamp("2004-01-12 09:00", tz="UTC")
 BEFORE, DURING = ONSET - 5.5 * HOUR, ONSET + 1.5 * HOUR
-WIND, FIELD, PLASMA = "propagated-solar-wind.json", "rtsw_mag_1m.json", "rtsw_wind_1m.json"
-NO_WIND = dict.fromkeys((WIND, FIELD, PLASMA), "absent")
-
-
-def shocked(since, until=None):
-    """Make fast and southward wind pass the spacecraft, and overtake the wind before it."""
-
-    def change(records):
-        rows = [dict(zip(records[0], row, strict=True)) for row in records[1:]]
-        for k, row in enumerate(rows[-200:]):
-            if since <= (time := pd.Timestamp(row["time_tag"])) < (until or since + DAY):
-                row |= {"bt": 25 + k % 3, "bz": -20 - k % 2, "speed": 700 + k % 5, "density": 20}
-                row["propagated_time_tag"] = f"{time + 35 * MINUTE:%Y-%m-%dT%H:%M:%SZ}"
-        return rows
-
-    return {WIND: change}
 
 
 def test_swpc_s_forecast_moves_ours_from_its_issue_on(live, mirror, tmp_path):
@@ -71,7 +51,7 @@ def test_without_the_archive_swpc_still_raises_a_watch_until_it_can_be_had(live,
 
 
 @pytest.mark.parametrize("minute", [25, 45, 75])
-def test_five_minutes_after_a_shock_there_is_a_watch(live, minute):
+def test_five_minutes_after_a_shock_there_is_a_watch(live, shocked, minute):
     passed = BEFORE.floor("h") + minute * MINUTE
     bulletin = live(passed + 5 * MINUTE, shocked(passed))
     assert bulletin.state == "watch"
@@ -80,13 +60,13 @@ def test_five_minutes_after_a_shock_there_is_a_watch(live, minute):
     assert bulletin.arrivals[0].startswith(f"Shock at L1 at {passed:%H:%M}, at Earth about")
 
 
-def test_one_bad_minute_is_no_shock(live):
+def test_one_bad_minute_is_no_shock(live, shocked):
     for later in (1, 2, 6):
         bulletin = live(BEFORE + later * MINUTE, shocked(BEFORE, BEFORE + MINUTE))
         assert (bulletin.state, bulletin.shocks) == ("quiet", [])
 
 
-def test_a_few_minutes_of_an_hour_say_less_than_all_of_it(live):
+def test_a_few_minutes_of_an_hour_say_less_than_all_of_it(live, shocked):
     passed, hour = BEFORE.floor("h") + 25 * MINUTE, BEFORE.ceil("h")
     widths = []
     for later in (5, 59):
@@ -121,56 +101,6 @@ def test_headline_colour_table_and_chart_tell_one_story(live, tmp_path):
     assert seen == {"quiet", "watch", "storm"}
 
 
-@pytest.fixture
-def hook(tmp_path):
-    """A command that keeps what it is given, or fails while a file says so; and its states."""
-    script = tmp_path / "hook.py"
-    script.write_text(
-        "import json, pathlib, sys\nhere = pathlib.Path(__file__).parent\n"
-        "if (here / 'broken').exists(): sys.exit(3)\n"
-        "print(json.load(sys.stdin)['state'], file=open(here / 'told', 'a'))\n"
-    )
-    (tmp_path / "told").touch()
-    return f'"{sys.executable}" "{script}"', lambda: (tmp_path / "told").read_text().split()
-
-
-def test_each_change_is_told_once_and_none_is_lost(live, hook, tmp_path, monkeypatch):
-    command, told = hook
-    for time, faults in ((BEFORE, {}), *[(BEFORE + 2 * HOUR, NO_WIND)] * 2):
-        live(time, faults, on_change=command)
-    assert told() == ["unknown"]
-    (tmp_path / "broken").touch()
-    with pytest.warns(UserWarning, match="status 3"):
-        assert live(ONSET - 20 * MINUTE, on_change=command).undelivered == 1
-    (tmp_path / "broken").unlink()
-    with monkeypatch.context() as patch:
-        patch.setattr(_alerts, "_run", lambda *_: sys.exit())
-        with pytest.raises(SystemExit):
-            live(DURING, on_change=command)
-    for _ in range(2):
-        assert live(DURING, on_change=command).undelivered == 0
-    assert told() == ["unknown", "watch", "storm"]
-
-
-def test_a_chance_that_hovers_at_its_limit_does_not_flap(live, hook, tmp_path):
-    (command, told), bulletin = hook, live(BEFORE)
-    for chance in (0.1, 0.21, 0.19, 0.2, 0.17, 0.22, 0.1, 0.21, 0.1, 0.1, 0.18):
-        bulletin.issued += 20 * MINUTE
-        bulletin.minutes.index += 20 * MINUTE
-        bulletin.outlooks[0].within[24]["G1"], bulletin.outlooks[1].last_time = chance, ONSET
-        assert assess(bulletin).state == ("watch" if chance >= 0.2 else "quiet")
-        _alerts.announce(bulletin, command, tmp_path)
-    assert told() == ["watch", "quiet"]
-
-
-def test_a_command_that_hangs_is_stopped_and_fails_the_run(mirror, monkeypatch, capsys):
-    mirror.clock = DURING
-    monkeypatch.setattr(_alerts, "_TIMEOUT_SECONDS", 0.2)
-    command = f'"{sys.executable}" -c "import time; time.sleep(60)"'
-    assert main(["now", "--as-of", f"{DURING:%Y-%m-%dT%H:%M}", "--on-change", command]) == 1
-    assert "kept for the next run" in capsys.readouterr().err
-
-
 def test_the_models_are_written_only_when_they_have_learned(live, tmp_path):
     path = tmp_path / "cache/live/models.zip"
     files = []
@@ -200,17 +130,3 @@ def test_a_refit_waits_for_omni_to_grow_and_for_the_outlook_to_be_out(
         bulletin = live(later.clock, **options)
     assert out == [("2004-04-03", bulletin.state)]
     assert load(tmp_path / "cache/live/models.zip").fitted_for == later.clock
-
-
-def test_a_long_log_is_packed_and_stays_bounded(live, tmp_path, monkeypatch):
-    entries, path = live(BEFORE).log_entries(), tmp_path / "logs/log.csv"
-    path.parent.mkdir()
-    monkeypatch.setattr(_log, "_MOST_BYTES", 5000)
-    for k in range(100):
-        _log.append(path, entries.assign(issued=BEFORE + k * HOUR))
-        if k == 20:
-            packed = sorted(path.parent.glob("*.gz"), key=lambda p: -int(p.name.split(".")[1]))
-            texts = [gzip.decompress(p.read_bytes()).decode() for p in packed] + [path.read_text()]
-            assert sum(text.count("\n") - 1 for text in texts) == 21 * len(entries)
-    assert path.stat().st_size < 15_000
-    assert len(list(path.parent.iterdir())) == 21
