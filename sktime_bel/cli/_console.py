@@ -42,7 +42,8 @@ def brief(message: object) -> str:
 
 def print_table(cells: Sequence[Sequence[str]], text_columns: int = 1) -> None:
     """Print a header and rows. Numbers are never cut: a table too wide is printed in parts."""
-    console, cells = _console(), [list(map(printable, row)) for row in cells]
+    console = _console()
+    cells = [list(map(printable, row)) for row in cells]
     widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
     widths[0] = min(widths[0], console.width // 3)
     parts = [[0]]
@@ -87,7 +88,8 @@ def progress(quiet_for: float = 0.0) -> Iterator[Callable[..., None]]:
 
     Lines are left out until ``quiet_for`` seconds have passed since the start or the last one.
     """
-    console, last_line = _console(stderr=True), monotonic()
+    console = _console(stderr=True)
+    last_line = monotonic()
     columns = (
         SpinnerColumn(),
         BarColumn(),

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import platformdirs
 from filelock import FileLock
@@ -32,6 +33,8 @@ from sktime_bel.datasets.errors import (
 #: Seconds for which a copy of a growing file is used without asking again.
 _MAX_AGE = 3600
 _LONGEST_PATIENCE = 30 * 86_400
+# Their usage policy asks a client to stop at any reply but 200, and blocks one that does not.
+_STRICT_HOSTS = ("celestrak.org",)
 T = TypeVar("T")
 
 
@@ -61,7 +64,8 @@ class Cache:
 
         ``year`` is the one that it must hold. A ``rolling`` file drops its oldest rows.
         """
-        path, url = self.folder / name, self.url(publisher, name)
+        path = self.folder / name
+        url = self.url(publisher, name)
 
         def accept(fresh: Path, whole: bool) -> Content:
             content = _read_checked(fresh, format, year)
@@ -78,7 +82,9 @@ class Cache:
             if copy and not self._is_stale(path, year):
                 return copy
             try:
-                return self.renew(url, path, accept) or copy or _read_checked(path, format, year)
+                strict = urlsplit(publisher).hostname in _STRICT_HOSTS
+                renewed = self.renew(url, path, accept, strict=strict)
+                return renewed or copy or _read_checked(path, format, year)
             except DownloadError as error:
                 if copy is None:
                     cure = f"Fetch it another way and place it at {path}."
@@ -93,38 +99,50 @@ class Cache:
 
         A file that the server lacks is asked for again after an hour, and then ever more seldom.
         """
-        path, url = self.folder / name, self.url(publisher, name)
-        absent = path.with_name(f".{name}.absent-{_digest(url)}")
+        path = self.folder / name
+        url = self.url(publisher, name)
+        absent = self._note_of_absence(publisher, name)
         with _turn(path, self.timeout):
             with suppress(DataError):
                 if path.is_file() and (final or not self._is_stale(path, None)):
                     return read(path)
-            note = {"first": time.time(), "last": 0.0} | _read_note(absent)
-            patience = min(max(note["last"] - note["first"], _MAX_AGE), _LONGEST_PATIENCE)
-            if not self.refresh and 0 <= time.time() - note["last"] < patience:
+            if self.server_lacks(publisher, name):
                 raise NotFoundError("the server lacked it when it was last asked")
             try:
                 found = self.renew(url, path, lambda fresh, _: read(fresh), feed=True)
             except NotFoundError:
-                _write_note(absent, note | {"last": time.time()})
+                first_asked = _read_note(absent).get("first", time.time())
+                _write_note(absent, {"first": first_asked, "last": time.time()})
                 raise
             absent.unlink(missing_ok=True)
             return read(path) if found is None else found
 
+    def server_lacks(self, publisher: str, name: str) -> bool:
+        """Tell whether `keep` found a file absent so lately that it would not ask for it again."""
+        note = {"first": 0.0, "last": 0.0} | _read_note(self._note_of_absence(publisher, name))
+        patience = min(max(note["last"] - note["first"], _MAX_AGE), _LONGEST_PATIENCE)
+        return not self.refresh and 0 <= time.time() - note["last"] < patience
+
     def renew(
-        self, url: str, path: Path, accept: Callable[[Path, bool], T], feed: bool = False
+        self,
+        url: str,
+        path: Path,
+        accept: Callable[[Path, bool], T],
+        feed: bool = False,
+        strict: bool = False,
     ) -> T | None:
         """Ask for a file, unless its server has asked for a pause. Return None if it is unchanged.
 
         ``accept`` gets the reply, and whether the server showed where it ends. It reads it, or
         raises `DataError` to keep it from replacing ``path``. A ``feed`` shows no progress bar.
+        A ``strict`` publisher takes any reply but the file as a refusal.
         """
         from sktime_bel.datasets import _download  # Slow to import, and most runs download nothing.
 
         server = "/".join(url.split("/")[:3])
         busy = self.folder / f".busy-{_digest(server)}"
         # Some servers refuse a file that they lack. One such feed must not silence the others.
-        refused = self.folder / f".refused-{_digest(url if feed else server)}"
+        refused = self.folder / f".refused-{_digest(url if feed or strict else server)}"
         _check_pause(busy, PausedError)
         if not self.refresh:
             _check_pause(refused, RefusedError)
@@ -136,10 +154,13 @@ class Cache:
             intact = noted and path.is_file() and noted.pop("file", None) == _digest(url, path)
             conditions = {name: str(value) for name, value in noted.items() if intact}
             with replacing(path) as fresh:
-                whole, conditions = _download.download(url, fresh, self.timeout, conditions, feed)
-                content = accept(fresh, whole)
-                if whole and conditions:
-                    _write_note(validators, {"file": _digest(url, fresh), **conditions})
+                request = _download.Request(
+                    url, self.timeout, conditions, quiet=feed, strict=strict
+                )
+                receipt = _download.download(request, fresh)
+                content = accept(fresh, receipt.is_whole)
+                if receipt.is_whole and receipt.conditions:
+                    _write_note(validators, {"file": _digest(url, fresh), **receipt.conditions})
         except _download.Unchanged:
             content = None
             with suppress(OSError):  # The copy may be another user's.
@@ -156,13 +177,16 @@ class Cache:
             refused.unlink()
         return content
 
+    def _note_of_absence(self, publisher: str, name: str) -> Path:
+        return self.folder / f".{name}.absent-{_digest(self.url(publisher, name))}"
+
     def _is_stale(self, path: Path, year: int | None) -> bool:
         if self.refresh is not None:
             return self.refresh
         saved = path.stat().st_mtime
         # Provisional values are replaced for a year or two.
-        settled = year is not None and datetime.fromtimestamp(saved, UTC).year > year + 2
-        return not settled and abs(time.time() - saved) >= _MAX_AGE
+        is_final = year is not None and datetime.fromtimestamp(saved, UTC).year > year + 2
+        return not is_final and abs(time.time() - saved) >= _MAX_AGE
 
 
 @contextmanager
@@ -197,14 +221,24 @@ def _check_end(path: Path, content: Content, year: int | None) -> None:
         os.utime(path, (time.time() - _MAX_AGE,) * 2)
 
 
-def _is_shorter(new: Content, old: Content, rolling: bool) -> bool:
-    def extent(content: Content) -> tuple[float, float]:
-        series = [piece.series for piece in content.pieces]
-        times = [t.timestamp() for s in series for t in trimmed(s).index[-1:]]
-        return series[0].index[0].timestamp(), max(times, default=float("-inf"))
+class _Extent(NamedTuple):
+    """The Unix times of a file's first row and of its last observation."""
 
-    (new_first, new_last), (old_first, old_last) = extent(new), extent(old)
-    return (new_first > old_first and not rolling) or new_last < old_last
+    first: float
+    last: float
+
+
+def _extent(content: Content) -> _Extent:
+    series = [piece.series for piece in content.pieces]
+    lasts = [end.timestamp() for column in series for end in trimmed(column).index[-1:]]
+    return _Extent(first=series[0].index[0].timestamp(), last=max(lasts, default=float("-inf")))
+
+
+def _is_shorter(new: Content, old: Content, rolling: bool) -> bool:
+    new_extent = _extent(new)
+    old_extent = _extent(old)
+    starts_later = new_extent.first > old_extent.first
+    return (starts_later and not rolling) or new_extent.last < old_extent.last
 
 
 def _start_pause(note: Path, error: PausedError) -> None:

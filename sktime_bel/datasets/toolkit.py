@@ -12,7 +12,9 @@ from sktime_bel.datasets._issued import donki
 from sktime_bel.datasets._issued.columns import step_of_forecasts
 from sktime_bel.datasets._issued.fetching import (
     FIRST_YEAR,
-    guidance_years,
+    Backlog,
+    archived_guidance,
+    fill_archive,
     load_guidance,
     recent_reports,
 )

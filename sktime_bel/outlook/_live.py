@@ -16,7 +16,7 @@ from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
 from sktime_bel.outlook._failures import Failures
 from sktime_bel.outlook._folder import Folder, locked
 from sktime_bel.outlook._guidance import Guidance
-from sktime_bel.outlook._models import TARGETS, Models
+from sktime_bel.outlook._models import TARGETS, Models, fetch_past_guidance
 from sktime_bel.outlook._wind import DAY, HOUR
 
 _SHOCK_SHOWN = 6 * HOUR
@@ -96,7 +96,10 @@ class LiveRun:
         return bulletin
 
     def catch_up(self, bulletin: Bulletin) -> None:
-        """Look once a day whether to fit the models anew. Other runs go on meanwhile."""
+        """Fetch more of SWPC's past forecasts, and look once a day whether to fit anew.
+
+        This can take minutes, so it comes after the outlook is out. Other runs go on meanwhile.
+        """
         time = bulletin.issued
         is_fresh = self._models.guided and abs(time - self._models.fitted_for) < DAY
         if bulletin.replay or bulletin.clock_behind or is_fresh:
@@ -178,8 +181,11 @@ class LiveRun:
         today = f"{time:%Y-%m-%d}".encode()
         if note.is_file() and note.read_bytes() == today:
             return
+        backlog = fetch_past_guidance(self._cache, time)
+        if backlog.n_days and not backlog.is_stalled:
+            return  # The next run fetches more, and one fit follows them all.
         note.write_bytes(today)
-        if self._models.are_outdated(self._cache, time):
+        if self._models.are_outdated(self._cache, time, backlog):
             models = Models.fit(self._cache, time, replay=False)
             with locked(self._folder.path / "lock"):
                 storage.write(models, self._folder.path / "models.zip")

@@ -20,10 +20,12 @@ from sktime_bel.datasets.errors import (
 )
 from sktime_bel.datasets.toolkit import (
     FIRST_YEAR,
+    Backlog,
     Cache,
     Content,
+    archived_guidance,
     combine,
-    guidance_years,
+    fill_archive,
     omni_years,
     on_steps,
     with_guidance,
@@ -56,6 +58,10 @@ REPLAY_SPAN = 45 * DAY
 # They are fitted anew once OMNI2 has grown by so much. In between, only the first leads learn.
 _GROWN, _LEARNED_LEADS = 60 * DAY, 3
 _FEWEST_ISSUES = 90
+# A run asks for so many of SWPC's single reports, which it can finish before cron starts the next.
+_DAYS_AT_A_RUN = 200
+# Guidance is worth a new fit once no more is lacking than the years whose archive is not out yet.
+_MOST_DAYS_LACKING = 500
 
 
 @dataclass
@@ -97,12 +103,12 @@ class Models(Part):
         """Whether they have learned from SWPC's past forecasts."""
         return all(guidance_of(f.inputs_) for f in self.forecasters.values())
 
-    def are_outdated(self, cache: Cache, time: pd.Timestamp) -> bool:
+    def are_outdated(self, cache: Cache, time: pd.Timestamp, backlog: Backlog) -> bool:
         """Tell whether a new fit would have more to learn from. This may download."""
         if self.lacks_years:
             return True
         fitted_until = self.record["dst"].last_valid_index()
-        if not self.guided:
+        if not self.guided and backlog.n_days <= _MOST_DAYS_LACKING:
             first = pd.Timestamp(str(_first_year(time)), tz="UTC")
             if _archive(cache, first, fitted_until) is not None:
                 return True
@@ -187,12 +193,17 @@ def _updated(
     return copy(forecaster).update(y, X.reindex(columns=forecaster.inputs_), update_params=learn)
 
 
+def fetch_past_guidance(cache: Cache, time: pd.Timestamp) -> Backlog:
+    """Download a run's share of the past forecasts that a fit would learn from."""
+    return fill_archive(max(_first_year(time), FIRST_YEAR), time, cache, _DAYS_AT_A_RUN)
+
+
 def _archive(cache: Cache, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame | None:
     """Return SWPC's forecasts of Ap from a span, if there are enough to learn from."""
     if last.year < FIRST_YEAR:
         return None
     try:
-        issued = guidance_years(max(first.year, FIRST_YEAR), last.year, cache)
+        issued = archived_guidance(max(first.year, FIRST_YEAR), last, cache)
     except DataError:
         return None
     issued = issued.reindex(columns=["issued", "time", "ap"]).dropna()

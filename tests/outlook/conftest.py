@@ -65,9 +65,10 @@ class Mirror(ThreadingHTTPServer):
         if "RSGA" in name and self.faults.get("RSGA"):
             return None
         if name.endswith("RSGA.tar.gz"):
-            return archive(hours, int(name[:4]))
+            return None if self.faults.get("archives") else archive(hours, int(name[:4]))
         if name.endswith("RSGA.txt"):
-            return forecast_of(expected_ap(hours), pd.Timestamp(name[:8], tz="UTC") + 22 * HOUR)
+            issued = pd.Timestamp(name[:8], tz="UTC") + 22 * HOUR
+            return forecast_of(expected_ap(hours), issued) if issued > hours.index[0] else None
         clock = self.clock - fault if isinstance(fault, pd.Timedelta) else self.clock
         text = (OBSERVED | FORECAST)[name](hours, clock)
         text = fault(text) if callable(fault) else text

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sktime_bel import load
-from sktime_bel.outlook import now
+from sktime_bel.outlook import Bulletin, _models, now
 from sktime_bel.outlook._models import Models
 
 pytestmark = pytest.mark.filterwarnings("ignore:The models are fitted without some years")
@@ -48,6 +48,26 @@ def test_without_the_archive_swpc_still_raises_a_watch_until_it_can_be_had(live,
     for note in bare["cache_dir"].glob(".*.absent-*"):  # As if the day had really passed.
         note.unlink()
     assert [live(BEFORE + 2 * DAY, **bare).guided for _ in range(2)] == [False, True]
+
+
+def test_without_the_archives_the_days_come_after_the_outlook_and_a_few_at_a_run(
+    live, mirror, tmp_path, monkeypatch
+):
+    def days_asked():
+        return [name for name in mirror.asked if name.endswith("RSGA.txt")]
+
+    def write(bulletin, folder):
+        asked_before_outlook.append(len(days_asked()))
+
+    asked_before_outlook = []
+    monkeypatch.setattr(Bulletin, "write", write)
+    monkeypatch.setattr(_models, "_DAYS_AT_A_RUN", 100)
+    options = {"cache_dir": tmp_path / "bare", "output": tmp_path / "out"}
+    with pytest.warns(UserWarning, match="no archive of 1998"):
+        guided = [live(BEFORE, {"archives": True}, **options).guided for _ in range(3)]
+    assert guided == [False, False, True]
+    assert asked_before_outlook[:2] == [3, 103]
+    assert days_asked() == sorted(set(days_asked()), reverse=True)
 
 
 @pytest.mark.parametrize("minute", [25, 45, 75])
