@@ -15,8 +15,8 @@ from results import markdown
 
 from sktime_bel import BELFISForecaster
 from sktime_bel.datasets import align, read, read_issued
-from sktime_bel.outlook import _wind
-from sktime_bel.outlook._state import POSSIBLE
+from sktime_bel.outlook.live import _wind
+from sktime_bel.outlook.live._state import POSSIBLE
 from sktime_bel.quantities import G_SCALE, flow_pressure
 
 HOUR, MINUTE = _wind.HOUR, _wind.MINUTE

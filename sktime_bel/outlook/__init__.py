@@ -1,11 +1,9 @@
 """Products for people on duty: a forecast from files, the live outlook, the drag file."""
 
-from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
 from sktime_bel.outlook._drag.figure import draw_drag
 from sktime_bel.outlook._drag.product import DragFile
 from sktime_bel.outlook._drag.record import DragRecord
 from sktime_bel.outlook._extreme import Extreme
-from sktime_bel.outlook._live import LiveRun, now
 from sktime_bel.outlook._outlook import (
     Outlook,
     choose_target,
@@ -15,7 +13,9 @@ from sktime_bel.outlook._outlook import (
     target_and_inputs,
 )
 from sktime_bel.outlook._panel import PanelOutlook
-from sktime_bel.outlook._wording import percent
+from sktime_bel.outlook.live._bulletin import COVERAGE, WINDOWS, Bulletin
+from sktime_bel.outlook.live._run import LiveRun, now
+from sktime_bel.outlook.live._wording import percent
 
 __all__ = [
     "COVERAGE",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sktime_bel.outlook._quality import step_of
+from sktime_bel.outlook.live._quality import step_of
 from sktime_bel.quantities import quantity
 
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]

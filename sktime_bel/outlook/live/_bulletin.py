@@ -12,13 +12,13 @@ import pandas as pd
 
 from sktime_bel._files import replacing
 from sktime_bel.forecasters import BELFISForecaster
-from sktime_bel.outlook._feeds import Reply
-from sktime_bel.outlook._guidance import Guidance
-from sktime_bel.outlook._log import ISO, to_csv
-from sktime_bel.outlook._models import TARGETS
-from sktime_bel.outlook._state import State, assess
-from sktime_bel.outlook._wind import DAY, HOUR, WIND, Shock
-from sktime_bel.outlook._wording import arrivals, drivers, failed_feeds, headline, shortcomings
+from sktime_bel.outlook.live._feeds import Reply
+from sktime_bel.outlook.live._guidance import Guidance
+from sktime_bel.outlook.live._log import ISO, to_csv
+from sktime_bel.outlook.live._models import TARGETS
+from sktime_bel.outlook.live._state import State, assess
+from sktime_bel.outlook.live._wind import DAY, HOUR, WIND, Shock
+from sktime_bel.outlook.live._wording import arrivals, drivers, failed_feeds, headline, shortcomings
 from sktime_bel.quantities import quantity
 
 #: Raised when a key of ``outlook.json`` is removed or changes its meaning.
@@ -219,7 +219,7 @@ class Bulletin:
 
         If one fails, its error is raised once the others have been written.
         """
-        from sktime_bel.outlook._page import to_html
+        from sktime_bel.outlook.live._page import to_html
 
         renderers: dict[str, Callable[[], str]] = {
             "outlook.csv": self.to_csv,

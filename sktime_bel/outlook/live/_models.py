@@ -31,10 +31,10 @@ from sktime_bel.datasets.toolkit import (
     with_guidance,
 )
 from sktime_bel.forecasters import BELFISForecaster
-from sktime_bel.outlook._feeds import STEPS
-from sktime_bel.outlook._guidance import Guidance
-from sktime_bel.outlook._observations import REVISED_FOR
-from sktime_bel.outlook._wind import DAY, HOUR, WIND, Running
+from sktime_bel.outlook.live._feeds import STEPS
+from sktime_bel.outlook.live._guidance import Guidance
+from sktime_bel.outlook.live._observations import REVISED_FOR
+from sktime_bel.outlook.live._wind import DAY, HOUR, WIND, Running
 from sktime_bel.state import Part
 from sktime_bel.storage import table_from, table_state
 

@@ -5,10 +5,10 @@ import json
 import pandas as pd
 import pytest
 
-from sktime_bel.outlook._changes import Memory, Status
-from sktime_bel.outlook._state import Assessment, Risk
-from sktime_bel.outlook._wind import HOUR, MINUTE, Shock
-from sktime_bel.outlook._wording import headline
+from sktime_bel.outlook.live._changes import Memory, Status
+from sktime_bel.outlook.live._state import Assessment, Risk
+from sktime_bel.outlook.live._wind import HOUR, MINUTE, Shock
+from sktime_bel.outlook.live._wording import headline
 
 START = pd.Timestamp("2024-05-10", tz="UTC")
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from sktime_bel import load
-from sktime_bel.outlook import Bulletin, _models, now
-from sktime_bel.outlook._models import Models
+from sktime_bel.outlook import Bulletin, now
+from sktime_bel.outlook.live import _models
+from sktime_bel.outlook.live._models import Models
 
 pytestmark = pytest.mark.filterwarnings("ignore:The models are fitted without some years")
 

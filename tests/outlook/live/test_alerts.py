@@ -13,10 +13,10 @@ from filelock import FileLock
 
 from sktime_bel import _files
 from sktime_bel.cli import _now, main
-from sktime_bel.outlook import _alerts, _command, _folder
-from sktime_bel.outlook._failures import Failures
-from sktime_bel.outlook._state import assess
-from sktime_bel.outlook._wind import HOUR, MINUTE
+from sktime_bel.outlook.live import _alerts, _command, _folder
+from sktime_bel.outlook.live._failures import Failures
+from sktime_bel.outlook.live._state import assess
+from sktime_bel.outlook.live._wind import HOUR, MINUTE
 
 pytestmark = pytest.mark.filterwarnings("ignore:The models are fitted without some years")
 

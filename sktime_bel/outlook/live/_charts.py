@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
-from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
-from sktime_bel.outlook._state import g_level
-from sktime_bel.outlook._wind import HOUR, MINUTE
+from sktime_bel.outlook.live._bulletin import Bulletin, IndexOutlook
+from sktime_bel.outlook.live._state import g_level
+from sktime_bel.outlook.live._wind import HOUR, MINUTE
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
 
 #: NOAA's colours: below G1, then G1 to G5.

@@ -11,8 +11,8 @@ import pandas as pd
 from sktime_bel.datasets import DataError
 from sktime_bel.datasets.errors import DamagedError, DownloadError, PausedError
 from sktime_bel.datasets.toolkit import GFZ_URL, Cache, Options, blame, open_source, read_file, swpc
-from sktime_bel.outlook import _quality
-from sktime_bel.outlook._wind import HOUR, LONGEST_TRANSIT, MINUTE, WIND, at_earth, transit
+from sktime_bel.outlook.live import _quality
+from sktime_bel.outlook.live._wind import HOUR, LONGEST_TRANSIT, MINUTE, WIND, at_earth, transit
 
 STEPS = {"dst": HOUR, "kp": 3 * HOUR}
 SWPC_URL = "https://services.swpc.noaa.gov/"

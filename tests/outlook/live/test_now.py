@@ -11,7 +11,7 @@ from sktime_bel import _files
 from sktime_bel.cli import main
 from sktime_bel.datasets import read
 from sktime_bel.outlook import now
-from sktime_bel.outlook._quality import freezes
+from sktime_bel.outlook.live._quality import freezes
 
 pytestmark = pytest.mark.filterwarnings("ignore:The models are fitted without some years")
 

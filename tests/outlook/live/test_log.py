@@ -6,8 +6,8 @@ import gzip
 import pandas as pd
 import pytest
 
-from sktime_bel.outlook import _log
-from sktime_bel.outlook._wind import HOUR
+from sktime_bel.outlook.live import _log
+from sktime_bel.outlook.live._wind import HOUR
 
 START = pd.Timestamp("2024-05-20 16:40", tz="UTC")
 

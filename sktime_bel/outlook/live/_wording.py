@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sktime_bel.outlook._state import PRESENT, Assessment, Risk, g_level, has_current_wind
-from sktime_bel.outlook._wind import DAY, HOUR, MINUTE, Shock
+from sktime_bel.outlook.live._state import PRESENT, Assessment, Risk, g_level, has_current_wind
+from sktime_bel.outlook.live._wind import DAY, HOUR, MINUTE, Shock
 from sktime_bel.quantities import quantity
 
 if TYPE_CHECKING:
-    from sktime_bel.outlook._bulletin import Bulletin
+    from sktime_bel.outlook.live._bulletin import Bulletin
 
 _G_NAMES = ("Minor", "Moderate", "Strong", "Severe", "Extreme")
 _CAUSES = {

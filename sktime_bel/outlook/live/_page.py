@@ -6,12 +6,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from sktime_bel.outlook import _charts
-from sktime_bel.outlook._bulletin import COVERAGE, WINDOWS, Bulletin
-from sktime_bel.outlook._log import SCORED_FOR
-from sktime_bel.outlook._state import assess
-from sktime_bel.outlook._wind import HOUR
-from sktime_bel.outlook._wording import drivers, duration, kp_with_level, percent, shortcomings
+from sktime_bel.outlook.live import _charts
+from sktime_bel.outlook.live._bulletin import COVERAGE, WINDOWS, Bulletin
+from sktime_bel.outlook.live._log import SCORED_FOR
+from sktime_bel.outlook.live._state import assess
+from sktime_bel.outlook.live._wind import HOUR
+from sktime_bel.outlook.live._wording import drivers, duration, kp_with_level, percent, shortcomings
 from sktime_bel.quantities import quantity
 
 # A storm has the colour of its level on NOAA's scale, so a watch has one from outside that scale.
@@ -35,7 +35,7 @@ def to_html(bulletin: Bulletin) -> str:
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"percent": percent, "age": age, "kp": kp_with_level}
-    template = files("sktime_bel.outlook").joinpath("outlook.html.j2").read_text("utf-8")
+    template = files("sktime_bel.outlook.live").joinpath("outlook.html.j2").read_text("utf-8")
     (kp, dst), found = bulletin.outlooks, assess(bulletin)
     return environment.from_string(template).render(
         bulletin=bulletin,

@@ -9,13 +9,13 @@ from typing import Any, Self
 import pandas as pd
 
 from sktime_bel._files import replacing
-from sktime_bel.outlook._bulletin import Bulletin
-from sktime_bel.outlook._changes import Change, Memory
-from sktime_bel.outlook._command import CommandError, run_command
-from sktime_bel.outlook._failures import Failures
-from sktime_bel.outlook._folder import locked
-from sktime_bel.outlook._state import Assessment, assess
-from sktime_bel.outlook._wording import headline, shock_sentence
+from sktime_bel.outlook.live._bulletin import Bulletin
+from sktime_bel.outlook.live._changes import Change, Memory
+from sktime_bel.outlook.live._command import CommandError, run_command
+from sktime_bel.outlook.live._failures import Failures
+from sktime_bel.outlook.live._folder import locked
+from sktime_bel.outlook.live._state import Assessment, assess
+from sktime_bel.outlook.live._wording import headline, shock_sentence
 
 _MOST_WAITING = 50
 

@@ -7,9 +7,17 @@ from typing import Self
 import pandas as pd
 
 from sktime_bel._files import replacing
-from sktime_bel.outlook import _quality
-from sktime_bel.outlook._feeds import STEPS, Reply, at_spacecraft, combined
-from sktime_bel.outlook._wind import DAY, HOUR, LONGEST_TRANSIT, MINUTE, WIND, Running, at_earth
+from sktime_bel.outlook.live import _quality
+from sktime_bel.outlook.live._feeds import STEPS, Reply, at_spacecraft, combined
+from sktime_bel.outlook.live._wind import (
+    DAY,
+    HOUR,
+    LONGEST_TRANSIT,
+    MINUTE,
+    WIND,
+    Running,
+    at_earth,
+)
 
 #: The feeds revise and fill in values for so long.
 REVISED_FOR = 7 * DAY

@@ -21,7 +21,7 @@ from sktime_bel.datasets.toolkit import (
     table,
     to_floats,
 )
-from sktime_bel.outlook._wind import DAY, HOUR
+from sktime_bel.outlook.live._wind import DAY, HOUR
 
 _TIMES = ["issued", "time"]
 _NUMBERS = ["lead", "forecast", "lower", "upper", "probability", "persistence"]

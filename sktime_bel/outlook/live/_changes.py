@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
-from sktime_bel.outlook._state import Assessment, Risk, State
-from sktime_bel.outlook._wind import HOUR, MINUTE, SHOCK_LASTS, Shock
+from sktime_bel.outlook.live._state import Assessment, Risk, State
+from sktime_bel.outlook.live._wind import HOUR, MINUTE, SHOCK_LASTS, Shock
 
 _STATES: tuple[State, ...] = ("quiet", "unknown", "watch", "storm")
 # A state is over once it has not nearly held for so long. A storm takes a whole interval of Kp,

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from sktime_bel import storage
 from sktime_bel.datasets.toolkit import Cache
 from sktime_bel.forecasters import load
-from sktime_bel.outlook._failures import Failures
-from sktime_bel.outlook._models import REPLAY_SPAN, Models
-from sktime_bel.outlook._observations import Observations
-from sktime_bel.outlook._wind import DAY
+from sktime_bel.outlook.live._failures import Failures
+from sktime_bel.outlook.live._models import REPLAY_SPAN, Models
+from sktime_bel.outlook.live._observations import Observations
+from sktime_bel.outlook.live._wind import DAY
 
 # Longer than a run whose feeds all time out, and well short of the next run from cron.
 _LOCK_SECONDS = 60

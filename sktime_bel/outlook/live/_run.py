@@ -10,14 +10,14 @@ from filelock import FileLock, Timeout
 from sktime_bel import storage
 from sktime_bel._progress import report
 from sktime_bel.datasets.toolkit import Cache, to_utc
-from sktime_bel.outlook import _feeds, _log, _wind
-from sktime_bel.outlook._alerts import announce
-from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
-from sktime_bel.outlook._failures import Failures
-from sktime_bel.outlook._folder import Folder, locked
-from sktime_bel.outlook._guidance import Guidance
-from sktime_bel.outlook._models import TARGETS, Models, fetch_past_guidance
-from sktime_bel.outlook._wind import DAY, HOUR
+from sktime_bel.outlook.live import _feeds, _log, _wind
+from sktime_bel.outlook.live._alerts import announce
+from sktime_bel.outlook.live._bulletin import Bulletin, IndexOutlook
+from sktime_bel.outlook.live._failures import Failures
+from sktime_bel.outlook.live._folder import Folder, locked
+from sktime_bel.outlook.live._guidance import Guidance
+from sktime_bel.outlook.live._models import TARGETS, Models, fetch_past_guidance
+from sktime_bel.outlook.live._wind import DAY, HOUR
 
 _SHOCK_SHOWN = 6 * HOUR
 _TIMEOUT_SECONDS = 15

@@ -19,8 +19,8 @@ from sktime_bel.datasets.toolkit import (
     read_issued_file,
     recent_reports,
 )
-from sktime_bel.outlook._feeds import SWPC_URL, Feed, Reply, ask
-from sktime_bel.outlook._wind import DAY, HOUR
+from sktime_bel.outlook.live._feeds import SWPC_URL, Feed, Reply, ask
+from sktime_bel.outlook.live._wind import DAY, HOUR
 from sktime_bel.quantities import AP_OF_THIRDS
 
 _REPORTS = Feed("Daily reports (SWPC)", "", "RSGA.txt", ("ap",), 48 * HOUR)

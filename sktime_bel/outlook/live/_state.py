@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from sktime_bel.outlook._feeds import FEEDS
-from sktime_bel.outlook._quality import step_of
-from sktime_bel.outlook._wind import DAY, HOUR, MINUTE
+from sktime_bel.outlook.live._feeds import FEEDS
+from sktime_bel.outlook.live._quality import step_of
+from sktime_bel.outlook.live._wind import DAY, HOUR, MINUTE
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
 
 if TYPE_CHECKING:
-    from sktime_bel.outlook._bulletin import Bulletin, IndexOutlook
+    from sktime_bel.outlook.live._bulletin import Bulletin, IndexOutlook
 
 State = Literal["quiet", "watch", "storm", "unknown"]
 #: A value tells of the present until so long after its interval has ended.
