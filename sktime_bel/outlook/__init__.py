@@ -13,7 +13,8 @@ from sktime_bel.outlook._outlook import (
     target_and_inputs,
 )
 from sktime_bel.outlook._panel import PanelOutlook
-from sktime_bel.outlook.live._bulletin import COVERAGE, WINDOWS, Bulletin
+from sktime_bel.outlook.live._bulletin import Bulletin
+from sktime_bel.outlook.live._index_outlook import COVERAGE, WINDOWS
 from sktime_bel.outlook.live._run import LiveRun, now
 from sktime_bel.outlook.live._wording import percent
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
-from sktime_bel.outlook.live._bulletin import Bulletin, IndexOutlook
+from sktime_bel.outlook.live._index_outlook import IndexOutlook
+from sktime_bel.outlook.live._situation import Situation
 from sktime_bel.outlook.live._state import g_level
 from sktime_bel.outlook.live._wind import HOUR, MINUTE
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
@@ -77,8 +78,8 @@ def _ticks(low: float, high: float, most: int) -> list[float]:
     return (step * np.arange(np.floor(low / step), np.ceil(high / step) + 1) + 0.0).tolist()
 
 
-def kp_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
-    chart = _Chart(bulletin.issued, 72 * HOUR, 0, 9.3)
+def kp_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
+    chart = _Chart(situation.issued, 72 * HOUR, 0, 9.3)
     chart.grid([0, 3, 6, 9])
     chart.clock(24)
 
@@ -89,26 +90,29 @@ def kp_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
         chart.add("rect", "", kind, x=left, width=width, y=top, height=100 - top, fill=colour)
         return left + width / 2
 
-    observed = _recent(bulletin.hours["kp"], bulletin.issued)
+    observed = _recent(situation.hours["kp"], situation.issued)
     for time, value in observed.items():
         bar(time, value, "observed")
     for row in outlook.rows[outlook.rows["time"] + outlook.step / 2 < chart.last].itertuples():
         middle = bar(row.time, row.forecast, "forecast")
         top, bottom = chart.y(row.upper), chart.y(row.lower)
         chart.add("line", "", "range", x1=middle, x2=middle, y1=top, y2=bottom)
-    for time, value in bulletin.guidance.latest("kp")["value"].items():
+    for time, value in situation.guidance.latest("kp")["value"].items():
         left, right, y = chart.x(time), chart.x(time + outlook.step), chart.y(value)
         chart.add("line", "", "swpc", x1=left, x2=right, y1=y, y2=y)
     chart.level(G_SCALE["G1"], "G1")
     return chart.svg(170, "Kp for the last day and the next three", observed.empty)
 
 
-def dst_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
-    observed, rows = _recent(bulletin.hours["dst"], bulletin.issued), outlook.rows.set_index("time")
-    observed = observed[observed.index + HOUR / 2 >= bulletin.issued - _PAST]
+def dst_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
+    observed, rows = (
+        _recent(situation.hours["dst"], situation.issued),
+        outlook.rows.set_index("time"),
+    )
+    observed = observed[observed.index + HOUR / 2 >= situation.issued - _PAST]
     values = [-60, 10, *observed, *rows["lower"], *rows["upper"]]
     ticks = _ticks(min(values), max(values), 5)
-    chart = _Chart(bulletin.issued, 13 * HOUR, ticks[0], ticks[-1])
+    chart = _Chart(situation.issued, 13 * HOUR, ticks[0], ticks[-1])
     chart.grid(ticks)
     chart.clock(6)
     if len(rows):
@@ -125,19 +129,19 @@ def dst_chart(bulletin: Bulletin, outlook: IndexOutlook) -> Markup:
     return chart.svg(170, "Dst for the last day and the next twelve hours", observed.empty)
 
 
-def wind_chart(bulletin: Bulletin, name: str, usual: tuple[float, float]) -> Markup:
-    series = _recent(bulletin.minutes[name], bulletin.issued)
+def wind_chart(situation: Situation, name: str, usual: tuple[float, float]) -> Markup:
+    series = _recent(situation.minutes[name], situation.issued)
     if len(series) > 1:
         series = series.resample(max(5 * MINUTE, series.index.diff().median())).mean()
-    elif len(series := _recent(bulletin.hours[name], bulletin.issued)):
+    elif len(series := _recent(situation.hours[name], situation.issued)):
         series = series.asfreq("h").shift(1, HOUR / 2)
-    series = series[series.index >= bulletin.issued - _PAST]
+    series = series[series.index >= situation.issued - _PAST]
     values = [*usual, *series.dropna()]
     ticks = _ticks(min(values), max(values), 3)
-    chart = _Chart(bulletin.issued, 3 * HOUR, ticks[0], ticks[-1])
+    chart = _Chart(situation.issued, 3 * HOUR, ticks[0], ticks[-1])
     chart.grid(ticks)
     chart.clock(6)
-    for shock in bulletin.shocks:
+    for shock in situation.shocks:
         chart.add(
             "line",
             "",

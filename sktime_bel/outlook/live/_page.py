@@ -3,15 +3,24 @@
 from importlib.resources import files
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from sktime_bel.outlook.live import _charts
-from sktime_bel.outlook.live._bulletin import COVERAGE, WINDOWS, Bulletin
+from sktime_bel.outlook.live._index_outlook import COVERAGE, WINDOWS
 from sktime_bel.outlook.live._log import SCORED_FOR
+from sktime_bel.outlook.live._situation import Situation
 from sktime_bel.outlook.live._state import assess
 from sktime_bel.outlook.live._wind import HOUR
-from sktime_bel.outlook.live._wording import drivers, duration, kp_with_level, percent, shortcomings
+from sktime_bel.outlook.live._wording import (
+    arrivals,
+    drivers,
+    duration,
+    headline,
+    kp_with_level,
+    percent,
+    shortcomings,
+    warnings,
+)
 from sktime_bel.quantities import quantity
 
 # A storm has the colour of its level on NOAA's scale, so a watch has one from outside that scale.
@@ -26,21 +35,27 @@ _WIND_CHARTS = {
 }
 
 
-def to_html(bulletin: Bulletin) -> str:
+def to_html(situation: Situation) -> str:
+    import jinja2  # Most runs write no page.
+
     def age(until: pd.Timestamp | None) -> str:
         if until is None:
             return "none"
-        span = bulletin.issued - until
+        span = situation.issued - until
         return f"{duration(abs(span))} {'ahead' if span.total_seconds() < 0 else 'old'}"
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"percent": percent, "age": age, "kp": kp_with_level}
     template = files("sktime_bel.outlook.live").joinpath("outlook.html.j2").read_text("utf-8")
-    (kp, dst), found = bulletin.outlooks, assess(bulletin)
+    kp, dst = situation.outlooks
+    found = assess(situation)
     return environment.from_string(template).render(
-        bulletin=bulletin,
-        shortcomings=shortcomings(bulletin),
-        drivers=drivers(bulletin),
+        situation=situation,
+        headline=headline(found),
+        arrivals=arrivals(situation),
+        warnings=warnings(situation),
+        shortcomings=shortcomings(situation),
+        drivers=drivers(situation),
         kp=kp,
         dst=dst,
         quantity=quantity,
@@ -51,25 +66,25 @@ def to_html(bulletin: Bulletin) -> str:
         windows=WINDOWS,
         coverage=COVERAGE,
         scored_days=SCORED_FOR.days,
-        kp_chart=_charts.kp_chart(bulletin, kp),
-        dst_chart=_charts.dst_chart(bulletin, dst),
+        kp_chart=_charts.kp_chart(situation, kp),
+        dst_chart=_charts.dst_chart(situation, dst),
         wind_charts={
-            title: _charts.wind_chart(bulletin, name, usual)
+            title: _charts.wind_chart(situation, name, usual)
             for name, (title, usual) in _WIND_CHARTS.items()
         },
-        days=_days(bulletin),
+        days=_days(situation),
     )
 
 
-def _days(bulletin: Bulletin) -> list[dict[str, Any]]:
+def _days(situation: Situation) -> list[dict[str, Any]]:
     """Set SWPC's forecast beside ours, for the intervals of each day that have not ended."""
-    ours, guidance = bulletin.outlooks[0], bulletin.guidance
-    rows = ours.rows[ours.rows["time"] + ours.step > bulletin.issued].set_index("time")
+    ours, guidance = situation.outlooks[0], situation.guidance
+    rows = ours.rows[ours.rows["time"] + ours.step > situation.issued].set_index("time")
     kp, ap = (guidance.latest(name)["value"] for name in ("kp", "ap"))
     if kp.empty and ap.empty:
         return []
     columns = {"ours": rows["forecast"], "upper": rows["upper"], "kp": kp, "ap": ap}
-    days = pd.date_range(bulletin.issued.floor("D"), periods=3)
+    days = pd.date_range(situation.issued.floor("D"), periods=3)
     return [
         {"day": day} | {k: own[day : day + 23 * HOUR].max() for k, own in columns.items()}
         for day in days

@@ -12,10 +12,11 @@ from sktime_bel._progress import report
 from sktime_bel.datasets.toolkit import Cache, to_utc
 from sktime_bel.outlook.live import _feeds, _log, _wind
 from sktime_bel.outlook.live._alerts import announce
-from sktime_bel.outlook.live._bulletin import Bulletin, IndexOutlook
+from sktime_bel.outlook.live._bulletin import Bulletin
 from sktime_bel.outlook.live._failures import Failures
 from sktime_bel.outlook.live._folder import Folder, locked
 from sktime_bel.outlook.live._guidance import Guidance
+from sktime_bel.outlook.live._index_outlook import IndexOutlook
 from sktime_bel.outlook.live._models import TARGETS, Models, fetch_past_guidance
 from sktime_bel.outlook.live._wind import DAY, HOUR
 

@@ -1,15 +1,14 @@
 """The outlook's state, which its headline, its colour and its JSON all follow."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sktime_bel.outlook.live._feeds import FEEDS
+from sktime_bel.outlook.live._index_outlook import IndexOutlook
 from sktime_bel.outlook.live._quality import step_of
+from sktime_bel.outlook.live._situation import Situation
 from sktime_bel.outlook.live._wind import DAY, HOUR, MINUTE
 from sktime_bel.quantities import DST_CLASSES, G_SCALE
-
-if TYPE_CHECKING:
-    from sktime_bel.outlook.live._bulletin import Bulletin, IndexOutlook
 
 State = Literal["quiet", "watch", "storm", "unknown"]
 #: A value tells of the present until so long after its interval has ended.
@@ -79,19 +78,19 @@ class Assessment:
         return "quiet" if self.has_index and self.has_wind and not self.clock_behind else "unknown"
 
 
-def assess(bulletin: "Bulletin", nearly: bool = False) -> Assessment:
+def assess(situation: Situation, nearly: bool = False) -> Assessment:
     """With ``nearly``, what is just short of a limit counts as reaching it."""
     margins = _MARGINS if nearly else dict.fromkeys(_MARGINS, 0.0)
-    kp, dst = bulletin.outlooks
-    kp_now = _present(kp, bulletin)
-    dst_now = _present(dst, bulletin)
+    kp, dst = situation.outlooks
+    kp_now = _present(kp, situation)
+    dst_now = _present(dst, situation)
     observed_level = g_level(kp_now.get("observed", 0))
     nowcast_level = g_level(kp_now.get("nowcast", 0) + margins["kp"])
     deepest_dst = min(dst_now.values(), default=0) + margins["dst"]
     # As the page rounds them, so that it never shows a quiet state beside 20%.
     chances = [
         round(max(outlook.within[24].values()), 2) + margins["chance"]
-        for outlook in bulletin.outlooks
+        for outlook in situation.outlooks
         if 24 in outlook.within
     ]
     return Assessment(
@@ -101,17 +100,17 @@ def assess(bulletin: "Bulletin", nearly: bool = False) -> Assessment:
         likely=_likely(kp, dst),
         chance=max(chances, default=None),
         has_index="observed" in kp_now or "observed" in dst_now,
-        has_wind=has_current_wind(bulletin),
-        clock_behind=bool(bulletin.clock_behind),
-        reaches_ahead=bulletin.reaches_ahead,
-        by_swpc=None if bulletin.guided else _expected_by_swpc(bulletin),
+        has_wind=has_current_wind(situation),
+        clock_behind=bool(situation.clock_behind),
+        reaches_ahead=situation.reaches_ahead,
+        by_swpc=None if situation.guided else _expected_by_swpc(situation),
     )
 
 
-def _expected_by_swpc(bulletin: "Bulletin") -> Risk | None:
-    next_day = slice(bulletin.issued + DAY - MINUTE)
-    level = g_level(bulletin.guidance.latest("kp").loc[next_day, "value"].max())
-    ap = bulletin.guidance.latest("ap").loc[next_day, "value"].max()
+def _expected_by_swpc(situation: Situation) -> Risk | None:
+    next_day = slice(situation.issued + DAY - MINUTE)
+    level = g_level(situation.guidance.latest("kp").loc[next_day, "value"].max())
+    ap = situation.guidance.latest("ap").loc[next_day, "value"].max()
     return Risk(level, hours=24) if level or ap >= _STORMY_AP else None
 
 
@@ -120,23 +119,23 @@ def g_level(kp: float) -> int:
     return int(sum(kp + 1 / 6 >= level for level in G_SCALE.values()))
 
 
-def has_current_wind(bulletin: "Bulletin") -> bool:
+def has_current_wind(situation: Situation) -> bool:
     """Tell whether both Bz and the speed are known up to the present."""
-    time, feed = bulletin.issued, FEEDS["wind"]
-    if bulletin.minutes.empty:  # A replay from OMNI knows an hour once it has ended.
-        lasts = [bulletin.hours[name].last_valid_index() for name in feed.needs]
+    time, feed = situation.issued, FEEDS["wind"]
+    if situation.minutes.empty:  # A replay from OMNI knows an hour once it has ended.
+        lasts = [situation.hours[name].last_valid_index() for name in feed.needs]
         return all(last is not None and time - last <= 2 * HOUR for last in lasts)
-    times = bulletin.minutes.index
-    recent = bulletin.minutes[times >= time - feed.patience - _ENOUGH_WIND]
+    times = situation.minutes.index
+    recent = situation.minutes[times >= time - feed.patience - _ENOUGH_WIND]
     measured = recent[list(feed.needs)].count().min() * step_of(times)
     return measured >= _ENOUGH_WIND
 
 
-def _present(outlook: "IndexOutlook", bulletin: "Bulletin") -> dict[str, float]:
+def _present(outlook: IndexOutlook, situation: Situation) -> dict[str, float]:
     """Return the last observation and the latest nowcast, as far as they are fresh."""
-    time, rows = bulletin.issued, outlook.rows
+    time, rows = situation.issued, outlook.rows
     oldest = time - outlook.step - PRESENT[outlook.name]
-    for shock in bulletin.shocks:
+    for shock in situation.shocks:
         if shock.at_earth > time:  # What it will bring is not here yet.
             rows = rows[rows["time"] + outlook.step <= shock.at_earth]
     nowcasts = rows.loc[rows["nowcast"] & rows["time"].between(oldest, time), "forecast"]
@@ -144,7 +143,7 @@ def _present(outlook: "IndexOutlook", bulletin: "Bulletin") -> dict[str, float]:
     return found | ({"nowcast": nowcasts.iloc[-1]} if len(nowcasts) else {})
 
 
-def _likely(kp: "IndexOutlook", dst: "IndexOutlook") -> list[Risk]:
+def _likely(kp: IndexOutlook, dst: IndexOutlook) -> list[Risk]:
     risks: list[Risk] = []
     for hours in (6, 24):
         level = sum(round(chance, 2) >= _LIKELY for chance in kp.within.get(hours, {}).values())

@@ -1,15 +1,11 @@
 """The outlook in words: its headline, its warnings, and figures as people read them."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
+from sktime_bel.outlook.live._situation import Situation
 from sktime_bel.outlook.live._state import PRESENT, Assessment, Risk, g_level, has_current_wind
 from sktime_bel.outlook.live._wind import DAY, HOUR, MINUTE, Shock
 from sktime_bel.quantities import quantity
-
-if TYPE_CHECKING:
-    from sktime_bel.outlook.live._bulletin import Bulletin
 
 _G_NAMES = ("Minor", "Moderate", "Strong", "Severe", "Extreme")
 _CAUSES = {
@@ -76,10 +72,10 @@ def _likely(risk: Risk) -> str:
     return f"{storm} likely within {risk.hours} hours"
 
 
-def drivers(bulletin: "Bulletin") -> str:
+def drivers(situation: Situation) -> str:
     """Say what moves each forecast from the present value: in three hours, and at a later peak."""
     sentences = []
-    for outlook in (outlook for outlook in bulletin.outlooks if outlook.parts):
+    for outlook in (outlook for outlook in situation.outlooks if outlook.parts):
         known, (start, *_) = quantity(outlook.name), outlook.parts.values()
         digits, unit = (1, "") if known.thirds else (0, f" {known.unit}")
         end, causes = _moves(outlook.parts, digits)
@@ -106,12 +102,12 @@ def shock_sentence(shock: Shock) -> str:
     return f"Shock at L1 at {shock.at_l1:%H:%M}, at Earth about {shock.at_earth:%H:%M}."
 
 
-def arrivals(bulletin: "Bulletin") -> list[str]:
+def arrivals(situation: Situation) -> list[str]:
     """Name the shocks that have just passed the spacecraft, and the CMEs that are expected."""
-    found = [shock_sentence(shock) for shock in reversed(bulletin.shocks)]
-    for _, time, kp in bulletin.guidance.cmes.itertuples(index=False):
+    found = [shock_sentence(shock) for shock in reversed(situation.shocks)]
+    for _, time, kp in situation.guidance.cmes.itertuples(index=False):
         strength = "" if pd.isna(kp) else f", with Kp about {kp:.0f}"
-        verb = "is expected" if time > bulletin.issued else "was due"
+        verb = "is expected" if time > situation.issued else "was due"
         found.append(f"A CME {verb} on {_when(time)}{strength}.")
     return found
 
@@ -125,25 +121,30 @@ def kp_with_level(kp: float) -> str:
     return "\N{EN DASH}" if pd.isna(kp) else f"{kp:.1f}" + f" (G{g_level(kp)})" * bool(g_level(kp))
 
 
-def shortcomings(bulletin: "Bulletin") -> list[str]:
+def warnings(situation: Situation) -> list[str]:
+    """Return a sentence for each way in which the outlook is degraded."""
+    return shortcomings(situation) + _failed_feeds(situation)
+
+
+def shortcomings(situation: Situation) -> list[str]:
     """Say what the outlook lacks."""
-    found, time = [], bulletin.issued
-    if bulletin.clock_behind:
+    found, time = [], situation.issued
+    if situation.clock_behind:
         found.append(
-            f"This computer's clock is about {duration(bulletin.clock_behind)} behind the "
+            f"This computer's clock is about {duration(situation.clock_behind)} behind the "
             "observations, so the time of issue is taken from them."
         )
-    if not bulletin.guided:
+    if not situation.guided:
         found.append(
             "The models lack the archive of SWPC's forecasts, so the chances cannot foresee an "
             "eruption. A storm that SWPC expects still raises a watch."
         )
-    elif bulletin.guidance.of_ap["time"].le(time - DAY).all():
+    elif situation.guidance.of_ap["time"].le(time - DAY).all():
         found.append("There is no current forecast from SWPC, so no eruption can be foreseen.")
-    has_wind = has_current_wind(bulletin)
+    has_wind = has_current_wind(situation)
     if not has_wind:
         found.append("There is no current solar wind, so a storm's onset cannot be seen coming.")
-    for outlook in bulletin.outlooks:
+    for outlook in situation.outlooks:
         label, age = quantity(outlook.name).label, time - outlook.last_time - outlook.step
         if outlook.rows.empty:
             found.append(f"There is no outlook for {label}: its last value is {duration(age)} old.")
@@ -154,9 +155,9 @@ def shortcomings(bulletin: "Bulletin") -> list[str]:
     return found
 
 
-def failed_feeds(bulletin: "Bulletin") -> list[str]:
-    found, time = [], bulletin.issued
-    for reply in bulletin.sources:
+def _failed_feeds(situation: Situation) -> list[str]:
+    found, time = [], situation.issued
+    for reply in situation.sources:
         if reply.state != "ok":
             reason = reply.reason or f"it is {duration(time - reply.until)} old"
             found.append(f"{reply.feed.file} is {reply.state}: {reason}.")
