@@ -98,8 +98,9 @@ def running_hours(folder):
         for hour, mean in own["bz"].resample("h").mean()[48::7].items():
             for n_minutes in (5, 15, 30, 45):
                 found = _wind.running(own[: hour + (n_minutes - 1) * MINUTE], [])
-                error, doubt = found.hours["bz"].iloc[0] - mean, found.doubt.iloc[0]
-                rows.append([n_minutes, error**2, doubt**2, abs(error) <= 1.645 * doubt])
+                error = found.hours["bz"].iloc[0] - mean
+                deviation = found.bz_deviation.iloc[0]
+                rows.append([n_minutes, error**2, deviation**2, abs(error) <= 1.645 * deviation])
     names = ["minutes", "RMSE, nT", "stated", "90% range holds"]
     table = pd.DataFrame(rows, columns=names).dropna().groupby("minutes").mean()
     markdown("running hour", (table ** [0.5, 0.5, 1]).round(2))

@@ -17,8 +17,11 @@ _PAST = 24 * HOUR
 
 class _Chart:
     def __init__(self, now: pd.Timestamp, ahead: pd.Timedelta, low: float, high: float) -> None:
-        self.now, self.first, self.last = now, now - _PAST, now + ahead
-        self.low, self.high = low, high
+        self.now = now
+        self.first = now - _PAST
+        self.last = now + ahead
+        self.low = low
+        self.high = high
         self.parts: list[str] = []
 
     def x(self, time: pd.Timestamp) -> float:
@@ -51,7 +54,8 @@ class _Chart:
 
     def path(self, series: pd.Series, kind: str) -> None:
         """Draw a line that breaks at gaps."""
-        moves, pen = [], "M"
+        moves = []
+        pen = "M"
         for time, value in series.items():
             moves.append("" if np.isnan(value) else f"{pen}{self.x(time)},{self.y(value)}h0")
             pen = "M" if np.isnan(value) else "L"
@@ -84,8 +88,10 @@ def kp_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
     chart.clock(24)
 
     def bar(time: pd.Timestamp, value: float, kind: str) -> float:
-        left, right = chart.x(time), chart.x(time + outlook.step)
-        top, colour = chart.y(max(value, 0.1)), G_COLOURS[g_level(value)]
+        left = chart.x(time)
+        right = chart.x(time + outlook.step)
+        top = chart.y(max(value, 0.1))
+        colour = G_COLOURS[g_level(value)]
         width = max(right - left - 0.35, 0)
         chart.add("rect", "", kind, x=left, width=width, y=top, height=100 - top, fill=colour)
         return left + width / 2
@@ -95,20 +101,21 @@ def kp_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
         bar(time, value, "observed")
     for row in outlook.rows[outlook.rows["time"] + outlook.step / 2 < chart.last].itertuples():
         middle = bar(row.time, row.forecast, "forecast")
-        top, bottom = chart.y(row.upper), chart.y(row.lower)
+        top = chart.y(row.upper)
+        bottom = chart.y(row.lower)
         chart.add("line", "", "range", x1=middle, x2=middle, y1=top, y2=bottom)
     for time, value in situation.guidance.latest("kp")["value"].items():
-        left, right, y = chart.x(time), chart.x(time + outlook.step), chart.y(value)
+        left = chart.x(time)
+        right = chart.x(time + outlook.step)
+        y = chart.y(value)
         chart.add("line", "", "swpc", x1=left, x2=right, y1=y, y2=y)
     chart.level(G_SCALE["G1"], "G1")
     return chart.svg(170, "Kp for the last day and the next three", observed.empty)
 
 
 def dst_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
-    observed, rows = (
-        _recent(situation.hours["dst"], situation.issued),
-        outlook.rows.set_index("time"),
-    )
+    observed = _recent(situation.hours["dst"], situation.issued)
+    rows = outlook.rows.set_index("time")
     observed = observed[observed.index + HOUR / 2 >= situation.issued - _PAST]
     values = [-60, 10, *observed, *rows["lower"], *rows["upper"]]
     ticks = _ticks(min(values), max(values), 5)

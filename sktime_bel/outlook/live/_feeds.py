@@ -106,7 +106,8 @@ def _ask(feed: Feed, cache: Cache, time: pd.Timestamp, replay: bool) -> Reply:
 
 def ask(feed: Feed, cache: Cache, read: Callable[[Path], Reply], query: str = "") -> Reply:
     """Return what is read of a feed's reply or else of its copy, or why there is neither."""
-    url, copy = cache.url(feed.folder, feed.file) + query, cache.folder / "feeds" / feed.file
+    url = cache.url(feed.folder, feed.file) + query
+    copy = cache.folder / "feeds" / feed.file
     pause = ""
     try:
         if reply := cache.renew(url, copy, lambda path, _: read(path), feed=True):
@@ -130,8 +131,8 @@ def _read(feed: Feed, path: Path, time: pd.Timestamp, replay: bool) -> Reply:
         pieces = read_file(path, Options(format, as_of=time if replay else None)).pieces
     except DataError:  # One such row, stamped centuries ahead, must not cost the others.
         pieces = read_file(path, Options(format, as_of=time)).pieces
-    own = [piece.series.dropna().to_frame() for piece in pieces]
-    rows = combined(own, feed.columns)
+    tables = [piece.series.dropna().to_frame() for piece in pieces]
+    rows = combined(tables, feed.columns)
     return Reply(feed, "ok", "", _quality.possible(rows[rows.index == rows.index.floor(feed.step)]))
 
 
@@ -171,7 +172,7 @@ def _feed_time(reply: Reply) -> pd.Timestamp | None:
 
 
 def _present(replies: list[Reply], clock: pd.Timestamp) -> pd.Timestamp:
-    """Believe the feeds that are ahead of the clock, unless one stands alone against others."""
+    """Accept the feeds that are ahead of the clock, unless one stands alone against others."""
     times = [time for time in map(_feed_time, replies) if time is not None]
     ahead = [time for time in times if time > clock + _CLOCKS_AGREE]
     if len(ahead) > 1 or (ahead and len(times) == 1):
@@ -183,7 +184,8 @@ def _judged(reply: Reply, time: pd.Timestamp, replay: bool) -> Reply:
     """Return what a feed knew at a time, with its state."""
     if reply.state != "ok":
         return reply
-    feed, rows = reply.feed, reply.rows
+    feed = reply.feed
+    rows = reply.rows
     if not replay and (own_time := _feed_time(reply)) and own_time > time + _CLOCKS_AGREE:
         return Reply(feed, "damaged", f"its times run on to {own_time:%Y-%m-%d %H:%M} UTC")
     latest = time + LONGEST_TRANSIT if feed is FEEDS["wind"] else time
@@ -194,11 +196,14 @@ def _judged(reply: Reply, time: pd.Timestamp, replay: bool) -> Reply:
     last = None if None in lasts else min(lasts)
     until = None if last is None else last + feed.step
 
-    state, reason = "ok", reply.reason
+    state = "ok"
+    reason = reply.reason
     if still := [f.first for f in frozen if f.last == known[f.values.index].dropna().index[-1]]:
-        state, reason = "damaged", f"it has been frozen since {min(still):%Y-%m-%d %H:%M} UTC"
+        state = "damaged"
+        reason = f"it has been frozen since {min(still):%Y-%m-%d %H:%M} UTC"
     elif until is None:
-        state, reason = "absent", reason or "it has no observation up to this time"
+        state = "absent"
+        reason = reason or "it has no observation up to this time"
     elif time - until > feed.patience:
         state = "stale"
     return Reply(feed, state, reason, rows, last, until, frozen, reply.measured)

@@ -29,8 +29,10 @@ _PRODUCTS = (
     Feed("Kp forecast (SWPC)", f"{SWPC_URL}text", "3-day-forecast.txt", ("kp",), 18 * HOUR),
 )
 _CMES = Feed("CMEs (NASA DONKI)", "https://ccmc.gsfc.nasa.gov/DONKI-API/get", "CME", (), 0 * HOUR)
-# A CME takes a few days, and comes within about this long of its predicted time.
-_CME_DAYS, _CME_LATE = 8 * DAY, 12 * HOUR
+# A CME reaches the Earth within so long.
+_CME_DAYS = 8 * DAY
+# It comes within about this long of its predicted time.
+_CME_LATE = 12 * HOUR
 _SHOWN_FOR = 48 * HOUR
 
 
@@ -47,13 +49,19 @@ class Guidance:
     def fetch(cls, cache: Cache, time: pd.Timestamp) -> Self:
         """Return what had been issued by a time."""
         with ThreadPoolExecutor(2 + len(_PRODUCTS)) as pool:
-            reports, cmes = pool.submit(_reports, cache, time), pool.submit(_runs, cache, time)
+            reports = pool.submit(_reports, cache, time)
+            cmes = pool.submit(_runs, cache, time)
             products = pool.map(lambda feed: _product(feed, cache), _PRODUCTS)
             swpc = [_judged(reply, time) for reply in (reports.result(), *products)]
         blank = pd.DataFrame(columns=["issued", "time", "ap", "kp"])
         issued = merged([blank, *(reply.rows for reply in swpc)]).reindex(columns=blank.columns)
         issued = issued[issued["issued"] > time - _CME_DAYS].astype({"ap": float, "kp": float})
-        return cls([*swpc, cmes.result()], issued, _expected(cmes.result().rows, time), time)
+        return cls(
+            sources=[*swpc, cmes.result()],
+            issued=issued,
+            cmes=_expected(cmes.result().rows, time),
+            time=time,
+        )
 
     @property
     def of_ap(self) -> pd.DataFrame:
@@ -73,12 +81,12 @@ class Guidance:
 
 
 def _product(feed: Feed, cache: Cache) -> Reply:
-    return ask(feed, cache, lambda path: Reply(feed, "ok", "", read_issued_file(path)))
+    return ask(feed, cache, lambda path: Reply(feed, "ok", rows=read_issued_file(path)))
 
 
 def _reports(cache: Cache, time: pd.Timestamp) -> Reply:
     try:
-        return Reply(_REPORTS, "ok", "", recent_reports(time, cache))
+        return Reply(_REPORTS, "ok", rows=recent_reports(time, cache))
     except DataError as error:
         return Reply(_REPORTS, "absent", str(error).splitlines()[0].rstrip("."))
 
@@ -102,11 +110,12 @@ def _runs(cache: Cache, time: pd.Timestamp) -> Reply:
             if not donki.recognise(document := open_source(path).json()):
                 raise DataError("It is not a list of CMEs.")
             runs = donki.arrivals(document)
-        return Reply(_CMES, "ok", "", runs[runs["issued"] <= time], time, time)
+        return Reply(_CMES, "ok", rows=runs[runs["issued"] <= time], last=time, until=time)
 
     copy = cache.folder / "feeds" / _CMES.file
     query = f"?startDate={time - _CME_DAYS:%Y-%m-%d}&endDate={time:%Y-%m-%d}"
-    asked, hour = copy.with_name(f".{_CMES.file}.asked"), f"{time:%Y-%m-%d %H}".encode()
+    asked = copy.with_name(f".{_CMES.file}.asked")
+    hour = f"{time:%Y-%m-%d %H}".encode()
     with suppress(OSError, DataError):
         if asked.read_bytes() == hour:
             return read(copy)
@@ -118,7 +127,8 @@ def _runs(cache: Cache, time: pd.Timestamp) -> Reply:
 
 def _expected(runs: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
     """Return each CME's newest run, if by that it is still to come. A run may join several CMEs."""
-    rows, seen = [], set[str]()
+    rows = []
+    seen = set[str]()
     for run in runs.sort_values("issued")[::-1].to_dict("records") if len(runs) else []:
         names = set(run.pop("cmes").split()) or {str(run["time"])}
         if not names <= seen and run["time"] > time - _CME_LATE:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from sktime_bel.distributions import Distribution
 from sktime_bel.forecasters import BELFISForecaster
 from sktime_bel.outlook.live._models import TARGETS
 from sktime_bel.outlook.live._wind import DAY, HOUR, WIND
@@ -49,50 +50,109 @@ class IndexOutlook:
     ) -> Self:
         """How far the ``southward`` forecaster differs is added to the spread."""
         name = str(forecaster.target_)
-        target, known, observed = TARGETS[name], quantity(name), observed.dropna()
-        times, found = forecaster.distribution_since_observed(max(target.leads))
-        if southward is not None:
-            other = [
-                southward.nowcast()["y_pred"],
-                southward.predict(range(1, max(target.leads) + 1)),
-            ]
-            moves = pd.concat(other).reindex(times).to_numpy() - found.forecast
-            found = replace(found, spread=np.hypot(found.spread, np.nan_to_num(moves)))
-        limits = found.columns(COVERAGE, None, known.side, within=False)
-        rows = pd.DataFrame(
-            {
-                "time": times,
-                "lead": (times - observed.index[-1]) // target.step,
-                "nowcast": times <= forecaster.cutoff[0],
-                "forecast": found.forecast[0],
-                **{end: values[0] for end, values in limits.items()},
-                **{k: found.exceedance(level, known.side)[0] for k, level in known.levels.items()},
-            }
-        ).dropna()
-        ends, within = rows["time"] + target.step, {}
-        for hours in (hours for hours in WINDOWS if ends.max() >= time + hours * HOUR):
-            span = found.part(rows.index[(ends > time) & (rows["time"] < time + hours * HOUR)])
-            within[hours] = {
-                key: float(span.exceedance(level, known.side, within=True)[0, -1])
-                for key, level in known.levels.items()
-            }
-        day = rows[rows["time"].between(time + _EXPLAINED_AHEAD - target.step, time + DAY, "right")]
-        listed = (ends > time - _LISTED_BACK) & (rows["time"] <= time + target.horizon)
-        rows = rows[listed & (ends.max() > time)].reset_index(drop=True)
-        outlook = cls(name, float(observed.iloc[-1]), observed.index[-1], rows, within, {})
-        explained = [max(time + _EXPLAINED_AHEAD, forecaster.cutoff[0] + target.step)]
-        if len(day):
-            beyond = (day["forecast"] - day["forecast"].iloc[0]) / _WELL_BEYOND[name]
-            explained += [day["time"][beyond.idxmax()]] * bool(beyond.max() >= 1)
-        leads = sorted({(own - forecaster.cutoff[0]) // target.step for own in explained})
-        if leads[-1] <= max(target.leads):
-            table = forecaster.explain(leads)
-            groups = table.columns.where(~table.columns.isin([*WIND, "coupling"]), "solar wind")
-            outlook.parts, *later = table.T.groupby(groups, sort=False).sum().T.to_dict("records")
-            if later:
-                outlook.peak, outlook.peak_parts = table.index[-1], later[0]
+        observed = observed.dropna()
+        times, distribution = _distribution(forecaster, southward)
+        rows = _rows(forecaster, times, distribution, observed.index[-1])
+        outlook = cls(
+            name=name,
+            last=float(observed.iloc[-1]),
+            last_time=observed.index[-1],
+            rows=_listed(name, rows, time),
+            within=_chances_within(name, rows, distribution, time),
+            parts={},
+        )
+        leads = _explained_leads(forecaster, rows, time)
+        if leads[-1] <= max(TARGETS[name].leads):
+            parts = _parts(forecaster, leads)
+            outlook.parts = parts.iloc[0].to_dict()
+            if len(leads) > 1:
+                outlook.peak = parts.index[-1]
+                outlook.peak_parts = parts.iloc[-1].to_dict()
         return outlook
 
     @property
     def step(self) -> pd.Timedelta:
         return TARGETS[self.name].step
+
+
+def _distribution(
+    forecaster: BELFISForecaster, southward: BELFISForecaster | None
+) -> tuple[pd.Index, Distribution]:
+    """Return the times since the last observation, and the distribution at each."""
+    last_lead = max(TARGETS[str(forecaster.target_)].leads)
+    times, distribution = forecaster.distribution_since_observed(last_lead)
+    if southward is None:
+        return times, distribution
+    other = pd.concat([southward.nowcast()["y_pred"], southward.predict(range(1, last_lead + 1))])
+    shift = np.nan_to_num(other.reindex(times).to_numpy() - distribution.forecast)
+    return times, replace(distribution, spread=np.hypot(distribution.spread, shift))
+
+
+def _rows(
+    forecaster: BELFISForecaster,
+    times: pd.Index,
+    distribution: Distribution,
+    last_observed: pd.Timestamp,
+) -> pd.DataFrame:
+    """Return a row for each time that has a forecast, indexed by its place in the distribution."""
+    name = str(forecaster.target_)
+    known = quantity(name)
+    columns = {
+        "time": times,
+        "lead": (times - last_observed) // TARGETS[name].step,
+        "nowcast": times <= forecaster.cutoff[0],
+        "forecast": distribution.forecast[0],
+    }
+    for end, limits in distribution.columns(COVERAGE, None, known.side, within=False).items():
+        columns[end] = limits[0]
+    for label, level in known.levels.items():
+        columns[label] = distribution.exceedance(level, known.side)[0]
+    return pd.DataFrame(columns).dropna()
+
+
+def _listed(name: str, rows: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
+    target = TARGETS[name]
+    ends = rows["time"] + target.step
+    reaches_ahead = ends.max() > time
+    is_listed = (ends > time - _LISTED_BACK) & (rows["time"] <= time + target.horizon)
+    return rows[is_listed & reaches_ahead].reset_index(drop=True)
+
+
+def _chances_within(
+    name: str, rows: pd.DataFrame, distribution: Distribution, time: pd.Timestamp
+) -> dict[int, dict[str, float]]:
+    known = quantity(name)
+    ends = rows["time"] + TARGETS[name].step
+    chances = {}
+    for hours in WINDOWS:
+        window_end = time + hours * HOUR
+        if ends.max() >= window_end:
+            window = distribution.part(rows.index[(ends > time) & (rows["time"] < window_end)])
+            chances[hours] = {
+                label: float(window.exceedance(level, known.side, within=True)[0, -1])
+                for label, level in known.levels.items()
+            }
+    return chances
+
+
+def _explained_leads(
+    forecaster: BELFISForecaster, rows: pd.DataFrame, time: pd.Timestamp
+) -> list[int]:
+    """Return the lead of three hours on, and that of the day's peak if it is well beyond."""
+    name = str(forecaster.target_)
+    step = TARGETS[name].step
+    origin = forecaster.cutoff[0]
+    times = [max(time + _EXPLAINED_AHEAD, origin + step)]
+    day = rows[rows["time"].between(time + _EXPLAINED_AHEAD - step, time + DAY, "right")]
+    if len(day):
+        beyond = (day["forecast"] - day["forecast"].iloc[0]) / _WELL_BEYOND[name]
+        if beyond.max() >= 1:
+            times.append(day["time"][beyond.idxmax()])
+    return sorted({(explained - origin) // step for explained in times})
+
+
+def _parts(forecaster: BELFISForecaster, leads: list[int]) -> pd.DataFrame:
+    """Return the forecaster's explanation, with all the wind's parts as one."""
+    parts = forecaster.explain(leads)
+    groups = parts.columns.where(~parts.columns.isin([*WIND, "coupling"]), "solar wind")
+    return parts.T.groupby(groups, sort=False).sum().T

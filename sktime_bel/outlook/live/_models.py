@@ -48,15 +48,20 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "kp": Target(STEPS["kp"], 72 * HOUR, list(range(1, 27))),
-    "dst": Target(STEPS["dst"], 12 * HOUR, [*range(1, 13), 18, 24, 36, 48, 76]),
+    "kp": Target(step=STEPS["kp"], horizon=72 * HOUR, leads=list(range(1, 27))),
+    "dst": Target(step=STEPS["dst"], horizon=12 * HOUR, leads=[*range(1, 13), 18, 24, 36, 48, 76]),
 }
-#: From this year on the solar wind has few gaps. An earlier replay takes the years before it.
-_FIRST_YEAR, _FEWEST_YEARS = 1998, 5
+# From this year on the solar wind has few gaps.
+_FIRST_YEAR = 1998
+# An earlier replay takes so many years before it.
+_FEWEST_YEARS = 5
 #: A replay's models serve for so long after the time that they were fitted for.
 REPLAY_SPAN = 45 * DAY
-# They are fitted anew once OMNI2 has grown by so much. In between, only the first leads learn.
-_GROWN, _LEARNED_LEADS = 60 * DAY, 3
+# They are fitted anew once OMNI2 has grown by so much.
+_GROWN = 60 * DAY
+# In between, only so many leads learn.
+_LEARNED_LEADS = 3
+# SWPC's forecasts are an input only if there are so many to learn from.
 _FEWEST_ISSUES = 90
 # A run asks for so many of SWPC's single reports, which it can finish before cron starts the next.
 _DAYS_AT_A_RUN = 200
@@ -84,7 +89,8 @@ class Models(Part):
             lacks_years = True  # The clock is behind.
         # The last week is left to the feeds, and lets a replay step back without a new fit.
         end = (time - REVISED_FOR).floor("D")
-        issued, forecasters = _archive(cache, hours.index[0], min(end, hours.index[-1])), {}
+        issued = _archive(cache, hours.index[0], min(end, hours.index[-1]))
+        forecasters = {}
         for name, target in TARGETS.items():
             last = hours.loc[hours.index < end, name].last_valid_index()
             if last is None:
@@ -96,7 +102,13 @@ class Models(Part):
                 fitted = BELFISForecaster().fit(y, X, target.leads)
             forecasters[name] = fitted.freeze_after(_LEARNED_LEADS)
         first = min(f.cutoff[0] for f in forecasters.values()) - REVISED_FOR
-        return cls(forecasters, hours[first : time + REPLAY_SPAN], time, end, lacks_years)
+        return cls(
+            forecasters=forecasters,
+            record=hours[first : time + REPLAY_SPAN],
+            fitted_for=time,
+            seen_until=end,
+            lacks_years=lacks_years,
+        )
 
     @property
     def guided(self) -> bool:
@@ -145,7 +157,7 @@ class Models(Part):
         for name, forecaster in self.forecasters.items():
             end = (hours[name].last_valid_index() - REVISED_FOR).floor("D")
             forecasters[name] = _learned(forecaster, hours, end)
-        if all(forecasters[name] is own for name, own in self.forecasters.items()):
+        if all(forecasters[name] is old for name, old in self.forecasters.items()):
             return self
         return replace(self, forecasters=forecasters, seen_until=max(time, self.seen_until))
 
@@ -158,19 +170,22 @@ class Models(Part):
         Also return one whose running hour has turned out a deviation more southward.
         """
         forecaster = _learned(self.forecasters[name], hours, hours[name].last_valid_index())
-        last = hours[[name, *WIND * bool(forecaster.longest_delay_)]].last_valid_index()
+        can_nowcast = bool(forecaster.longest_delay_)
+        last = hours[[name, *WIND] if can_nowcast else [name]].last_valid_index()
         if last < forecaster.cutoff[0]:
             return forecaster, None
-        first, issued = forecaster.cutoff[0] - REVISED_FOR, guidance.of_ap
+        first = forecaster.cutoff[0] - REVISED_FOR
+        issued = guidance.of_ap
         y, X = _series(hours, name, first, last)
         if self.guided and len(issued):
             X = with_guidance(y, X, issued, pd.Series(guidance.time, y.index))
         present = _updated(forecaster, y, X, learn=False)
-        if not running.doubt.any():
+        if not running.bz_deviation.any():
             return present, None
-        southward = hours[first:].assign(bz=hours["bz"].sub(running.doubt, fill_value=0.0))
+        southward = hours[first:].assign(bz=hours["bz"].sub(running.bz_deviation, fill_value=0.0))
         southward["bz"] = southward["bz"].where(hours["bz"].notna())
-        X = X.assign(**_series(southward, name, first, last)[1])
+        _, southward_wind = _series(southward, name, first, last)
+        X = X.assign(**southward_wind)
         return present, _updated(forecaster, y, X, learn=False)
 
 
@@ -182,9 +197,8 @@ def _learned(
     last = hours.loc[hours.index < end, name].last_valid_index()
     if last is None or last <= forecaster.cutoff[0]:
         return forecaster
-    return _updated(
-        forecaster, *_series(hours, name, forecaster.cutoff[0] - REVISED_FOR, last), True
-    )
+    y, X = _series(hours, name, forecaster.cutoff[0] - REVISED_FOR, last)
+    return _updated(forecaster, y, X, learn=True)
 
 
 def _updated(
@@ -228,7 +242,9 @@ def _series(
 def _omni(cache: Cache, time: pd.Timestamp) -> tuple[list[Content], bool]:
     """Return the years that can be had, and whether a failure has kept others from us."""
     years = range(_first_year(time), time.year + 1)
-    contents, failures, offline = [], {}, False
+    contents = []
+    failures = {}
+    offline = False
     for done, year in enumerate(years):
         report(f"Getting OMNI2 for {year}", done, len(years))
         if offline and not (cache.folder / f"omni2_{year}.dat").exists():
@@ -238,11 +254,12 @@ def _omni(cache: Cache, time: pd.Timestamp) -> tuple[list[Content], bool]:
         except DataError as error:
             failures[year] = error
             if isinstance(error, OfflineError | TimedOutError | TLSError | PausedError):
-                cache, offline = Cache(cache.base_url, cache.folder, refresh=False), True
+                cache = Cache(cache.base_url, cache.folder, refresh=False)
+                offline = True
     if not contents:
         raise next(iter(failures.values()))
     # A new year has no file for some weeks.
-    if lost := [year for year in failures if year < time.year or offline]:
-        reason = str(failures[lost[0]]).splitlines()[0]
+    if missing := [year for year in failures if year < time.year or offline]:
+        reason = str(failures[missing[0]]).splitlines()[0]
         warnings.warn(f"The models are fitted without some years of OMNI2. {reason}", stacklevel=2)
-    return contents, any(not isinstance(failures[year], NotFoundError) for year in lost)
+    return contents, any(not isinstance(failures[year], NotFoundError) for year in missing)

@@ -78,7 +78,7 @@ class Observations:
     @property
     def indices_until(self) -> pd.Timestamp | None:
         """The end of the last interval with an observed index."""
-        lasts = [(self.hours[own].last_valid_index(), name) for own, name in _INDICES.items()]
+        lasts = [(self.hours[feed].last_valid_index(), name) for feed, name in _INDICES.items()]
         return max((last + STEPS[name] for last, name in lasts if last), default=None)
 
     def merged(self, replies: dict[str, Reply], time: pd.Timestamp) -> Self:
@@ -94,11 +94,11 @@ class Observations:
             hours = hours[hours.index < time]
         minutes = self._merged_minutes(replies, time, vouched)
         tables = [minutes.groupby(minutes.index.floor("h")).mean(), hours]
-        for own, name in _INDICES.items():
-            kept = _sound(self.hours[own].to_frame(name), [replies[own]])
+        for feed, name in _INDICES.items():
+            kept = _sound(self.hours[feed].to_frame(name), [replies[feed]])
             if vouched:
                 kept = kept[kept.index + STEPS[name] <= time]
-            tables.append(_revised(kept, replies[own]).set_axis([own], axis=1))
+            tables.append(_revised(kept, replies[feed]).set_axis([feed], axis=1))
         if vouched:
             minutes = minutes[minutes.index >= time.floor("h") - _MINUTES_KEPT]
         return type(self)(combined(tables, _COLUMNS), minutes)

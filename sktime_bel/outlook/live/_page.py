@@ -78,14 +78,17 @@ def to_html(situation: Situation) -> str:
 
 def _days(situation: Situation) -> list[dict[str, Any]]:
     """Set SWPC's forecast beside ours, for the intervals of each day that have not ended."""
-    ours, guidance = situation.outlooks[0], situation.guidance
+    ours = situation.outlooks[0]
+    guidance = situation.guidance
     rows = ours.rows[ours.rows["time"] + ours.step > situation.issued].set_index("time")
-    kp, ap = (guidance.latest(name)["value"] for name in ("kp", "ap"))
+    kp = guidance.latest("kp")["value"]
+    ap = guidance.latest("ap")["value"]
     if kp.empty and ap.empty:
         return []
     columns = {"ours": rows["forecast"], "upper": rows["upper"], "kp": kp, "ap": ap}
     days = pd.date_range(situation.issued.floor("D"), periods=3)
     return [
-        {"day": day} | {k: own[day : day + 23 * HOUR].max() for k, own in columns.items()}
+        {"day": day}
+        | {name: column[day : day + 23 * HOUR].max() for name, column in columns.items()}
         for day in days
     ]

@@ -15,7 +15,9 @@ _INSTRUMENTS = (["b", "by", "bz"], ["density", "speed"])
 _LONGEST_STEADY_WIND = pd.Timedelta(minutes=15)
 # A single value repeats by chance for longer than several do together.
 _ALONE = 4
-_HOUR, _MINUTE, _AT_ONCE = pd.Timedelta(hours=1), pd.Timedelta(minutes=1), pd.Timedelta(0)
+_HOUR = pd.Timedelta(hours=1)
+_MINUTE = pd.Timedelta(minutes=1)
+_AT_ONCE = pd.Timedelta(0)
 
 
 class Freeze(NamedTuple):

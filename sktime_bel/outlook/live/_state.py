@@ -121,7 +121,8 @@ def g_level(kp: float) -> int:
 
 def has_current_wind(situation: Situation) -> bool:
     """Tell whether both Bz and the speed are known up to the present."""
-    time, feed = situation.issued, FEEDS["wind"]
+    time = situation.issued
+    feed = FEEDS["wind"]
     if situation.minutes.empty:  # A replay from OMNI knows an hour once it has ended.
         lasts = [situation.hours[name].last_valid_index() for name in feed.needs]
         return all(last is not None and time - last <= 2 * HOUR for last in lasts)
@@ -133,7 +134,8 @@ def has_current_wind(situation: Situation) -> bool:
 
 def _present(outlook: IndexOutlook, situation: Situation) -> dict[str, float]:
     """Return the last observation and the latest nowcast, as far as they are fresh."""
-    time, rows = situation.issued, outlook.rows
+    time = situation.issued
+    rows = outlook.rows
     oldest = time - outlook.step - PRESENT[outlook.name]
     for shock in situation.shocks:
         if shock.at_earth > time:  # What it will bring is not here yet.

@@ -9,9 +9,13 @@ from sktime_bel.outlook.live._quality import step_of
 from sktime_bel.quantities import quantity
 
 WIND = ["b", "by", "bz", "density", "speed", "pressure"]
-MINUTE, HOUR, DAY = (pd.Timedelta(1, unit) for unit in ("min", "h", "D"))
-#: From the spacecraft to the Earth, in km, and the speed in km/s where none was measured.
-_L1_DISTANCE, _USUAL_SPEED = 1.5e6, 400.0
+MINUTE = pd.Timedelta(minutes=1)
+HOUR = pd.Timedelta(hours=1)
+DAY = pd.Timedelta(days=1)
+# From the spacecraft to the Earth, in km.
+_L1_DISTANCE = 1.5e6
+# In km/s, where none was measured.
+_USUAL_SPEED = 400.0
 #: No wind is so slow that it arrives longer than this after it was measured.
 LONGEST_TRANSIT = pd.Timedelta(seconds=_L1_DISTANCE // quantity("speed").possible[0])
 # The wind at a moment is the median of so long a time, so that one bad minute does not count.
@@ -34,7 +38,7 @@ class Running(NamedTuple):
 
     #: Their expected means, and the deviation of the true mean of Bz from those.
     hours: pd.DataFrame
-    doubt: pd.Series
+    bz_deviation: pd.Series
 
 
 def transit(speed: pd.Series) -> pd.TimedeltaIndex:
@@ -60,12 +64,14 @@ def shocks(measured: pd.DataFrame) -> list[Shock]:
     """
     if len(measured) < 3:
         return []
-    wind, step = measured[WIND], step_of(measured.index)
+    wind = measured[WIND]
+    step = step_of(measured.index)
     n_needed = int(_MOMENT / step) // 2 + 1
     now = wind.rolling(max(_MOMENT, step), min_periods=n_needed).median()
     before = wind.rolling(_BEFORE).median().reindex(wind.index - _MOMENT, method="ffill", limit=5)
     before = before.set_axis(wind.index)
-    rise, ratio = now - before, now / before
+    rise = now - before
+    ratio = now / before
     fast = (
         (rise["speed"] >= 30) & (ratio["b"] >= 1.2) & (rise["b"] >= 2) & ~(ratio["density"] < 1.1)
     )
@@ -73,7 +79,8 @@ def shocks(measured: pd.DataFrame) -> list[Shock]:
     # The plasma instrument is often blind in the very events that matter.
     field = rise["speed"].isna() & (ratio["b"] >= 1.5) & (rise["b"] >= 7)
     seen = wind.index[fast | push | field]
-    transits, found = measured["arrival"] - measured.index, []
+    transits = measured["arrival"] - measured.index
+    found = []
     for time in seen[~(seen.diff() <= SHOCK_LASTS)]:
         first = time - (n_needed - 1) * step
         found.append(
@@ -90,16 +97,21 @@ def running(minutes: pd.DataFrame, passed: list[Shock]) -> Running:
         return Running(minutes[:0], minutes["bz"][:0])
     # A minute that stands far after all others has a wrong time.
     end = min(minutes.index[-1], minutes.index[-1 - n_latest // 2] + _MOMENT) + step
-    minutes, hour = minutes[minutes.index < end], (end - step).floor("h")
-    latest, left = minutes[-n_latest:].median(), max(hour + HOUR - end, 0 * MINUTE)
+    minutes = minutes[minutes.index < end]
+    hour = (end - step).floor("h")
+    latest = minutes[-n_latest:].median()
+    left = max(hour + HOUR - end, 0 * MINUTE)
     so_far = minutes[minutes.index >= hour].mean()
     hours = {hour: so_far + left / HOUR * (latest - so_far).fillna(0.0)}
     spans = {hour: (0 * MINUTE, left)}
     # A mean of the calm and the shock does not show that the hour ends in the shock.
     if any(hour + _MOMENT < shock.at_earth < end + _MOMENT for shock in passed):
-        hours[hour + HOUR], spans[hour + HOUR] = latest, (left, HOUR)
-    doubt = {time: latest["b"] * _straying(minutes, step, *span) for time, span in spans.items()}
-    return Running(pd.DataFrame(hours).T, pd.Series(doubt).fillna(0.0))
+        hours[hour + HOUR] = latest
+        spans[hour + HOUR] = (left, HOUR)
+    deviation = {
+        time: latest["b"] * _straying(minutes, step, *span) for time, span in spans.items()
+    }
+    return Running(hours=pd.DataFrame(hours).T, bz_deviation=pd.Series(deviation).fillna(0.0))
 
 
 def _straying(

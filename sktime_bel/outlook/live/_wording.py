@@ -75,23 +75,36 @@ def _likely(risk: Risk) -> str:
 def drivers(situation: Situation) -> str:
     """Say what moves each forecast from the present value: in three hours, and at a later peak."""
     sentences = []
-    for outlook in (outlook for outlook in situation.outlooks if outlook.parts):
-        known, (start, *_) = quantity(outlook.name), outlook.parts.values()
-        digits, unit = (1, "") if known.thirds else (0, f" {known.unit}")
-        end, causes = _moves(outlook.parts, digits)
-        text = f"{known.label} goes from {start:z.{digits}f} to {end}{unit} in three hours{causes}."
+    for outlook in situation.outlooks:
+        if not outlook.parts:
+            continue
+        known = quantity(outlook.name)
+        digits = 1 if known.thirds else 0
+        unit = "" if known.thirds else f" {known.unit}"
+        start = next(iter(outlook.parts.values()))
+        end = sum(outlook.parts.values())
+        sentences.append(
+            f"{known.label} goes from {start:z.{digits}f} to {end:z.{digits}f}{unit} "
+            f"in three hours{_causes(outlook.parts, digits)}."
+        )
         if outlook.peak is not None:
-            end, causes = _moves(outlook.peak_parts, digits)
-            text += f" It reaches {end}{unit} on {_when(outlook.peak)}{causes}."
-        sentences.append(text)
+            peak = sum(outlook.peak_parts.values())
+            sentences.append(
+                f"It reaches {peak:z.{digits}f}{unit} on {_when(outlook.peak)}"
+                f"{_causes(outlook.peak_parts, digits)}."
+            )
     return " ".join(sentences)
 
 
-def _moves(parts: dict[str, float], digits: int) -> tuple[str, str]:
-    """Return a forecast, and its two largest causes."""
-    moves = sorted(list(parts.items())[1:], key=lambda part: -abs(part[1]))[:2]
-    causes = [f"{_CAUSES.get(k, k)} ({v:+.{digits}f})" for k, v in moves if round(v, digits)]
-    return f"{sum(parts.values()):z.{digits}f}", ", through " * bool(causes) + " and ".join(causes)
+def _causes(parts: dict[str, float], digits: int) -> str:
+    """Name the two largest moves of a forecast. Its first part is where it starts."""
+    largest = sorted(list(parts)[1:], key=lambda name: -abs(parts[name]))[:2]
+    causes = [
+        f"{_CAUSES.get(name, name)} ({parts[name]:+.{digits}f})"
+        for name in largest
+        if round(parts[name], digits)
+    ]
+    return f", through {' and '.join(causes)}" if causes else ""
 
 
 def _when(time: pd.Timestamp) -> str:
@@ -118,7 +131,10 @@ def kp_with_level(kp: float) -> str:
     >>> kp_with_level(14 / 3), kp_with_level(3)
     ('4.7 (G1)', '3.0')
     """
-    return "\N{EN DASH}" if pd.isna(kp) else f"{kp:.1f}" + f" (G{g_level(kp)})" * bool(g_level(kp))
+    if pd.isna(kp):
+        return "\N{EN DASH}"
+    level = g_level(kp)
+    return f"{kp:.1f} (G{level})" if level else f"{kp:.1f}"
 
 
 def warnings(situation: Situation) -> list[str]:
@@ -128,7 +144,8 @@ def warnings(situation: Situation) -> list[str]:
 
 def shortcomings(situation: Situation) -> list[str]:
     """Say what the outlook lacks."""
-    found, time = [], situation.issued
+    found = []
+    time = situation.issued
     if situation.clock_behind:
         found.append(
             f"This computer's clock is about {duration(situation.clock_behind)} behind the "
@@ -145,7 +162,8 @@ def shortcomings(situation: Situation) -> list[str]:
     if not has_wind:
         found.append("There is no current solar wind, so a storm's onset cannot be seen coming.")
     for outlook in situation.outlooks:
-        label, age = quantity(outlook.name).label, time - outlook.last_time - outlook.step
+        label = quantity(outlook.name).label
+        age = time - outlook.last_time - outlook.step
         if outlook.rows.empty:
             found.append(f"There is no outlook for {label}: its last value is {duration(age)} old.")
         elif age > PRESENT[outlook.name] + HOUR:
@@ -156,7 +174,8 @@ def shortcomings(situation: Situation) -> list[str]:
 
 
 def _failed_feeds(situation: Situation) -> list[str]:
-    found, time = [], situation.issued
+    found = []
+    time = situation.issued
     for reply in situation.sources:
         if reply.state != "ok":
             reason = reply.reason or f"it is {duration(time - reply.until)} old"
