@@ -19,6 +19,12 @@ class Regressor(Protocol):
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
 
 
+class ChecksSettings(Protocol):
+    """A regressor whose settings are refused in ``fit``, also where an anchor leaves it no work."""
+
+    def check_settings(self) -> None: ...
+
+
 class LearnsOnline(Protocol):
     """A regressor that learns in ``update``."""
 

@@ -90,14 +90,6 @@ class Quantity:
         """
         return (step or 0) <= 1.01 * self.longest_step and self.has_values(values)
 
-    def bounds_for(self, values: Any) -> tuple[float, float]:
-        """Return the bounds, with infinity for an open end, if these observations keep them."""
-        (least, most), low, high = self.bounds or (None, None), values.min(), values.max()
-        if self.floor is not None and (values < self.floor).sum() <= len(values) // 100:
-            least, low = self.floor, self.floor
-        least, most = -math.inf if least is None else least, math.inf if most is None else most
-        return (least, most) if least <= low and high <= most else (-math.inf, math.inf)
-
     @property
     def threshold(self) -> float | None:
         """The mildest storm level, if the quantity has any."""

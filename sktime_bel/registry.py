@@ -95,6 +95,10 @@ def build(spec: str, **defaults: Any) -> Any:
     return forecaster
 
 
+def _descendants(cls: Any) -> list[type]:
+    return [one for child in cls.__subclasses__() for one in (child, *_descendants(child))]
+
+
 def _craft(call: ast.expr, points: dict[str, EntryPoint]) -> Any:
     from sktime.registry import craft
 
@@ -103,7 +107,7 @@ def _craft(call: ast.expr, points: dict[str, EntryPoint]) -> Any:
     names = {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}
     namespace = {name: points[name].load() for name in names & points.keys()}
     namespace |= {name: getattr(regressors, name) for name in regressors.__all__}
-    namespace |= {piece.__name__: piece for piece in context.Piece.__subclasses__()}
+    namespace |= {piece.__name__: piece for piece in _descendants(context.Piece)}
     spec = ast.unparse(call)
     try:
         return craft(spec, safe=True, namespace_plugin=namespace)

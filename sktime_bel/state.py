@@ -11,16 +11,19 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 #: Raise it when a released part's state changes, and convert in `sktime_bel.storage`.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 #: Importing these defines all of our parts. The package's ``__init__`` names them.
 PACKAGES: list[str] = []
 
 _PARTS: dict[str, type["Part"]] = {}
-# These parts of format 2 come back as plain attributes, which their forecaster has converted.
+# In the formats up to 3, these parts come back as plain data, which their forecaster converts.
 _CONVERTED = {
-    *("Calibrator", "Filler", "History", "Lattice", "Layout", "LeadErrors", "LeadModels"),
-    *("LinearRecursion", "Member", "Nowcaster", "Pool", "Reduction", "Screen", "Tiers", "Widening"),
+    *("Anchor", "Blend", "Calibrator", "Column", "Context", "Dynamics", "Envelope", "ErrorModel"),
+    *("Features", "Filler", "Fitted", "Gaussian", "Guide", "Head", "History", "Lattice", "Layout"),
+    *("LeadErrors", "LeadModels", "LinearRecursion", "Member", "News", "Nowcaster", "Pool"),
+    *("Predictor", "Reduction", "RowModel", "Screen", "SeriesState", "Standardiser", "Stretch"),
+    *("Support", "Tiers", "Widening"),
 }
 
 
@@ -52,8 +55,8 @@ class Part:
         return part
 
     @classmethod
-    def from_format_2(cls, state: dict[str, Any]) -> Self:
-        """Return the part that a file of format 2 describes."""
+    def from_older_format(cls, version: int, state: dict[str, Any]) -> Self:
+        """Return the part that a file of an older format describes."""
         return cls.from_state(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -97,8 +100,10 @@ def part_named(name: str) -> type[Part] | None:
 def rebuild(version: int, kind: str | type[Part], state: dict[str, Any]) -> Any:
     """Return a saved part."""
     check_version(version)
-    if version == 2 and kind in _CONVERTED:
+    if version <= 3 and kind in _CONVERTED:
         return SimpleNamespace(**state)
     if (cls := part_named(kind) if isinstance(kind, str) else kind) is None:
         raise ValueError(f"This release has no part named {kind!r}. Upgrade sktime-bel.")
-    return cls.from_format_2(state) if version == 2 else cls.from_state(state)
+    if version < FORMAT_VERSION:
+        return cls.from_older_format(version, state)
+    return cls.from_state(state)

@@ -15,7 +15,9 @@ MAX_ROWS = 50_000_000
 
 # A leap in time is out of proportion at so many times the rest of the series' length. For dates
 # that limit lies between these years: an outage may last nine, and a wrong decade adds ten.
-_LEAP_RATIO, _LEAP_YEARS, _LEAP_STEPS = 3, (9.5, 50), 100
+_LEAP_RATIO = 3
+_LEAP_YEARS = (9.5, 50)
+_LEAP_STEPS = 100
 _FEWEST_IN_LEAP = 10  # Steps, however long they are.
 
 Data = TypeVar("Data", pd.Series, pd.DataFrame)
@@ -130,12 +132,11 @@ def check_leaps(times: pd.Index, step: Any = None, n_earlier: int = 0) -> None:
     is_whole = isinstance(times, pd.DatetimeIndex) and times.freq is not None and step is None
     if is_whole or len(times) < 2 or _kind(times).endswith("labels"):
         return
-    places = _places(times)
-    leaps = np.diff(places)
-    at, size = int(np.argmax(leaps)), leaps.min()
-    if step is not None:
-        size = _places(pd.Index([times[0] + step]))[0] - places[0]
-    limit = _LEAP_RATIO * (places[-1] - places[0] - leaps[at] + n_earlier * size)
+    along = places(times)
+    leaps = np.diff(along)
+    at = int(np.argmax(leaps))
+    size = leaps.min() if step is None else step_length(times[0], step)
+    limit = _LEAP_RATIO * (along[-1] - along[0] - leaps[at] + n_earlier * size)
     if _kind(times) == "integers":
         limit = max(limit, _LEAP_STEPS * size)
     else:
@@ -147,7 +148,20 @@ def check_leaps(times: pd.Index, step: Any = None, n_earlier: int = 0) -> None:
         )
 
 
-def _places(times: pd.Index) -> np.ndarray:
+def harmless_leap(times: pd.Index) -> float:
+    """Return a distance in `places` that `check_leaps` lets pass between any of these times."""
+    if _kind(times) != "integers":
+        return _LEAP_YEARS[0]
+    return _LEAP_STEPS * (np.diff(times).min() if len(times) > 1 else 1)
+
+
+def step_length(time: Any, step: Any) -> float:
+    """Return about how long a step is in `places`, near a time."""
+    first, second = places(pd.Index([time + step, time + step + step]))
+    return second - first
+
+
+def places(times: pd.Index) -> np.ndarray:
     """Return dates and periods in years, and integers as they are."""
     in_days = days(times, utc=True)
     return times.to_numpy(dtype=np.float64) if in_days is None else in_days / 365.25
@@ -177,19 +191,25 @@ def steps_before(index: pd.Index, n: int) -> pd.Index:
     return pd.RangeIndex(index[0] - n * step, index[-1] + 1, step, name=index.name)
 
 
+def n_steps_before(grid: pd.Index, time: Any, name: str = "y") -> int:
+    """Return how many steps in front of a regular index are enough to reach back to a time."""
+    if time >= grid[0]:
+        return 0
+    n_steps = _count_steps(time, grid[0], step_of(grid)) + 1
+    if n_steps > MAX_ROWS:
+        raise ValueError(f"{name} has the time {time}, far before the series.")
+    # Steps of a calendar vary in length, so the count is only a first guess.
+    while steps_before(grid[:1], n_steps)[0] > time:
+        n_steps *= 2
+    return n_steps
+
+
 def steps_from(index: pd.Index, times: pd.Index, name: str = "y") -> np.ndarray:
     """Return how many steps after the end of a regular index each of increasing times lies."""
     check_kind(times, index, name)
-    grid = index[-1:]
-    if times[0] < grid[0]:
-        n_before = _count_steps(times[0], grid[0], step_of(index))
-        if n_before > MAX_ROWS:
-            raise ValueError(f"{name} has the time {times[0]}, far before the series.")
-        # Steps of a calendar vary in length, so the count is only a first guess.
-        while (earlier := steps_before(grid, n_before + 1))[0] > times[0]:
-            n_before = 2 * n_before + 1
-        grid = earlier
-    return locate(times, extend(grid, times[-1]), name) - (len(grid) - 1)
+    n_before = n_steps_before(index[-1:], times[0], name)
+    grid = steps_before(index[-1:], n_before) if n_before else index[-1:]
+    return locate(times, extend(grid, times[-1]), name) - n_before
 
 
 def times_at(index: pd.Index, steps: np.ndarray) -> pd.Index:
@@ -200,9 +220,19 @@ def times_at(index: pd.Index, steps: np.ndarray) -> pd.Index:
     return times if len(times) == len(steps) else times[steps - min(steps[0], 1)]
 
 
-def fingerprint(index: pd.Index) -> bytes:
-    """Return what tells indexes of one kind apart, far sooner than comparing them does."""
-    return np.asarray(index.asi8 if index.dtype.kind in "MO" else index).tobytes()
+def ticks(index: pd.Index) -> np.ndarray:
+    """Return the times as an array that NumPy can compare with another's of the same kind."""
+    return index.asi8 if isinstance(index, pd.PeriodIndex) else np.asarray(index.values)
+
+
+def find(times: pd.Index, grid: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first position in ``grid`` at or after each time, and whether it is exact."""
+    wanted = ticks(times)
+    steps = ticks(grid)
+    if np.array_equal(wanted, steps):  # Far quicker to check than to look up.
+        return np.arange(len(steps)), np.ones(len(steps), dtype=bool)
+    positions = steps.searchsorted(wanted)
+    return positions, steps.take(positions, mode="clip") == wanted
 
 
 def check_kind(index: pd.Index, grid: pd.Index, name: str = "y") -> None:
@@ -221,15 +251,10 @@ def _kind(index: pd.Index) -> str:
 
 def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
     """Return the position in ``grid`` of each time, or raise if one falls between steps."""
-    if isinstance(index, pd.DatetimeIndex) and index.dtype == grid.dtype and len(index):
-        # Most rows come in one unbroken run, which is far quicker to check than to look up.
-        first = np.searchsorted(grid.asi8, index.asi8[0])
-        if np.array_equal(grid.asi8[first : first + len(index)], index.asi8):
-            return np.arange(first, first + len(index))
-    positions = grid.get_indexer(index)
-    if (positions < 0).any():
+    positions, is_on_grid = find(index, grid)
+    if not is_on_grid.all():
         raise ValueError(
-            f"{name} has the time {index[np.argmax(positions < 0)]}, which is not on the series' "
+            f"{name} has the time {index[np.argmin(is_on_grid)]}, which is not on the series' "
             f"steps of {getattr(grid, 'freqstr', step_of(grid))} from {grid[0]}. "
             "Resample it to regular steps."
         )
@@ -308,8 +333,8 @@ def days(index: pd.Index, utc: bool) -> np.ndarray | None:
         return index.asfreq("s", "start").asi8 / 86_400
     if not isinstance(index, pd.DatetimeIndex):
         return None
-    ticks = index.asi8 if utc or index.tz is None else index.tz_localize(None).asi8
-    return ticks / (np.timedelta64(1, "s") / np.timedelta64(1, index.unit)) / 86_400
+    counts = index.asi8 if utc or index.tz is None else index.tz_localize(None).asi8
+    return counts / (np.timedelta64(1, "s") / np.timedelta64(1, index.unit)) / 86_400
 
 
 def as_published(times: Any, name: Hashable) -> Any:

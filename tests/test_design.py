@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import sktime_bel
@@ -8,7 +9,8 @@ import sktime_bel
 # The layout of docs/architecture.md, from the top.
 LAYERS = [
     *("cli", "benchmark", "outlook", "registry", "plotting", "evaluation", "metrics", "datasets"),
-    *("baselines", "forecasters", "storage", "engine", "distributions", "context", "regressors"),
+    *("baselines", "forecasters", "storage", "engine", "anchor", "distributions"),
+    *("context", "panels", "regressors"),
     *("kernels", "timegrid", "quantities", "protocols", "state"),
     *("_files", "_progress", "_text", "_threads"),
 ]
@@ -32,6 +34,32 @@ def test_imports_point_down():
         ), layer
 
 
+def modules_named_in(path, modules):
+    """Yield the modules that a file names anywhere: also in a function, or only for its types."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                name = f"{node.module}.{alias.name}"
+                yield name if name in modules else node.module
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    paths = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in ROOT.glob("*/**/*.py")
+    }
+    graph = {
+        name: set(modules_named_in(path, paths)) & set(paths) - {name}
+        for name, path in paths.items()
+    }
+    order = list(TopologicalSorter(graph).static_order())  # A circle raises an error that names it.
+    assert order.index("sktime_bel.engine") < order.index("sktime_bel.outlook")
+
+
 def test_packages_use_one_anothers_public_names_alone():
     for layer in LAYERS:
         foreign = [name for name in imports(layer) if name[0] == "sktime_bel" and name[1] != layer]
@@ -45,11 +73,11 @@ def test_nothing_imports_upward_by_name():
 
 
 def test_the_engine_knows_only_arrays():
-    packages = ("engine", "distributions", "context", "regressors", "kernels")
+    packages = ("engine", "anchor", "distributions", "context", "panels", "regressors", "kernels")
     script = (
         f"import sys, {', '.join(f'sktime_bel.{name}' for name in packages)}; "
         "sys.exit('sktime' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
-    for layer in ("engine", "context", "regressors", "kernels"):
+    for layer in ("engine", "anchor", "context", "panels", "regressors", "kernels"):
         assert not {name[0] for name in imports(layer)} & {"pandas", "sktime"}

@@ -1,6 +1,5 @@
 """ARIMA that sees every new observation, at the speed of statsmodels' own filter."""
 
-from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.signal import lfilter
 from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel import storage
 from sktime_bel.baselines._arima_fit import Order, estimate, polynomials, state_space
 from sktime_bel.baselines._screened import ScreenedBaseline
 from sktime_bel.distributions import (
@@ -18,11 +16,17 @@ from sktime_bel.distributions import (
     Mixture,
     jump_cases,
     ranks_of,
+    with_cases,
     with_events,
 )
 from sktime_bel.engine import Screened, TooShortError
-from sktime_bel.forecasters import History, ProbabilisticForecaster, check_bounds, steps_for
-from sktime_bel.kernels.screen import UNDECIDED
+from sktime_bel.forecasters import (
+    History,
+    ProbabilisticForecaster,
+    ShortSeriesForecaster,
+    check_bounds,
+    steps_for,
+)
 from sktime_bel.quantities import check_side
 
 # The filter has long forgotten its start after this many rows.
@@ -75,31 +79,22 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
     def _fit(self, y: pd.Series, X: None, fh: ForecastingHorizon | None) -> Self:
         if (n_observed := y.count()) < 4:
             raise TooShortError(f"The series is too short for ARIMA: {n_observed} observations.")
-        history, member = self._start(
+        history, screened = self._start(
             y, None, None if self.bounds is None else check_bounds(self.bounds)
         )
-        values = member.series.values[:, 0]
-        self.mean_, self.scale_ = np.nanmean(values), np.nanstd(values) or 1.0
+        values = screened.rows.values[:, 0]
+        self.mean_ = np.nanmean(values)
+        self.scale_ = np.nanstd(values) or 1.0
         z = (values - self.mean_) / self.scale_
         self.order_, self.coefficients_, variance = estimate(z, self.order)
         self.sigma_ = self.scale_ * np.sqrt(variance)
         # The filter's state stands after the first of the kept rows.
         self._state_now: tuple[np.ndarray, np.ndarray] | None = None
-        self._move_on(history, member, max(len(values) - _FILTER_ROWS, 0))
+        self._move_on(history, screened, max(len(values) - _FILTER_ROWS, 0))
         return self
 
-    def _convert(self) -> None:
-        """Format 2 kept no rows."""
-        if "_screen" in (old := self.__dict__):
-            empty = np.full((1, 1), np.nan)
-            history = SimpleNamespace(
-                index=self.cutoff, values=empty, name=old.pop("_name"), inputs=[]
-            )
-            member = SimpleNamespace(
-                history=history, screen=old.pop("_screen"), layouts=[], older=None
-            )
-            index, self._kept = storage.series_from(member, old.pop("_bounds"), old.pop("_lattice"))
-            self._history = History(index, self._kept.rows)
+    def _stand_in(self) -> ShortSeriesForecaster:
+        return ShortSeriesForecaster(self)
 
     def _filter(self, values: np.ndarray) -> Any:
         """Filter on from the kept state. The noise variance is 1: the gains do not depend on it."""
@@ -108,15 +103,15 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
             model.initialize_known(*self._state_now)
         return model.filter([*self.coefficients_, 1.0], return_ssm=True)
 
-    def _move_on(self, history: History, member: Screened, first: int) -> None:
+    def _move_on(self, history: History, screened: Screened, first: int) -> None:
         """Filter from a row on, up to any undecided jump: that must wait for the next value."""
-        waiting = np.flatnonzero(member.findings.verdicts[:, 0] == UNDECIDED)
-        end = max(waiting[0], 1) if len(waiting) else len(history.index)
+        waiting = np.flatnonzero(screened.findings.undecided[:, 0])
+        end = max(waiting[0], 1) if len(waiting) else len(screened.rows.values)
         if end > first:
-            filtered = self._filter(member.series.values[first:end, 0])
-            state, covariance = filtered.predicted_state, filtered.predicted_state_cov
-            self._state_now = state[:, -1].copy(), covariance[..., -1].copy()
-        self._keep(history, member, len(history.index) - end + 1)
+            filtered = self._filter(screened.rows.values[first:end, 0])
+            state = filtered.predicted_state[:, -1].copy()
+            self._state_now = state, filtered.predicted_state_cov[..., -1].copy()
+        self._keep(history, screened, len(screened.rows.values) - end + 1)
 
     def _update(self, y: pd.Series, X: None = None, update_params: bool = True) -> Self:
         self._move_on(*self._extended(*self._with_times(y, None)), 1)
@@ -125,8 +120,11 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
     def _moments(self, values: np.ndarray, at: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """Return mean and deviation, as (origin, lead), after ``at`` of these values."""
         filtered = self._filter(np.append(values, np.nan))
-        states, covariances = filtered.predicted_state[:, at], filtered.predicted_state_cov[..., at]
-        reading, noise, steps = filtered.design[0, :, 0], 0.0, []
+        states = filtered.predicted_state[:, at]
+        covariances = filtered.predicted_state_cov[..., at]
+        reading = filtered.design[0, :, 0]
+        noise = 0.0
+        steps = []
         for _ in range(leads.max()):
             variance = np.einsum("i,ijn,j->n", reading, covariances, reading) + noise
             steps.append([self.mean_ + self.scale_ * reading @ states, self.sigma_ * variance**0.5])
@@ -149,21 +147,23 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
         alpha: ArrayLike | None = None,
     ) -> dict[str, np.ndarray]:
         """Forecast from many origins at once, as `WindowForecaster` does."""
-        side, leads = check_side(side, self.known_as_), np.asarray(leads)
-        steps, runs = steps_for(leads, within), []
-        for member, at in self._runs(y, None, origins):
-            found = self._forecast(member, at, steps, joint=within)
+        side = check_side(side, self.known_as_)
+        leads = np.asarray(leads)
+        steps = steps_for(leads, within)
+        runs = []
+        for screened, at in self._runs(y, None, origins):
+            found = self._forecast(screened, at, steps, joint=within)
             runs.append({"y_pred": found.support.clip(found.forecast)})
             runs[-1] |= found.columns(coverage, threshold, side, within, alpha)
         result = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
     def _forecast(
-        self, member: Screened, at: np.ndarray, leads: np.ndarray, joint: bool
+        self, screened: Screened, at: np.ndarray, leads: np.ndarray, joint: bool
     ) -> Distribution:
         """Return the model's own distribution, on the series' lattice and within its bounds."""
-        findings = member.findings
-        mean, deviation = self._moments(member.series.values[1:, 0], at, leads)
+        findings = screened.findings
+        mean, deviation = self._moments(screened.rows.values[1:, 0], at, leads)
         mean += findings.offsets[at, None]
         ranks = None
         if joint:
@@ -171,18 +171,17 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
             shocks = np.random.default_rng(0).normal(size=(leads.max(), MOST_PATHS))
             errors = lfilter(ma, np.convolve(ar, np.poly(np.ones(self.order_[1]))), shocks, axis=0)
             ranks = [ranks_of(errors[leads - 1].T)]
-        support = findings.floored(member.state.support, at)
+        support = screened.support(at, window_length=0)
         normal = Distribution(mean, deviation, Mixture.single(mean.shape, True), support, ranks)
         in_doubt = np.flatnonzero(findings.jumps[at, 0])
         cases = jump_cases(findings.jumps[at[in_doubt]] + np.zeros(len(leads)))
-        return with_events(normal, leads, findings.surprise[at], in_doubt, cases)
+        return with_cases(with_events(normal, findings.events[at], leads), in_doubt, cases)
 
     def _distribution(self, leads: np.ndarray, X: Any, joint: bool = True) -> Distribution:
-        last = np.array([len(self._history.index) - 1])
-        return self._forecast(self._kept.screened(), last, leads, joint)
+        return self._forecast(*self._at_cutoff(), leads, joint)
 
     def _predict(self, fh: ForecastingHorizon, X: None) -> pd.Series:
-        rows = self._rows(fh)
+        rows = self._rows(fh, X)
         found = self._distribution(rows.leads, X, joint=False)
         return pd.Series(found.support.clip(found.forecast)[0], rows.index, name=self.target_)
 

@@ -13,7 +13,8 @@ from sktime_bel.timegrid import MAX_ROWS
 _WELL_OBSERVED = (1830 - 1970) * 365.25
 _APART = 7  # Years. Two minima that are closer belong to one cycle.
 # A regression on fewer cycles is a matter of chance. With few good ones, the older ones count too.
-_FEWEST_CYCLES, _FEWEST_WELL_OBSERVED = 3, 6
+_FEWEST_CYCLES = 3
+_FEWEST_WELL_OBSERVED = 6
 
 
 class McNishLincolnBaseline(RuleBaseline):
@@ -77,7 +78,8 @@ def _steps_a_year(series: Stretch) -> float:
 
 def _latest_minima(series: Stretch) -> np.ndarray:
     """Return the position of the latest minimum that was known at each row, or NaN."""
-    ages = cycle.ages(series.column(0), _steps_a_year(series), 1.0, cycle.start())
+    offsets = np.array([0, len(series.values)])
+    ages = cycle.ages(series.column(0), offsets, _steps_a_year(series), 1.0, cycle.start())
     return np.arange(len(ages)) - ages
 
 

@@ -43,23 +43,25 @@ class RuleBaseline(ScreenedBaseline):
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
         if y.isna().all():
             raise ValueError("The series has no observation.")
-        history, member = self._start(y, X)
-        self._n_kept = self._prepare(member.series)
-        self._keep(history, member, self._n_kept)
+        history, screened = self._start(y, X)
+        self._n_kept = self._prepare(screened.rows.stretch())
+        self._keep(history, screened, self._n_kept)
         return self
 
-    def _forecast(self, member: Screened, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        return self._rule(member.series, origins, leads) + member.findings.offsets[origins, None]
+    def _forecast(self, screened: Screened, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return (
+            self._rule(screened.rows.stretch(), origins, leads)
+            + screened.findings.offsets[origins, None]
+        )
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
         self._keep(*self._extended(*self._with_times(y, X)), self._n_kept)
         return self
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:
-        index = self._history.index
-        leads = leads_of(fh, index)
-        values = self._forecast(self._kept.screened(), np.array([len(index) - 1]), leads)[0]
-        return pd.Series(values, timegrid.times_at(index, leads), name=self.target_)
+        leads = leads_of(fh, self.cutoff)
+        (values,) = self._forecast(*self._at_cutoff(), leads)
+        return pd.Series(values, timegrid.times_at(self.cutoff, leads), name=self.target_)
 
     def forecast_origins(
         self,

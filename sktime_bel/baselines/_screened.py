@@ -1,4 +1,4 @@
-"""What the baselines without a reduction share: one series' kept rows, and its screen."""
+"""What the baselines without a reduction share: one series' recent rows, and its screen."""
 
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -6,62 +6,78 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sktime_bel import storage, timegrid
-from sktime_bel.engine import Panel, Screened, SeriesState
-from sktime_bel.forecasters import History, StreamForecaster, check_flag, warn_of_wild
+from sktime_bel import timegrid
+from sktime_bel.engine import Screen, Screened, SeriesState, undivided_runs
+from sktime_bel.forecasters import (
+    History,
+    PanelIndex,
+    StreamForecaster,
+    check_flag,
+    trimmed,
+    warn_of_set_aside,
+)
 
 
 class ScreenedBaseline(StreamForecaster):
     """It sees the rows that our own models would see."""
 
     screen: bool
-    _history: History
     _kept: SeriesState
+    _index: PanelIndex
+    _categories: dict[Hashable, list[str]]
+
+    @property
+    def _recent(self) -> History:
+        return History(self._index, self._categories, self._kept.recent)
 
     def _start(
         self, y: pd.Series, X: pd.DataFrame | None, bounds: Any = None
     ) -> tuple[History, Screened]:
-        history, active = History.of(y, X), check_flag(self.screen, "screen")
-        member = SeriesState.fit(history.rows, bounds=bounds, screen=active)
-        warn_of_wild([(None, history, member)])
-        return history, member
+        history = History.of(y, X)
+        screened = Screen.fit(history.rows, active=check_flag(self.screen, "screen"), bounds=bounds)
+        warn_of_set_aside(history, screened)
+        self._kept = SeriesState.before(screened)
+        self._categories = history.categories
+        return history, screened
 
     def _extended(self, y: pd.Series, X: pd.DataFrame | None) -> tuple[History, Screened]:
-        history = self._history.extended(y, X if self.inputs_ else None)
-        member = self._kept.screened(history.rows)
-        warn_of_wild([(None, history, member)])
-        return history, member
+        history = self._recent.extended(y, X if self.inputs_ else None)
+        screened = self._kept.screen.apply(history.rows)
+        warn_of_set_aside(history, screened, self._kept)
+        return history, screened
 
-    def _keep(self, history: History, member: Screened, n_rows: int) -> None:
-        self._kept = member.state.keeping(member, n_rows)
-        self._history = history.kept_by(self._kept)
-        self._set_cutoff(self._history.index[-1:])
+    def _keep(self, history: History, screened: Screened, n_rows: int) -> None:
+        self._kept = self._kept.advanced(screened, n_rows)
+        self._index = trimmed(history.index, self._kept)
+        self._set_cutoff(self._index.cutoff)
+
+    def _at_cutoff(self) -> tuple[Screened, np.ndarray]:
+        """Return the recent rows, and the position of the last."""
+        rows = self._recent.dated().rows
+        return self._kept.screen.apply(rows), rows.lasts
 
     def _runs(
         self, y: pd.Series, X: pd.DataFrame | None, origins: pd.Index
     ) -> Iterator[tuple[Screened, np.ndarray]]:
-        """Yield runs of increasing origins' positions, each with the series as it then stood."""
-        history, member = self._extended(y, X)
-        at = timegrid.locate(origins, history.index)
-        for run in Panel([member]).runs(at):
-            yield self._kept.as_known(history.rows, at[run[-1]]), at[run]
-
-    def _convert(self) -> None:
-        if old := self.__dict__.pop("_member", None):
-            index, self._kept = storage.series_from(old)
-            self._history = History(index, self._kept.rows)
+        """Yield the series as it stood in each run of increasing origins, and their positions."""
+        history, screened = self._extended(y, X)
+        timegrid.check_kind(origins, self.cutoff, "origins")
+        positions = timegrid.locate(origins, history.times())
+        times = history.rows.arrivals(positions)
+        for run in undivided_runs(times, screened.decisions(self._kept.n_recent)):
+            yield self._kept.as_known(history.rows, times[run[-1]]), positions[run]
 
     @property
     def target_(self) -> Hashable:
         """The name of the fitted series."""
-        return self._history.name
+        return self._kept.rows.schema.names[0]
 
     @property
     def known_as_(self) -> Hashable:
         """The name of the series' quantity; None if its step or values are not that quantity's."""
-        return self._history.known_as
+        return self._kept.rows.schema.known_as
 
     @property
     def inputs_(self) -> list[Hashable]:
         """The columns of X that ``update`` must be given."""
-        return list(self._history.inputs)
+        return self._recent.columns.inputs

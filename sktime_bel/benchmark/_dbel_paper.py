@@ -13,9 +13,8 @@ from sktime_bel import metrics, plotting
 from sktime_bel.baselines import BaselineRegressor
 from sktime_bel.benchmark import _quoted
 from sktime_bel.benchmark._document import Document, Section, canvas, cell
-from sktime_bel.context import Layout, Stretch
 from sktime_bel.datasets import align, load
-from sktime_bel.engine import Frame
+from sktime_bel.engine import whole_origins
 from sktime_bel.quantities import quantity
 from sktime_bel.regressors import ANFISRegressor, BELFISRegressor, DBELRegressor
 
@@ -42,12 +41,12 @@ class _Pairs:
 
     @classmethod
     def of(cls, series: pd.Series) -> Self:
-        rows = Stretch(series.to_numpy()[:, None], [series.name])
-        frame = Frame.starting(Layout.of(rows, _N_LAGS, [0]), rows)
-        origins = frame.complete(1)
-        if len(origins) < 100:
+        values = series.to_numpy(np.float64)
+        targets = np.flatnonzero(whole_origins(np.isnan(values), _N_LAGS + 1))
+        if len(targets) < 100:
             raise ValueError(f"The protocol needs hourly {series.name} from 1976 to 1996.")
-        return cls(series.index[origins + 1], frame.shared(origins), frame.targets(origins, 1))
+        lags = values[targets[:, None] + np.arange(-_N_LAGS, 0)]
+        return cls(series.index[targets], lags, values[targets])
 
     @property
     def sets(self) -> dict[str, slice]:

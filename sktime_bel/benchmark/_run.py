@@ -176,7 +176,7 @@ def run(
 def _applies(job: _Job) -> bool:
     """Tell whether a default model is one that the field would expect on this task."""
     model, task = model_for(job.model, None, 1), job.task
-    fitting = History.of(task.y.iloc[: task.n_fit], task.X).rows
+    fitting = History.of(task.y.iloc[: task.n_fit], task.X).rows.stretch()
     return not isinstance(model, RuleBaseline) or model.applies_to(fitting)
 
 

@@ -10,8 +10,8 @@ from sktime.split import ExpandingWindowSplitter
 from sktime_bel import metrics, plotting
 from sktime_bel.benchmark._document import Section, canvas
 from sktime_bel.benchmark._tasks import Task
-from sktime_bel.context import guidance_columns
 from sktime_bel.evaluation import DayAlert, backtest
+from sktime_bel.panels import guidance_columns
 
 #: Under this key a backtest's ``attrs`` hold its `DayAlert`.
 ALERT = "day_alert"

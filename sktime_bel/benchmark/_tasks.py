@@ -11,7 +11,6 @@ from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import timegrid
 from sktime_bel.benchmark._issued import Issued
-from sktime_bel.context import guidance_columns, guidance_of, without_parts
 from sktime_bel.datasets import load
 from sktime_bel.datasets.toolkit import (
     IssuedSource,
@@ -23,6 +22,7 @@ from sktime_bel.datasets.toolkit import (
 from sktime_bel.engine import whole_origins
 from sktime_bel.forecasters import known_as
 from sktime_bel.outlook import choose_target, storm_event, target_and_inputs
+from sktime_bel.panels import guidance_columns, guidance_of, without_parts
 from sktime_bel.quantities import check_side
 
 #: The bundled series, each with the first and last time that its paper scores.

@@ -252,8 +252,8 @@ def _is_model(path: Path) -> bool:
 
 
 def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.DataFrame") -> None:
-    from sktime_bel.context import guidance_names, guidance_of, without_parts
     from sktime_bel.outlook import target_and_inputs
+    from sktime_bel.panels import guidance_names, guidance_of, without_parts
     from sktime_bel.timegrid import as_published, format_time
 
     def shown(time: Any, series: "pd.Series") -> str:

@@ -1,54 +1,80 @@
 """How the series have lately been moving. This is for the error model, and no regressor sees it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from sktime_bel.context._detail import without_parts
-from sktime_bel.context._piece import Piece, Stretch
-from sktime_bel.kernels import running
-from sktime_bel.kernels.anchor import T_SIZE, T_VALUE
-
-#: Half-lives in steps: of the sizes of the target's steps, of an input's values, and of its steps.
-OF_TARGET, OF_INPUTS, _OF_INPUT_STEPS = (6.0, 100.0), (3.0, 24.0), 6.0
+from sktime_bel.context._piece import BatchedPiece, Sources
+from sktime_bel.kernels.running import MEAN_STATE, exponential_mean
+from sktime_bel.panels import Ragged
 
 
-class Activity(Piece):
-    """Exponential means of the size of the target's steps, which hold through gaps."""
+@dataclass(frozen=True, repr=False)
+class Activity(BatchedPiece):
+    """Exponential means of the size of the target's steps, which hold through gaps.
 
-    def start(self, series: Stretch) -> np.ndarray:
-        return np.append(np.zeros(3 * len(OF_TARGET)), np.nan)  # Last comes the latest value.
+    The state is that of each mean, and last the latest value.
+    """
 
-    def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        if series.anchor is None:
-            steps = _steps(series.column(0), state)
-        else:  # With the wild steps too, which a model is not shown.
-            steps = _steps(series.anchor[T_VALUE], state) / series.anchor[T_SIZE]
-        pairs = zip(OF_TARGET, state[:-1].reshape(-1, 3), strict=True)
-        return [running.exponential_mean(steps, half_life, 0.0, own) for half_life, own in pairs]
+    #: In steps: one that follows a storm, and one that follows a lasting change.
+    half_lives: tuple[float, ...] = (6.0, 100.0)
+
+    def start_all(self, sources: Sources) -> np.ndarray:
+        return np.tile(_first_state(len(self.half_lives)), (sources.rows.n_series, 1))
+
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        offsets = sources.rows.offsets
+        target = Ragged(sources.with_outliers, offsets)
+        sizes = _step_sizes(target, states[:, -1]) / sources.noise_size
+        return [
+            exponential_mean(sizes, offsets, half_life, 0.0, states, k * MEAN_STATE)
+            for k, half_life in enumerate(self.half_lives)
+        ]
 
 
-class InputActivity(Piece):
-    """For each input, exponential means of its values and last of the size of its steps."""
+@dataclass(frozen=True, repr=False)
+class InputActivity(BatchedPiece):
+    """For each input, exponential means of its values, and last one of the size of its steps.
+
+    Each input's state is that of each mean, and last its latest value.
+    """
+
+    half_lives: tuple[float, ...] = (3.0, 24.0)
+    step_half_life: float = 6.0
 
     @property
     def reads_target(self) -> bool:
         return False
 
-    def start(self, series: Stretch) -> np.ndarray:
-        one = np.append(np.zeros(3 * (len(OF_INPUTS) + 1)), np.nan)
-        return np.tile(one, (len(without_parts(series.names[1:])), 1))
+    @property
+    def tracks_per_input(self) -> int:
+        return len(self.half_lives) + 1
 
-    def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
+    def start_all(self, sources: Sources) -> np.ndarray:
+        shape = sources.rows.n_series, len(sources.rows.schema.inputs)
+        return np.tile(_first_state(self.tracks_per_input), shape)
+
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        offsets = sources.rows.offsets
         tracks = []
-        for column, own in enumerate(state, 1):
-            values, means = series.column(column), own[:-1].reshape(-1, 3)
-            for half_life, mean in zip(OF_INPUTS, means, strict=False):
-                tracks.append(running.exponential_mean(values, half_life, 0.0, mean))
-            steps = _steps(values, own)
-            tracks.append(running.exponential_mean(steps, _OF_INPUT_STEPS, 0.0, means[-1]))
+        at = 0
+        for column in sources.rows.schema.inputs:
+            values = sources.rows.column(column)
+            for half_life in self.half_lives:
+                tracks.append(exponential_mean(values.values, offsets, half_life, 0.0, states, at))
+                at += MEAN_STATE
+            sizes = _step_sizes(values, states[:, at + MEAN_STATE])
+            tracks.append(exponential_mean(sizes, offsets, self.step_half_life, 0.0, states, at))
+            at += MEAN_STATE + 1
         return tracks
 
 
-def _steps(values: np.ndarray, state: np.ndarray) -> np.ndarray:
-    steps = np.abs(values - np.append(state[-1], values[:-1]))
-    state[-1] = values[-1]
-    return steps
+def _first_state(n_means: int) -> np.ndarray:
+    return np.append(np.zeros(MEAN_STATE * n_means), np.nan)
+
+
+def _step_sizes(series: Ragged, latest: np.ndarray) -> np.ndarray:
+    """Return the size of the step to each value, and move each series' ``latest`` on in place."""
+    sizes = np.abs(series.values - series.previous(latest))
+    latest[:] = series.values[series.offsets[1:] - 1]
+    return sizes

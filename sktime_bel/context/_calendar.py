@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.context._piece import Piece, Stretch, Tap, check_whole
+from sktime_bel.context._piece import BatchedPiece, Sources, Tap, check_whole
+from sktime_bel.panels import Stretch
 
 #: The length of each cycle in days.
 CYCLES = {"day": 1.0, "week": 7.0, "year": 365.2425}
 
 
 @dataclass(frozen=True, repr=False)
-class Calendar(Piece):
+class Calendar(BatchedPiece):
     """So many harmonics of the time of day, of week and of year; by default two of day and year.
 
     They are read at the origin, which for one lead says as much as the target's time does. The
@@ -30,7 +31,8 @@ class Calendar(Piece):
         if series.step is None:
             raise ValueError("Calendar needs dates or periods as the index.")
         if self.day is None and self.week is None and self.year is None:
-            return type(self)(2 * (series.step < 1 / 4) or None, None, 2, self.joint)
+            day = 2 if series.step < 1 / 4 else None
+            return type(self)(day=day, year=2, joint=self.joint)
         for cycle in CYCLES:
             check_whole(getattr(self, cycle) or 0, f"Calendar's {cycle}", 0)
         return self
@@ -40,7 +42,7 @@ class Calendar(Piece):
         return False
 
     def _waves(self) -> dict[str, float]:
-        """Return each wave's turns a day."""
+        """Return each wave's frequency, in cycles a day."""
         waves = {
             f"{cycle}/{k}" if k > 1 else cycle: k / days
             for cycle, days in CYCLES.items()
@@ -50,15 +52,15 @@ class Calendar(Piece):
             waves |= {"day+year": 1 + 1 / CYCLES["year"], "day-year": 1 - 1 / CYCLES["year"]}
         return waves
 
-    def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        assert series.days is not None, "The piece must be settled first."
-        days, tracks = series.days, []
-        for rate in self._waves().values():
-            turns = rate * days
-            # Rounded to a ten-millionth of a turn, so that equal phases give equal numbers, and a
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        assert sources.rows.days is not None, "The piece must be settled first."
+        tracks = []
+        for frequency in self._waves().values():
+            phase = frequency * sources.rows.days
+            phase -= np.floor(phase)
+            # Rounded to a ten-millionth of a cycle, so that equal phases give equal numbers, and a
             # wave that these steps cannot show is constant.
-            turns -= np.floor(turns)
-            angle = np.rint(turns * 1e7, out=turns).astype(np.float32) * np.float32(2e-7 * np.pi)
+            angle = np.rint(phase * 1e7, out=phase).astype(np.float32) * np.float32(2e-7 * np.pi)
             tracks += [np.sin(angle).round(5), np.cos(angle).round(5)]
         return tracks
 

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.context._detail import parts_of
 from sktime_bel.context._memory import FRESH, check_half_lives
-from sktime_bel.context._piece import Piece, Stretch, Tap, at_lag
-from sktime_bel.kernels import running
+from sktime_bel.context._piece import BatchedPiece, Sources, Tap, at_lag
+from sktime_bel.kernels.running import MEAN_STATE, exponential_mean
+from sktime_bel.panels import Schema, Stretch, part_names
 
 Wind = dict[str, np.ndarray]
 
@@ -44,7 +44,7 @@ _FUNCTIONS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Coupling(Piece):
+class Coupling(BatchedPiece):
     """Newell's function, v·Bs and the root of the pressure, as far as the inputs allow.
 
     The inputs must be named ``by``, ``bz``, ``speed``, ``density`` or ``pressure``. Each function
@@ -65,48 +65,69 @@ class Coupling(Piece):
     def reads_target(self) -> bool:
         return False
 
-    def _plan(self, series: Stretch) -> tuple[list[str], list[dict[str, int]]]:
-        """Return the functions that can be had, and the inputs' columns: whole, then by part."""
-        whole = {name: at for name in _INPUTS if (at := series.find(name)) is not None}
-        possible = [k for k, (_, sets) in _FUNCTIONS.items() if any(s <= set(whole) for s in sets)]
-        parts = parts_of(series.names[1:])
-        own = {name: parts.get(series.names[at], []) for name, at in whole.items()}
-        n_parts = max(map(len, own.values()), default=0)
-        finer = {name: names for name, names in own.items() if len(names) == n_parts}
-        by_part = [
-            whole | {name: series.names.index(names[k]) for name, names in finer.items()}
-            for k in range(n_parts)
-        ]
-        return possible, [whole, *by_part]
+    def start_all(self, sources: Sources) -> np.ndarray:
+        n_memories = len(_possible_functions(sources.rows.schema)) * len(self.half_lives)
+        return np.zeros((sources.rows.n_series, MEAN_STATE * n_memories))
 
-    def start(self, series: Stretch) -> np.ndarray:
-        return np.zeros((len(self._plan(series)[0]), len(self.half_lives), 3))
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        rows = sources.rows
 
-    def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        functions, columns = self._plan(series)
-        winds = [{name: series.column(at) for name, at in own.items()} for own in columns]
+        def wind(columns: dict[str, int]) -> Wind:
+            return {name: rows.column(column).values for name, column in columns.items()}
+
+        whole_step = wind(_wind_columns(rows.schema))
+        by_part = [wind(columns) for columns in _part_columns(rows.schema)]
         tracks = []
-        for function, states in zip(functions, state, strict=True):
-            mean, *parts = (_FUNCTIONS[function][0](wind) for wind in winds)
+        at = 0
+        for name in _possible_functions(rows.schema):
+            function, _ = _FUNCTIONS[name]
+            mean = function(whole_step)
+            parts = [function(part) for part in by_part]
             if parts:
                 n_seen = (~np.isnan(parts)).sum(axis=0)
                 mean = np.where(n_seen, np.nansum(parts, axis=0) / np.maximum(n_seen, 1), mean)
-            memories = [
-                running.exponential_mean(mean, float(half_life), FRESH, own)
-                for half_life, own in zip(self.half_lives, states, strict=True)
-            ]
-            tracks += [mean, *memories, *parts[1:]]
+            tracks.append(mean)
+            for half_life in map(float, self.half_lives):
+                tracks.append(exponential_mean(mean, rows.offsets, half_life, FRESH, states, at))
+                at += MEAN_STATE
+            tracks += parts[1:]
         return tracks
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
-        functions, columns = self._plan(series)
-        n_parts, taps, track = len(columns) - 1, [], 0
-        for name in functions:
-            taps += [Tap(track, lag, at_lag(name, lag), "coupling") for lag in range(_N_LAGS)]
-            others: list[tuple[str, int | None]] = []
-            others += [(f"memory({name}, {half_life:g})", None) for half_life in self.half_lives]
-            others += [(f"{name}[{k}/{n_parts}]", track) for k in range(2, n_parts + 1)]
-            for k, (other, whole) in enumerate(others, track + 1):
-                taps.append(Tap(k, 0, other, "coupling", part_of=whole))
-            track += 1 + len(others)
+        n_parts = len(_part_columns(series.schema))
+        taps = []
+        track = 0
+        for name in _possible_functions(series.schema):
+            mean = track
+            taps += [Tap(mean, lag, at_lag(name, lag), "coupling") for lag in range(_N_LAGS)]
+            track += 1
+            for half_life in self.half_lives:
+                taps.append(Tap(track, 0, f"memory({name}, {half_life:g})", "coupling"))
+                track += 1
+            for part in part_names(name, n_parts)[1:]:
+                taps.append(Tap(track, 0, part, "coupling", part_of=mean))
+                track += 1
         return taps
+
+
+def _wind_columns(schema: Schema) -> dict[str, int]:
+    columns = {name: schema.find(name) for name in _INPUTS}
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def _part_columns(schema: Schema) -> list[dict[str, int]]:
+    """Return the wind's columns for each part of a step. An input without parts serves for all."""
+    whole = _wind_columns(schema)
+    parts = {name: schema.parts.get(column, []) for name, column in whole.items()}
+    n_parts = max(map(len, parts.values()), default=0)
+    finest = {name: columns for name, columns in parts.items() if len(columns) == n_parts}
+    return [whole | {name: columns[k] for name, columns in finest.items()} for k in range(n_parts)]
+
+
+def _possible_functions(schema: Schema) -> list[str]:
+    given = set(_wind_columns(schema))
+    return [
+        name
+        for name, (_, choices) in _FUNCTIONS.items()
+        if any(needed <= given for needed in choices)
+    ]

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from sktime_bel.context._detail import without_parts
-from sktime_bel.context._piece import Piece, Stretch, Tap
-from sktime_bel.kernels import running
+from sktime_bel.context._piece import BatchedPiece, Sources, Tap
+from sktime_bel.kernels.running import MEAN_STATE, exponential_mean
+from sktime_bel.panels import Schema, Stretch
 
-#: A memory counts as lost once a gap at its end has left less than this share of its weight.
+#: A memory counts as missing once a gap at its end has left less than this share of its weight.
 FRESH = 0.9
 _HALF_LIVES = (2, 8, 32, 128, 1024)
 # A memory can be learned from only if the series holds several independent values of it.
@@ -17,7 +17,7 @@ _HALF_LIVES_IN_A_SERIES = 12
 
 
 @dataclass(frozen=True, repr=False)
-class Memory(Piece):
+class Memory(BatchedPiece):
     """Exponential means of the target, which skip gaps.
 
     Parameters
@@ -41,25 +41,32 @@ class Memory(Piece):
     def reads_target(self) -> bool:
         return not self.inputs
 
-    def _pairs(self, series: Stretch) -> list[tuple[int, float]]:
-        names = series.names[1:]
-        columns = [1 + names.index(name) for name in without_parts(names)] if self.inputs else [0]
+    def _memories(self, schema: Schema) -> list[tuple[int, float]]:
+        """Return each track's column and half-life."""
+        columns = schema.inputs if self.inputs else [0]
         return [(column, half_life) for column in columns for half_life in self.half_lives or ()]
 
-    def start(self, series: Stretch) -> np.ndarray:
-        return np.zeros((len(self._pairs(series)), 3))
+    def start_all(self, sources: Sources) -> np.ndarray:
+        rows = sources.rows
+        return np.zeros((rows.n_series, MEAN_STATE * len(self._memories(rows.schema))))
 
-    def tracks(self, series: Stretch, state: np.ndarray) -> list[np.ndarray]:
-        return [
-            running.exponential_mean(series.column(column), float(half_life), FRESH, own)
-            for (column, half_life), own in zip(self._pairs(series), state, strict=True)
-        ]
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        rows = sources.rows
+        tracks = []
+        for track, (column, half_life) in enumerate(self._memories(rows.schema)):
+            values = rows.column(column).values
+            at = track * MEAN_STATE
+            tracks.append(
+                exponential_mean(values, rows.offsets, float(half_life), FRESH, states, at)
+            )
+        return tracks
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
-        return [
-            Tap(k, 0, f"memory({series.names[c]}, {h:g})", "memory", level=c == 0, source=c or None)
-            for k, (c, h) in enumerate(self._pairs(series))
-        ]
+        taps = []
+        for track, (column, half_life) in enumerate(self._memories(series.schema)):
+            name = f"memory({series.names[column]}, {half_life:g})"
+            taps.append(Tap(track, 0, name, "memory", level=column == 0, source=column or None))
+        return taps
 
 
 def check_half_lives(half_lives: Any, piece: str) -> tuple[float, ...]:

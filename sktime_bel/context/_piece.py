@@ -6,62 +6,34 @@ number of steps before the origin. No piece can therefore see past an origin.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sktime_bel.quantities import Quantity, quantity
+from sktime_bel.panels import Panel, Stretch
 from sktime_bel.state import Part
 
 
-@dataclass
-class Stretch(Part):
-    """Consecutive rows of a series: the target in column 0, then the inputs, NaN in the gaps."""
+class Sources(NamedTuple):
+    """What the pieces read. Each array has a value for each position of the rows."""
 
-    values: np.ndarray
-    names: list[Hashable]
-    #: Steps from the first row that was ever seen to the first row here.
-    start: int = 0
-    #: Each row's time in days since 1970. None where the index is no time.
-    days: np.ndarray | None = None
-    #: Whether the step and the values agree with the quantity that the target is named as.
-    as_named: bool = True
-    #: The target in its own unit, where column 0 holds it as a model sees it.
-    unscaled: np.ndarray | None = None
-    #: The tracks of the anchor that has made it so, as `kernels.anchor` lays them out.
-    anchor: np.ndarray | None = None
+    #: The target as a model sees it, then the inputs and their parts.
+    rows: Panel
+    #: The target in its own unit.
+    unscaled: np.ndarray
+    #: The target as a model would see it if the anchor did not cut down its outliers.
+    with_outliers: np.ndarray
+    #: How many times its usual size the anchor expects the noise to be.
+    noise_size: np.ndarray | float = 1.0
+    #: The tracks that the anchor makes for a `Trend`.
+    trend: tuple[np.ndarray, ...] = ()
 
-    @property
-    def quantity(self) -> Quantity:
-        return quantity(self.names[0] if self.as_named else None)
-
-    @property
-    def step(self) -> float | None:
-        """The mean length of a step in days, if the index is a time."""
-        if self.days is None or len(self.days) < 2:
-            return None
-        return float(self.days[-1] - self.days[0]) / (len(self.days) - 1)
-
-    def find(self, name: str) -> int | None:
-        """Return the column of the input that has this name, in any letter case."""
-        names = [str(other).lower() for other in self.names[1:]]
-        return 1 + names.index(name.lower()) if name.lower() in names else None
-
-    def column(self, at: int) -> np.ndarray:
-        return np.ascontiguousarray(self.values[:, at])
-
-    def cut(self, first: int, end: int | None = None) -> Self:
-        """Return the values from one position up to another."""
-        days = None if self.days is None else self.days[first:end]
-        return type(self)(
-            self.values[first:end], self.names, self.start + first, days, self.as_named
-        )
-
-    def copy(self) -> Self:
-        days = None if self.days is None else self.days.copy()
-        return replace(self, values=self.values.copy(), days=days)
+    def without_target(self) -> "Sources":
+        values = self.rows.values.copy(order="K")
+        values[:, 0] = np.nan
+        return Sources(self.rows.with_values(values), values[:, 0], values[:, 0])
 
 
 class Tap(NamedTuple):
@@ -83,7 +55,10 @@ class Tap(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Piece(Part):
-    """A piece's settings. Its running state is one array, which the `Context` keeps."""
+    """A piece's settings. Its running state is one array for each series, kept by the forecaster.
+
+    Write `tracks` and `taps`, and `start` if there is a state. They are given one series at a time.
+    """
 
     def settled(self, series: Stretch) -> Self:
         """Return the piece with each setting checked, and worked out where it was left open."""
@@ -115,10 +90,33 @@ class Piece(Part):
         """Return the columns that depend on the lead: equally many for each."""
         return []
 
+    def start_all(self, sources: Sources) -> np.ndarray:
+        """Return the state of every series, along the first axis."""
+        rows = sources.rows
+        return np.array([self.start(rows.stretch(series)) for series in range(rows.n_series)])
+
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        """Return the tracks of all series end to end, and move their states in place."""
+        rows = sources.rows
+        by_series = [self.tracks(rows.stretch(at), state) for at, state in enumerate(states)]
+        return [np.concatenate(parts) for parts in zip(*by_series, strict=True)]
+
     def __repr__(self) -> str:
-        settings = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
-        changed = [f.name for f in fields(self) if f.repr and settings[f.name] != f.default]
-        return f"{type(self).__name__}({', '.join(f'{k}={settings[k]!r}' for k in changed)})"
+        shown = [field for field in fields(self) if field.repr]
+        changed = [field.name for field in shown if getattr(self, field.name) != field.default]
+        settings = ", ".join(f"{name}={getattr(self, name)!r}" for name in changed)
+        return f"{type(self).__name__}({settings})"
+
+
+@dataclass(frozen=True, repr=False)
+class BatchedPiece(Piece):
+    """A piece that takes all series at once: it writes `run`, and `start_all` if it has a state."""
+
+    def start_all(self, sources: Sources) -> np.ndarray:
+        return np.empty((sources.rows.n_series, 0))
+
+    def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
+        return []
 
 
 def check_whole(value: Any, name: str, least: int = 1) -> int:

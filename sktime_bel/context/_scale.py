@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from sktime_bel.context._piece import Piece, Stretch
+from sktime_bel.context._piece import BatchedPiece
+from sktime_bel.panels import Stretch
 
 # The exponential of more than this overflows.
 _LARGEST_LOG = 600.0
 
 
 @dataclass(frozen=True, repr=False)
-class Scale(Piece):
+class Scale(BatchedPiece):
     """Show and teach the model the target's ``"log"`` or ``"sqrt"``.
 
     Every other piece sees the target on this scale. Forecasts come back in the series' unit, as
@@ -24,7 +25,8 @@ class Scale(Piece):
     knee: Any = field(default=0.0, repr=False, compare=False)
 
     def settled(self, series: Stretch) -> Self:
-        kind, y = self.kind or series.quantity.scale or "sqrt", series.values[:, 0]
+        kind = self.kind or series.quantity.scale or "sqrt"
+        y = series.values[:, 0]
         if kind not in ("log", "sqrt"):
             raise ValueError(f"Scale's kind must be 'log' or 'sqrt', got {kind!r}.")
         if (y < 0).any() or not (y > 0).any():

@@ -12,7 +12,8 @@ from sktime_bel.context._calendar import CYCLES
 from sktime_bel.context._indices import Indices, by_phase, indices_of, without
 from sktime_bel.context._pause import launch, pause
 from sktime_bel.context._periods import find_periods
-from sktime_bel.context._piece import Piece, Stretch, check_whole
+from sktime_bel.context._piece import BatchedPiece, check_whole
+from sktime_bel.panels import Stretch
 
 # Without dates, these usual periods are tried beside those that the autocorrelation shows.
 _USUAL = (4, 7, 12, 24, 52)
@@ -28,7 +29,7 @@ _FACTOR_FIRST = 0.02
 
 
 @dataclass(frozen=True, repr=False)
-class Season(Piece):
+class Season(BatchedPiece):
     """Seasonal indices, shrunk as far as they may be noise. Beside a `Trend` they evolve.
 
     Parameters

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from sktime_bel.context import part_names
 from sktime_bel.datasets import _steps
 from sktime_bel.datasets._base import DataError
 from sktime_bel.datasets._issued.columns import guidance_beside
 from sktime_bel.datasets._issued.reading import IssuedSource, read_issued
 from sktime_bel.datasets._names import find
+from sktime_bel.panels import part_names
 from sktime_bel.timegrid import regularize
 
 _MOST_PARTS = 6

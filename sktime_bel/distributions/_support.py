@@ -1,16 +1,20 @@
 """The values that a series can take."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from sktime_bel.state import Part
+from sktime_bel.panels import PerSeries, Ragged
+from sktime_bel.quantities import Quantity
+
+# Values lie on a lattice if they miss its points by less than this share of a step: Kp's thirds
+# are published to two decimals.
+_ROUNDING = 0.02
 
 
 @dataclass
-class Support(Part):
+class Support(PerSeries):
     """Bounds, and the lattice of a counted quantity such as Kp's thirds.
 
     Each field is one number, or one for each row of the values that the methods are given.
@@ -25,49 +29,66 @@ class Support(Part):
     whole: Any = False
 
     @classmethod
-    def stacked(cls, supports: Sequence[Self]) -> Self:
-        return cls(*np.array([list(vars(one).values()) for one in supports], dtype=np.float64).T)
+    def of_quantity(cls, known: Quantity, y: Ragged) -> Self:
+        """Return a quantity's bounds for each series whose observations keep them."""
+        least, most = known.bounds or (None, None)
+        low = np.full(len(y.sizes), -np.inf if least is None else least, dtype=np.float64)
+        high = np.full(len(y.sizes), np.inf if most is None else most, dtype=np.float64)
+        keeps_low = y.min() >= low
+        if known.floor is not None:  # One faulty reading in a hundred may lie below it.
+            keeps_floor = y.count(y.values < known.floor) <= y.sizes // 100
+            low[keeps_floor] = known.floor
+            keeps_low |= keeps_floor
+        keeps = keeps_low & (y.max() <= high)
+        return cls(np.where(keeps, low, -np.inf), np.where(keeps, high, np.inf))
 
-    def counting(self, y: np.ndarray) -> Self:
-        """Return the support with the lattice on which these values lie, if there is one."""
-        observed = y[~np.isnan(y)]
-        levels = np.unique(observed)
-        if not 2 <= len(levels) <= len(observed) / 2:
-            return self
-        extent = levels[-1] - levels[0]
-        step = extent / np.round(extent / np.diff(levels).min())
-        counts = (levels - levels[0]) / step
-        fits = np.abs(counts - counts.round()).max() < 0.02
-        return replace(self, origin=levels[0], step=step) if fits else self
+    def with_lattice(self, y: Ragged) -> Self:
+        """Return, for each series, the support with the lattice on which its values lie, if any."""
+        y = y.observed()
+        levels = _distinct(y)
+        lowest = levels.min()
+        extent = levels.max() - lowest
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            step = extent / np.round(extent / levels.diff().min())
+            counts = (levels.values - levels.each(lowest)) / levels.each(step)
+            miss = levels.like(np.abs(counts - counts.round())).max()
+        # Values that hardly repeat would fit some fine lattice by chance.
+        fits = (miss < _ROUNDING) & (levels.sizes <= y.sizes / 2)
+        return replace(self, origin=np.where(fits, lowest, 0.0), step=np.where(fits, step, 0.0))
 
-    def of_amounts(self, y: np.ndarray) -> Self:
-        """Return the support from 0 up if these values, in their order, have sat on top of 0.
+    def of_amounts(self, y: Ragged, allowed: np.ndarray) -> Self:
+        """Give a floor of 0 to those ``allowed`` series whose values have sat on top of 0.
 
         They have if most are near it, or if they have come back from near it. A line that is on its
         way through 0 has done neither. Whole amounts are counts.
         """
-        near, lowest = y.std(), np.minimum.accumulate(y)
-        came_back = ((lowest <= 2 * near) & (y - lowest > near / 2)).any()
-        if lowest[-1] < 0 or not (came_back or np.median(y) <= near):
+        allowed = allowed & (y.min() >= 0)
+        if not allowed.any():
             return self
-        if (y != y.round()).any():
-            return replace(self, low=0.0)
+        deviation = np.sqrt(y.var())
+        near = y.each(deviation)
+        lowest = y.running_minimum()
+        came_back = y.count((lowest <= 2 * near) & (y.values - lowest > near / 2)) > 0
+        is_amount = allowed & (came_back | (y.median() <= deviation))
+        is_count = is_amount & (y.count(y.values != y.values.round()) == 0)
         # A few even numbers may be even by chance.
-        step = self.step if self.origin % (self.step or 1) == 0 and len(np.unique(y)) > 4 else 0
-        return replace(self, low=0.0, origin=0.0, step=step or 1.0, whole=True)
-
-    def take(self, rows: Any) -> Self:
-        return type(self)(
-            *(field[rows] if np.ndim(field) else field for field in vars(self).values())
+        keeps_step = (self.step > 0) & (_distinct(y).sizes > 4)
+        keeps_step &= self.origin % np.where(self.step, self.step, 1.0) == 0
+        return replace(
+            self,
+            low=np.where(is_amount, 0.0, self.low),
+            origin=np.where(is_count, 0.0, self.origin),
+            step=np.where(is_count & ~keeps_step, 1.0, self.step),
+            whole=is_count,
         )
 
     def clip(self, values: np.ndarray) -> np.ndarray:
-        low, high, *_ = self._along(values)
-        return np.clip(values, low, high)
+        return np.clip(values, _along(self.low, values), _along(self.high, values))
 
     def snap(self, values: np.ndarray) -> np.ndarray:
         """Return the nearest possible values."""
-        _, _, origin, step, _ = self._along(values)
+        origin = _along(self.origin, values)
+        step = _along(self.step, values)
         if np.any(step):
             nearest = origin + np.round((values - origin) / np.where(step, step, 1.0)) * step
             values = np.where(step, nearest, values)
@@ -75,18 +96,25 @@ class Support(Part):
 
     def as_quantiles(self, values: np.ndarray) -> np.ndarray:
         """Bring quantiles within the bounds, and those of a count onto its lattice."""
-        whole = self._along(values)[-1]
-        return (
-            np.where(whole, self.snap(values), self.clip(values))
-            if np.any(whole)
-            else self.clip(values)
-        )
+        if not np.any(self.whole):
+            return self.clip(values)
+        return np.where(_along(self.whole, values), self.snap(values), self.clip(values))
 
     def edge(self, threshold: Any, sign: int) -> np.ndarray:
         """Return where rounding to the lattice starts to reach the threshold, from that side."""
-        count = np.ceil(sign * (threshold - self.origin) / np.where(self.step, self.step, 1) - 0.02)
+        steps = sign * (threshold - self.origin) / np.where(self.step, self.step, 1)
+        count = np.ceil(steps - _ROUNDING)
         return np.where(self.step, self.origin + sign * (count - 0.5) * self.step, threshold)
 
-    def _along(self, values: np.ndarray) -> list[Any]:
-        shape = (-1, *[1] * (np.ndim(values) - 1))
-        return [np.reshape(f, shape) if np.ndim(f) else f for f in vars(self).values()]
+
+def _along(field: Any, values: np.ndarray) -> Any:
+    """Lay a field that has an entry for each row along the first axis of the values."""
+    return np.reshape(field, (-1, *[1] * (np.ndim(values) - 1))) if np.ndim(field) else field
+
+
+def _distinct(y: Ragged) -> Ragged:
+    """Return each series' distinct values, in increasing order."""
+    ordered = y.sorted()
+    is_new = ordered.places() == 0
+    is_new[1:] |= ordered.values[1:] != ordered.values[:-1]
+    return ordered.where(is_new)

@@ -7,19 +7,21 @@ _MOST_PER_HOUR = 60
 
 
 class Hours(IntEnum):
+    """These follow the feeds: their values are revised for a day, and outages last days."""
+
     #: Leads up to this one count alike in what a model for all leads learns.
     NEAR = 1
     #: A value this late is still learned, and a nowcast lists so many missing values.
     LATE = 24
-    #: A row is carried so long through a gap in the target. In a longer one it starts from there.
-    CARRIED = 48
+    #: A row is propagated so long through a gap in the target. In a longer one it starts there.
+    PROPAGATED = 48
     #: From this length of gap on, the target's long memories mislead, and the inputs stand alone.
     FORGOTTEN = 192
 
-    def steps(self, step: float | None) -> int:
+    def steps(self, step_days: float) -> int:
         """Return the duration in steps of so many days. It has a step for each hour at least.
 
-        Two days of daily data would be too few rows to learn or to carry anything.
+        Two days of daily data would be too few rows to learn or to propagate anything.
         """
-        per_hour = 1 / (24 * step) if step else 1
+        per_hour = 1 / (24 * step_days)
         return round(self.value * min(max(per_hour, 1), _MOST_PER_HOUR))

@@ -1,76 +1,97 @@
-"""The series' states and their predictors. One series is a panel of one."""
+"""Forecasting reduced to regression: fit, update and forecast, on any number of series.
 
-from collections.abc import Iterator, Sequence
+Data take one path: panel → screen → anchor → features → head → error model → distribution.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from sktime_bel.context import Stretch
-from sktime_bel.distributions import Support
+from sktime_bel.context import Piece
 from sktime_bel.engine._durations import Hours
+from sktime_bel.engine._enough import PerColumn
 from sktime_bel.engine._fitting import fit_predictors
 from sktime_bel.engine._forecasts import Forecasts, Request
-from sktime_bel.engine._frame import Frame
-from sktime_bel.engine._learning import Examples, following, fresh_examples, having_observed
-from sktime_bel.engine._panel import Panel
-from sktime_bel.engine._plan import Plan, start
 from sktime_bel.engine._predictor import Predictor
-from sktime_bel.engine._series import Screened, SeriesState
+from sktime_bel.engine._settings import Settings
+from sktime_bel.engine._state import SeriesState, undivided_runs
+from sktime_bel.engine.features import Features, Layout, TrackState, plan_features
+from sktime_bel.engine.heads import Examples, Learner, fresh_examples
+from sktime_bel.engine.screen import Screened
+from sktime_bel.panels import Panel
 from sktime_bel.protocols import WatchesErrors
 from sktime_bel.state import Part
-
-# With fewer examples for each column, a gap is filled better from its own row than by a nowcast.
-_EXAMPLES_PER_COLUMN = 5
 
 
 @dataclass
 class Reduction(Part):
-    """Methods take each series' rows from its first kept one on, and change nothing."""
+    """Methods change nothing. They take some series' rows, from each one's first recent row on."""
 
-    states: list[SeriesState]
-    #: The predictor with inputs, if there are any, and last that of the target alone.
+    #: The predictor with inputs, if there are any, and last that of the target alone. The second
+    #: stands by for times when all inputs are out.
     predictors: list[Predictor]
+    state: SeriesState
     #: Whether missing last targets are estimated from the inputs that are newer.
     nowcasts: bool
 
     @classmethod
-    def fit(cls, members: Sequence[Screened], plan: Plan) -> Self:
-        """Fit to series that `Plan.screened` has prepared."""
-        predictors, frames = fit_predictors(members, plan)
-        if all(predictor.layout.follows for predictor in predictors):
-            members = [member.unshifted() for member in members]
-        enough = all(len(f.complete(1)) >= _EXAMPLES_PER_COLUMN * f.layout.width for f in frames)
-        nowcasts = len(frames) > 1 and not frames[0].layout.bare and enough
-        states = [
-            replace(member.state, contexts=[frame.contexts[at] for frame in frames])
-            for at, member in enumerate(members)
-        ]
-        if plan.pooled:  # A short series may not show the lattice that all of them share.
-            common = Support().counting(frames[0].panel.values[:, 0])
-            for state in (state for state in states if not state.support.step):
-                state.support = replace(state.support, origin=common.origin, step=common.step)
-        if plan.passive:
-            members = [
-                replace(s, screen=replace(s.screen, passive=True)).screened() for s in states
-            ]
-        else:
-            members = [m._replace(state=s) for m, s in zip(members, states, strict=True)]
-        fitted = cls(states, predictors, nowcasts)._keeping(members)
+    def fit(cls, screened: Screened, settings: Settings) -> Self:
+        """Fit to the series that `screen_new` has screened."""
+        # Choose the context, and fit each series' anchor. This gives each predictor its features.
+        all_features = plan_features(screened, settings)
+
+        # For each: a model of its rows, the regressors, and their errors on held-out rows.
+        predictors = fit_predictors(all_features, settings)
+
+        # With few examples, a gap is filled better from its own row than by a nowcast.
+        main = all_features[0]
+        nowcasts = len(all_features) > 1 and not main.layout.is_bare
+        for features in all_features:
+            needed = PerColumn.TO_NOWCAST.needs(features.layout.width)
+            nowcasts &= features.origins.n_examples >= needed
+
+        # Keep each series' latest rows, and the state of the screen and the tracks before them.
+        screen = replace(
+            main.screened.screen,
+            passive=settings.passive,
+            domain=screened.screen.domain.with_common_lattice(main.rows.column(0)),
+        )
+        screened = screened.by(screen)
+        start = SeriesState.before(screened, [features.state for features in all_features])
+        fitted = cls(predictors, start, nowcasts)
+        fitted.state = fitted._advanced(start, screened)
+
+        # A regressor that watches its own errors must have seen the latest ones.
         if predictors[0].head.offers(WatchesErrors):
-            pairs = zip(predictors, fitted.frames(), strict=True)
-            fitted.predictors = [having_observed(*pair)[0] for pair in pairs]
+            recent = fitted.screened(screened.given.tail(fitted.state.n_recent))
+            all_features = fitted.state.features(fitted.layouts, recent)
+            for predictor, features in zip(predictors, all_features, strict=True):
+                predictor.head, _ = Learner(features, predictor.row_model).observe_all(
+                    predictor.head
+                )
         return fitted
 
     @property
-    def step(self) -> float:
-        """The length of a step in days. Without dates it is taken for one."""
-        return min(state.screen.step for state in self.states)
+    def layouts(self) -> list[Layout]:
+        return [predictor.layout for predictor in self.predictors]
+
+    @property
+    def is_pool(self) -> bool:
+        """Whether the models are free of any one series' unit, and so can serve a new series."""
+        return self.layouts[0].policy.settles_each_series
 
     @property
     def longest_delay(self) -> int:
         """For how many steps a nowcast draws on the last observation; 0 if there is none."""
-        return Hours.CARRIED.steps(self.step) if self.nowcasts else 0
+        return Hours.PROPAGATED.steps(self.state.screen.step_days) if self.nowcasts else 0
+
+    def pieces(self) -> list[Piece] | None:
+        """Return the main predictor's context, with the first series' scale, season and trend."""
+        pieces = self.layouts[0].pieces
+        own = {type(piece): piece for piece in self.state.tracks[0].anchor.transforms(0)}
+        return None if pieces is None else [own.get(type(piece), piece) for piece in pieces]
 
     def without_intervals(self) -> Self:
         """Return the reduction without intervals, so that a nowcast does no work for them."""
@@ -81,119 +102,104 @@ class Reduction(Part):
 
     def frozen_after(self, lead: int) -> Self:
         """Return the reduction in which a model for all leads learns no lead after this one."""
-        predictors = []
-        for predictor in self.predictors:
-            head = predictor.head
-            later = {k: m.settled() for k, m in head.models.items() if k > lead and head.spare}
-            models = {k: model for k, model in head.models.items() if k not in later}
-            head = replace(head, models=models, spare=head.spare | later)
-            predictors.append(replace(predictor, head=head))
+        predictors = [replace(p, head=p.head.frozen_after(lead)) for p in self.predictors]
         return replace(self, predictors=predictors)
 
-    def including(self, new: dict[int, tuple[Screened, Stretch]]) -> Self:
-        """Return the reduction with series settled anew at these places, or after the last.
+    def screened(self, rows: Panel) -> Screened:
+        return self.state.screen.take(rows.ids).apply(rows)
 
-        Each comes with its first rows, which `updated` will not learn again.
+    def including(self, screened: Screened, n_known: np.ndarray) -> Self:
+        """Return the pool with these series settled anew on all their rows, or added.
+
+        It keeps only the first ``n_known`` of those rows, which `updated` will not learn again.
         """
-        states = dict(enumerate(self.states))
-        for at, (member, known) in new.items():
-            member = member if self.states[0].screen.shifts else member.unshifted()
-            contexts = [start(p.layout, member, at) for p in self.predictors]
-            own = replace(member.state.screen, passive=self.states[0].screen.passive)
-            states[at] = replace(member.state, rows=known, screen=own, contexts=contexts)
-        return replace(self, states=list(states.values()))
+        screened = screened.by(replace(screened.screen, shifts=self.state.screen.shifts))
+        state = SeriesState(
+            rows=screened.given.head(n_known),
+            n_recent=n_known,
+            screen=screened.screen,
+            tracks=[TrackState.fit(layout, screened.rows) for layout in self.layouts],
+        )
+        return replace(self, state=self.state.put(screened.given.ids, state))
 
-    def frames(
-        self, members: Sequence[Screened] | None = None, horizon: int = 0, shifts: Any = None
-    ) -> list[Frame]:
-        """Return each predictor's frame, by default of the kept rows."""
-        members = members or [state.screened() for state in self.states]
-        gap = max(horizon, *(max(p.lookback, *p.head.models) for p in self.predictors)) + 1
-        panel = Panel(members, gap, shifts)
-        return [
-            Frame(predictor.layout, panel, [member.state.contexts[at] for member in members])
-            for at, predictor in enumerate(self.predictors)
-        ]
-
-    def updated(self, members: Sequence[Screened], learn: bool, shifts: Any = None) -> Self:
-        predictors, frames = self.predictors, self.frames(members, shifts=shifts)
-        if fresh := self._fresh(frames, learn):
-            each = zip(predictors, frames, fresh, strict=True)
-            predictors = [following(*one, np.empty(0), learn)[0] for one in each]
-        return replace(self, predictors=predictors)._keeping(members)
-
-    def _fresh(self, frames: list[Frame], learn: bool) -> list[Examples] | None:
-        """Return each predictor's new examples, if anything is to be done with them."""
-        if not (learn or self.predictors[0].head.offers(WatchesErrors)):
-            return None
-        return list(map(fresh_examples, self.predictors, frames, self.frames()))
-
-    def _keeping(self, members: Sequence[Screened]) -> Self:
-        needed = max(p.lookback + 1 + max(p.head.models) for p in self.predictors)
-        step = self.step
-        n_rows = needed + (self.longest_delay or Hours.LATE.steps(step))
-        states = []
-        for member in members:
-            # A nowcast also needs to know when the target was last seen.
-            latest = member.series.values[-Hours.FORGOTTEN.steps(step) :, 0]
-            age = int(np.argmax(~np.isnan(latest[::-1]))) if self.nowcasts else 0
-            states.append(member.state.keeping(member, max(n_rows, age + 1)))
-        return replace(self, states=states)
+    def updated(self, screened: Screened, learn: bool) -> Self:
+        """Return the reduction that has taken in these rows. No other series is looked at."""
+        ids = screened.given.ids
+        state = self.state.of(ids)
+        predictors = self.predictors
+        if learn or predictors[0].head.offers(WatchesErrors):
+            all_features = state.features(self.layouts, screened)
+            fresh = self._fresh(state, all_features)
+            predictors = []
+            for predictor, features, new in zip(self.predictors, all_features, fresh, strict=True):
+                learner = Learner(features, predictor.row_model, learn)
+                head, _ = learner.follow(predictor.head, new, np.empty(0))
+                predictors.append(replace(predictor, head=head))
+        state = self.state.put(ids, self._advanced(state, screened))
+        return replace(self, predictors=predictors, state=state)
 
     def forecast(
-        self,
-        members: Sequence[Screened],
-        series: np.ndarray,
-        rows: np.ndarray,
-        request: Request,
-        shifts: Any = None,
+        self, screened: Screened, series: np.ndarray, steps: np.ndarray, request: Request
     ) -> Iterator[tuple[np.ndarray, Forecasts]]:
-        """Forecast from these rows of these series, as if updated up to each.
+        """Forecast from these steps of these series of the panel, as if updated up to each.
 
-        A value can decide about the one before it, which earlier origins must not know. So they
-        go in runs, each on the series as they then stood. Yield each run's places and forecasts.
+        The origins go in runs, each on the rows as they then stood. Yield each run's places among
+        the origins, and its forecasts.
         """
-        n_ahead = request.leads.max()
-        frames = self.frames(members, n_ahead, shifts)
-        panel, now = frames[0].panel, self
-        origins = panel.firsts[series] + rows
-        if len(panel.decisions(request.delay)) == 0:
-            run = np.argsort(panel.clock(origins), kind="stable")
-            yield run, self._run(frames, origins[run], request)
-            return
-        for run in panel.runs(origins, request.delay):
-            # Where each series' kept rows now begin, and where the run's last time lies in them.
-            firsts = np.array(
-                [s.rows.start - m.rows.start for s, m in zip(now.states, members, strict=True)]
-            )
-            lasts = panel.clock(origins[run[-1:]]) - panel.clock(panel.firsts) - firsts
-            given = [member.rows.cut(first) for member, first in zip(members, firsts, strict=True)]
-            each = list(zip(now.states, given, lasts, strict=True))
-            known = [s.as_known(own, last, n_ahead, request.delay) for s, own, last in each]
-            frames = now.frames(known, n_ahead, shifts)
-            at = (frames[0].panel.firsts - firsts)[series[run]] + rows[run]
-            yield run, now._run(frames, at, request)
-            seen = [s.as_known(own, last - request.delay) for s, own, last in each]
-            now = now.updated(seen, request.learn, shifts)
+        given = screened.given
+        origins = given.positions(series, steps)
+        times = given.arrivals(origins)
+        decisions = screened.decisions(self.state.n_recent[given.ids], request.delay)
+        reduction = self
+        for run in undivided_runs(times, decisions):
+            if len(decisions) == 0:
+                yield run, self._forecast_run(screened, origins[run], request)
+                return
+            state = reduction.state.of(given.ids)
+            rows = given.tail(given.last_steps - state.rows.last_steps + state.n_recent)
+            now = times[run[-1]]
+            known = state.as_known(rows, now, request.leads.max(), request.delay)
+            at = known.rows.positions(series[run], steps[run])
+            yield run, reduction._forecast_run(known, at, request)
+            reduction = reduction.updated(state.as_known(rows, now - request.delay), request.learn)
 
-    def _run(self, frames: list[Frame], origins: np.ndarray, request: Request) -> Forecasts:
-        fresh = (
-            self._fresh(frames, request.learn) if frames[0].panel.is_new(origins).any() else None
-        )
-        carries = self.nowcasts or request.n_supposed > 0
-        return Forecasts.make(self.predictors, frames, origins, request, carries, fresh)
+    def _forecast_run(self, screened: Screened, origins: np.ndarray, request: Request) -> Forecasts:
+        rows = screened.rows
+        state = self.state.of(rows.ids)
+        all_features = state.features(self.layouts, screened)
+        fresh = None
+        if request.learn or self.predictors[0].head.offers(WatchesErrors):
+            is_new = rows.rows_before(origins) >= state.n_recent[rows.series_at(origins)]
+            fresh = self._fresh(state, all_features) if is_new.any() else None
+        propagates = self.nowcasts or request.n_supposed > 0
+        return Forecasts.make(self.predictors, all_features, origins, request, propagates, fresh)
 
-    def in_sample(self, stretches: dict[int, Stretch]) -> list[np.ndarray]:
-        """Forecast each row of stretches of the series at these places, from the rows before it."""
-        members = [self.states[at].restarted(rows) for at, rows in stretches.items()]
-        frames, lead = self.frames(members), min(self.predictors[0].head.models)
-        panel = frames[0].panel
-        fitted, origins = np.full(len(panel.values), np.nan), np.arange(len(panel.values) - lead)
-        before, sizes = panel.n_before(origins), panel.sizes[panel.series_at(origins)]
-        origins = origins[(before >= frames[0].layout.lookback) & (before + lead < sizes)]
+    def in_sample(self, rows: Panel) -> np.ndarray:
+        """Forecast each row of any stretches of some series, from the rows before it."""
+        all_features = self.state.of(rows.ids).restarted(rows, self.layouts)
+        lead = self.predictors[0].head.leads[0]
+        has_past = ~rows.in_head(self.layouts[0].lookback)
+        origins = np.flatnonzero(has_past & rows.in_head(rows.sizes - lead))
         request = Request(np.array([lead]))
-        found = Forecasts.make(self.predictors, frames, origins, request, self.nowcasts)
+        found = Forecasts.make(self.predictors, all_features, origins, request, self.nowcasts)
+        fitted = np.full(len(rows.values), np.nan)
         fitted[origins + lead] = found.parts["y_pred"][:, 0]
-        return [
-            fitted[first : end + 1] for first, end in zip(panel.firsts, panel.ends, strict=True)
-        ]
+        return fitted
+
+    def _fresh(self, state: SeriesState, all_features: list[Features]) -> list[Examples]:
+        """Return each predictor's examples that the recent rows did not have yet."""
+        before = state.screen.apply(state.recent).rows
+        pairs = zip(self.predictors, all_features, strict=True)
+        return [fresh_examples(predictor.head, features, before) for predictor, features in pairs]
+
+    def _advanced(self, state: SeriesState, screened: Screened) -> SeriesState:
+        """Take in rows, and keep as recent those that a forecast or a late value can need."""
+        step_days = state.screen.step_days
+        for_examples = max(p.lookback + 1 + p.head.leads[-1] for p in self.predictors)
+        n_recent = for_examples + (self.longest_delay or Hours.LATE.steps(step_days))
+        if not self.nowcasts:
+            return state.advanced(screened, n_recent, self.layouts)
+        # A nowcast also needs to know when the target was last seen, unless that is too long ago.
+        forgotten = Hours.FORGOTTEN.steps(step_days)
+        ages = screened.rows.ages(screened.rows.lasts, 0, forgotten) % forgotten
+        return state.advanced(screened, np.maximum(n_recent, ages + 1), self.layouts)

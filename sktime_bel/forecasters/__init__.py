@@ -11,13 +11,16 @@ from sktime_bel.forecasters._base import (
     Periods,
 )
 from sktime_bel.forecasters._emotional import AmygdalaForecaster, DBELForecaster
+from sktime_bel.forecasters._fitted import trimmed
 from sktime_bel.forecasters._foreign import ForeignForecaster, distribution_of, with_our_rules
 from sktime_bel.forecasters._fuzzy import ANFISForecaster, ELFISForecaster, LOLIMOTForecaster
 from sktime_bel.forecasters._history import GapError, History, known_as
+from sktime_bel.forecasters._index import PanelIndex
 from sktime_bel.forecasters._limbic import BELFISForecaster, BELRFSForecaster
 from sktime_bel.forecasters._panels import split
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._readable import ReadableForecaster
+from sktime_bel.forecasters._set_aside import count_set_aside, warn_of_set_aside
 from sktime_bel.forecasters._settings import (
     check_bounds,
     check_count,
@@ -27,7 +30,6 @@ from sktime_bel.forecasters._settings import (
 )
 from sktime_bel.forecasters._short import ShortSeriesForecaster
 from sktime_bel.forecasters._stream import StreamForecaster
-from sktime_bel.forecasters._wild import count_set_aside, warn_of_wild
 from sktime_bel.forecasters._window import WindowForecaster
 from sktime_bel.state import FORMAT_VERSION
 from sktime_bel.storage import PICKLED_PARTS, Pickled, load
@@ -49,6 +51,7 @@ __all__ = [
     "LOLIMOTForecaster",
     "NotCalibratedError",
     "OptionalBounds",
+    "PanelIndex",
     "Periods",
     "ProbabilisticForecaster",
     "ReadableForecaster",
@@ -65,7 +68,8 @@ __all__ = [
     "load",
     "split",
     "steps_for",
-    "warn_of_wild",
+    "trimmed",
+    "warn_of_set_aside",
     "with_our_rules",
 ]
 

@@ -11,18 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel import storage
-from sktime_bel.context import Piece, without_parts
+from sktime_bel.context import Piece
 from sktime_bel.distributions import Distribution
-from sktime_bel.engine import Forecasts, Plan, Request
-from sktime_bel.forecasters import _panels, _settings
-from sktime_bel.forecasters._fitted import Fitted, histories_of
-from sktime_bel.forecasters._history import History
-from sktime_bel.forecasters._horizon import Horizon
-from sktime_bel.forecasters._in_sample import past_rows, residuals
+from sktime_bel.engine import UNSERVED, Forecasts, Request, Settings
+from sktime_bel.forecasters import _in_sample, _panels, _settings
+from sktime_bel.forecasters._fitted import Fitted
+from sktime_bel.forecasters._history import GapError, History, as_series
+from sktime_bel.forecasters._horizon import Horizon, steps_by_series
 from sktime_bel.forecasters._readable import ReadableForecaster
+from sktime_bel.forecasters._short import ShortSeriesForecaster
 from sktime_bel.forecasters._sktime import IN_PANEL
-from sktime_bel.protocols import LearnsOnline
+from sktime_bel.protocols import ChecksSettings, LearnsOnline, offers
 from sktime_bel.quantities import check_side, is_known
 
 KnownAhead = Sequence[Hashable] | None
@@ -95,7 +94,8 @@ class BaseWindowForecaster(ReadableForecaster):
 
     def _regressor(self) -> Any:
         regressor = self._regressor_class()
-        ours, theirs = self.get_params(deep=False), regressor.get_params().keys()
+        ours = self.get_params(deep=False)
+        theirs = regressor.get_params().keys()
         # Unless a subclass makes its own use of them, other parameters would have no effect.
         own_use = any(
             getattr(type(self), m) is not getattr(BaseWindowForecaster, m) for m in _HOOKS
@@ -109,73 +109,66 @@ class BaseWindowForecaster(ReadableForecaster):
         return regressor.set_params(**{name: ours[name] for name in theirs & ours.keys()})
 
     def _fit(self, y: Any, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        levels, histories = (
-            None if isinstance(y, pd.Series) else list(y.index.names),
-            histories_of(y, X),
-        )
-        plan = self._plan(list(histories.values()), fh, pooled=levels is not None)
-        self._fitted = Fitted.fit(histories, plan, levels)
-        self._set_cutoff(self._fitted.cutoff)
+        history = History.of(y, X)
+        steps = np.empty(0, dtype=np.int64)
+        if fh is not None:
+            steps = steps_by_series(fh, history.index, history.rows.last_steps)
+        settings = self._settings(steps)
+        known = _settings.known_columns(self.known_ahead, history.columns)
+        self._fitted = Fitted.fit(history.with_schema(known=known), settings)
+        self._set_cutoff(self._fitted.index.cutoff)
         self._said_fixed = False
         self._said_unused: set[Hashable] = set()
         return self
 
-    def _convert(self) -> None:
-        if old := self.__dict__.pop("_reduction", None):
-            reduction, indexes, levels = storage.reduction_from(
-                old, _settings.check_periods(self.sp)
-            )
-            pairs = zip(indexes.items(), reduction.states, strict=True)
-            self._fitted = Fitted(reduction, {k: History(i, s.rows) for (k, i), s in pairs}, levels)
+    def _stand_in(self) -> ShortSeriesForecaster:
+        return ShortSeriesForecaster(self)
 
-    def _plan(self, histories: list[History], fh: ForecastingHorizon | None, pooled: bool) -> Plan:
-        regressor, leads = (
-            self._regressor(),
-            _settings.leads_to_fit(fh, histories, self.strategy, self.max_lead),
-        )
+    def _settings(self, steps: np.ndarray) -> Settings:
+        """Return the parameters, checked, for a horizon of these steps."""
+        regressor = self._regressor()
+        if offers(regressor, ChecksSettings):
+            regressor.check_settings()
         periods = _settings.check_periods(self.sp)
         if self.pooling not in ("local", "global"):
             raise ValueError(f"pooling must be 'local' or 'global', got {self.pooling!r}.")
-        return Plan(
-            regressor,
-            _settings.check_count(self.window_length, "window_length"),
-            self.strategy,
-            _settings.pieces_of(self.context, periods, regressor),
-            periods,
-            leads,
-            _settings.known_columns(self.known_ahead, histories[0]),
-            None if self.bounds is None else _settings.check_bounds(self.bounds),
-            _settings.check_flag(self.calibrate, "calibrate"),
-            self._anchoring,
-            _settings.check_flag(self.screen, "screen"),
-            not self._screens_origin,
-            pooled,
+        return Settings(
+            regressor=regressor,
+            window_length=_settings.check_count(self.window_length, "window_length"),
+            strategy=self.strategy,
+            context=_settings.pieces_of(self.context, periods, regressor),
+            periods=periods,
+            leads=_settings.leads_to_fit(steps, self.strategy, self.max_lead),
+            bounds=None if self.bounds is None else _settings.check_bounds(self.bounds),
+            calibrate=_settings.check_flag(self.calibrate, "calibrate"),
+            anchoring=self._anchoring,
+            screen=_settings.check_flag(self.screen, "screen"),
+            passive=not self._screens_origin,
         )
 
     @property
     def context_(self) -> list[Piece] | None:
         """The pieces of context in use, with their settings; None for the bare window."""
-        pieces = self._fitted.reduction.states[0].contexts[0].pieces
-        return None if pieces is None else list(pieces)
+        return self._fitted.reduction.pieces()
 
     @property
     def regressors_(self) -> dict[int, Any]:
         """The fitted regressors by lead; in BELFIS's model for all leads, the amygdala's."""
-        return dict(self._fitted.reduction.predictors[0].head.models)
+        return dict(self._fitted.reduction.predictors[0].head.readable().models)
 
     @property
     def target_(self) -> Hashable:
         """The name of the fitted series."""
-        return self._fitted.history.name
+        return self._fitted.columns.target
 
     @property
     def known_as_(self) -> Hashable:
-        return self._fitted.history.known_as
+        return self._fitted.columns.schema.known_as
 
     @property
     def inputs_(self) -> list[Hashable]:
         """The columns of X that ``update`` must be given."""
-        return list(self._fitted.history.inputs)
+        return self._fitted.columns.inputs
 
     @property
     def longest_delay_(self) -> int:
@@ -183,11 +176,12 @@ class BaseWindowForecaster(ReadableForecaster):
         return self._fitted.reduction.longest_delay
 
     def _update(self, y: Any, X: pd.DataFrame | None, update_params: bool = True) -> Self:
-        fitted, plan = self._fitted, None
-        if fitted.levels is not None and y.index.nlevels > 1:
-            plan = self._plan([fitted.history], None, pooled=True)
-        self._fitted = fitted.updated(*self._with_times(y, X), update_params, plan)
-        self._set_cutoff(self._fitted.cutoff)
+        fitted = self._fitted
+        if fitted.index.levels is not None and y.index.nlevels > 1:
+            fitted = fitted.with_newcomers(y, X, self._settings(np.empty(0, dtype=np.int64)))
+        y, X = self._with_times(y, X)
+        self._fitted = fitted.updated(y, X, learn=update_params)
+        self._set_cutoff(self._fitted.index.cutoff)
         self._say_if_fixed(update_params)
         return self
 
@@ -199,11 +193,8 @@ class BaseWindowForecaster(ReadableForecaster):
         return self
 
     def _say_if_fixed(self, update_params: bool) -> None:
-        if (
-            update_params
-            and not self._said_fixed
-            and not self._fitted.reduction.predictors[0].head.offers(LearnsOnline)
-        ):
+        learns_online = self._fitted.reduction.predictors[0].head.offers(LearnsOnline)
+        if update_params and not (learns_online or self._said_fixed):
             self._said_fixed = True
             warnings.warn(
                 f"{type(self._regressor()).__name__} has no partial_fit, so it stays as it was "
@@ -238,7 +229,7 @@ class BaseWindowForecaster(ReadableForecaster):
         The origins then follow one another series by series.
         """
         self.check_is_fitted()
-        leads, by_series = np.asarray(leads, dtype=np.int64), _panels.origins_by_series(y, origins)
+        leads = np.asarray(leads, dtype=np.int64)
         _settings.check_count(int(leads.min()), "Each lead")
         asked: dict[str, Any] = {
             "coverage": coverage,
@@ -248,25 +239,26 @@ class BaseWindowForecaster(ReadableForecaster):
         }
         if self._is_vectorized:
             asked |= {"side": side, "update_params": update_params, "target_delay": target_delay}
-            return _panels.forecast_origins(self.forecasters_, y, X, by_series, leads, **asked)
+            return _panels.forecast_origins(self.forecasters_, y, X, origins, leads, **asked)
         if not 0 <= target_delay <= self.longest_delay_:
             raise ValueError(f"target_delay must be from 0 to {self.longest_delay_}.")
-        asked["side"], fitted = check_side(side, self.known_as_), self._fitted
+        asked["side"] = check_side(side, self.known_as_)
+        fitted = self._fitted
         probable = not (coverage is None and threshold is None and alpha is None)
         if not probable:
             fitted = replace(fitted, reduction=fitted.reduction.without_intervals())
         request = Request(
             _settings.steps_for(leads, within), learn=update_params, delay=target_delay
         )
-        result: dict[str, np.ndarray] = {}
-        n_origins = sum(map(len, by_series.values()))
-        for places, run in fitted.from_origins(y, X, by_series, request):
-            for chunk, found in run.in_chunks():
+        places = []
+        chunks = []
+        for run_places, run in fitted.from_origins(y, X, origins, request):
+            places.append(run_places)
+            for found in run.in_chunks() if probable else [run]:
                 columns = found.distribution().columns(**asked) if probable else {}
-                for name, values in {"y_pred": found.parts["y_pred"], **columns}.items():
-                    if name not in result:
-                        result[name] = np.empty((n_origins, *values.shape[1:]))
-                    result[name][places[chunk]] = values
+                chunks.append({"y_pred": found.parts["y_pred"], **columns})
+        order = np.concatenate(places).argsort(kind="stable")
+        result = {name: np.concatenate([own[name] for own in chunks])[order] for name in chunks[0]}
         copy(self)._say_if_fixed(update_params)
         return {name: values[:, leads - 1] for name, values in result.items()} if within else result
 
@@ -291,33 +283,70 @@ class BaseWindowForecaster(ReadableForecaster):
         table = self._estimates(*self._fitted.scenario(X), coverage, threshold, side)
         return table["y_pred"].rename(self.target_) if table.shape[1] == 1 else table
 
-    def _rows(self, fh: ForecastingHorizon) -> Horizon:
-        indexes = {key: history.index for key, history in self._fitted.histories.items()}
-        return Horizon.of(fh, indexes, self._fitted.levels)
+    def _rows(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Horizon:
+        return self._checked(Horizon.of(fh, self._fitted.index, self._fitted.last_steps), X)
+
+    def _checked(self, horizon: Horizon, X: pd.DataFrame | None) -> Horizon:
+        """See that X has the rows that the horizon needs. In a panel, only some series must."""
+        fitted = self._fitted
+        lacking = fitted.lacks_known_inputs(horizon.series, horizon.steps, X)
+        if not lacking.any():
+            return horizon
+        is_pooled = fitted.index.levels is not None
+        if is_pooled and not lacking[horizon.steps > 0].all():
+            _panels.warn_of_lacking_inputs(horizon.index[lacking > 0])
+        elif IN_PANEL not in self.get_config():  # Otherwise the panel's forecaster warns.
+            first = lacking.nonzero()[0][:1]
+            series = horizon.series[first]
+            (time,) = fitted.index.times(series, fitted.last_steps[series] + lacking[first])
+            known = fitted.columns.owners_of(fitted.reduction.layouts[0].known)
+            raise _panels.lacking_inputs_error(time, known)
+        return replace(horizon, is_blank=lacking > 0)
+
+    def _check_forecasts(self, forecasts: Any, X: Any) -> None:
+        if self.known_ahead is None:
+            return
+        is_blank = pd.DataFrame(forecasts).isna().all(axis=1) & ~forecasts.index.isin(X.index)
+        if is_blank.all():
+            raise _panels.lacking_inputs_error(forecasts.index[0][-1], self.known_ahead)
+        if is_blank.any():
+            _panels.warn_of_lacking_inputs(forecasts.index[is_blank])
 
     def _forecast(
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
     ) -> Forecasts:
         if X is not None:
             self._say_if_unused(X)
-        return self._fitted.from_cutoff(leads, X, components, IN_PANEL in self.get_config())
+        fitted = self._fitted
+        found = fitted.from_cutoff(leads, X, components)
+        # In a panel, a series with an empty window gets NaN.
+        is_alone = fitted.index.levels is None
+        if is_alone and found.served_by[0] == UNSERVED and IN_PANEL not in self.get_config():
+            window = fitted.index.grids[0][-fitted.reduction.layouts[0].window_length :]
+            raise GapError(
+                f"The latest window, {window[0]} to {window[-1]}, is a gap: it has no "
+                "observation to forecast from."
+            )
+        return found
 
     def _say_if_unused(self, X: pd.DataFrame) -> None:
         """Warn, once, of future values that the user may take for part of the forecast."""
-        owners = self._fitted.history.owners
-        known = {owners[column - 1] for column in self._fitted.reduction.predictors[0].layout.known}
-        inputs = [name for name in without_parts(self.inputs_) if name in X]
+        columns = self._fitted.columns
+        said = {*columns.owners_of(self._fitted.reduction.layouts[0].known), *self._said_unused}
+        inputs = [name for name in columns.owners_of(columns.schema.inputs) if name in X]
         # The future of a measured quantity is there by accident, as in sktime's `evaluate`.
-        names = [n for n in inputs if n not in known | self._said_unused and not is_known(n)]
-        if names:
-            future = X.loc[X.index.get_level_values(-1) > self.cutoff[0], names]
-            if unused := [name for name in names if future[name].notna().any()]:
-                self._said_unused.update(unused)
-                warnings.warn(
-                    f"The future values of {unused} in X are not used. If they really are known "
-                    f"in advance, fit with known_ahead={unused}.",
-                    stacklevel=5,
-                )
+        names = [name for name in inputs if name not in said and not is_known(name)]
+        if not names:
+            return
+        future = X.loc[X.index.get_level_values(-1) > self.cutoff[0], names]
+        unused = [name for name in names if future[name].notna().any()]
+        if unused:
+            self._said_unused.update(unused)
+            warnings.warn(
+                f"The future values of {unused} in X are not used. If they really are known "
+                f"in advance, fit with known_ahead={unused}.",
+                stacklevel=5,
+            )
 
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
         return self._forecast(leads, X).distribution()
@@ -326,13 +355,22 @@ class BaseWindowForecaster(ReadableForecaster):
         return self._fitted.nowcast()
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Any:
-        rows = self._rows(fh)
-        future = rows.steps > 0
-        values = np.empty(len(future)) if future.all() else past_rows(self._fitted, rows)
-        if future.any():
-            values[future] = rows.pick(self._forecast(rows.leads, X).parts["y_pred"])[future]
-        y_pred = pd.Series(values, rows.index, name=self.target_)
-        return y_pred if self._fitted.levels is None else y_pred.to_frame(self.target_)
+        horizon = self._rows(fh, X)
+        values = np.empty(len(horizon.steps))
+        if (horizon.steps <= 0).any():
+            values = _in_sample.past_rows(self._fitted, horizon)
+        return self._like_y(pd.Series(self._with_future(values, horizon, X), horizon.index))
+
+    def _with_future(self, values: np.ndarray, horizon: Horizon, X: Any) -> np.ndarray:
+        """Put the forecasts from the cutoff into the horizon's future rows."""
+        if len(horizon.leads) == 0:
+            return values
+        y_pred = horizon.pick(self._forecast(horizon.leads, X).parts["y_pred"])
+        return np.where(horizon.steps > 0, y_pred, values)
+
+    def _like_y(self, values: pd.Series) -> Any:
+        values.name = self.target_
+        return values if self._fitted.index.levels is None else values.to_frame(self.target_)
 
     def predict_residuals(self, y: Any = None, X: Any = None) -> Any:
         """Return each observation less its forecast: up to the cutoff, that from the step before.
@@ -342,16 +380,22 @@ class BaseWindowForecaster(ReadableForecaster):
         """
         self.check_is_fitted()
         if y is None and self.get_config()["remember_data"]:
-            y, X = self._y, getattr(self, "_X", None)
+            y = self._y
+            X = getattr(self, "_X", None)
         if self._is_vectorized:
             table = pd.DataFrame(self._each("predict_residuals", {"y": y, "X": X}))
             return table if y is None else table.reindex(y.index)
         if isinstance(y, np.ndarray):  # Rows without times are those of the horizon, as in sktime.
             return super().predict_residuals(y, X)
+        if y is None:
+            return self._like_y(_in_sample.remembered_residuals(self._fitted))
+        observed = as_series(y).astype(np.float64)
+        horizon = self._checked(_in_sample.horizon_of(self._fitted, y.index), X)
+        past = _in_sample.past_forecasts(self._fitted, horizon, observed, X)
+        errors = observed - self._with_future(past, horizon, X)
         if isinstance(y, pd.DataFrame):
-            return residuals(self._fitted, y.iloc[:, 0], X).to_frame(y.columns[0])
-        errors = residuals(self._fitted, y, X)
-        return errors if self._fitted.levels is None else errors.to_frame(self.target_)
+            return errors.to_frame(y.columns[0])
+        return errors if self._fitted.index.levels is None else self._like_y(errors)
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:

@@ -1,9 +1,9 @@
-"""The engine's reduction with each series' times: pandas goes in, and arrays come out."""
+"""The engine's reduction with its series' keys and times: pandas goes in, and arrays come out."""
 
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,59 +11,44 @@ import pandas as pd
 
 from sktime_bel import timegrid
 from sktime_bel._text import listed
+from sktime_bel.anchor import SeriesError
 from sktime_bel.engine import (
     REMEMBERED,
     Forecasts,
     Hours,
-    Plan,
     Reduction,
     Request,
     Screened,
-    SeriesError,
+    SeriesState,
+    Settings,
+    screen_new,
 )
-from sktime_bel.forecasters._categories import categories_of
-from sktime_bel.forecasters._history import GapError, Grids, History
-from sktime_bel.forecasters._panels import common_step, split, stacked_index
-from sktime_bel.forecasters._wild import warn_of_wild
+from sktime_bel.forecasters._categories import Categories
+from sktime_bel.forecasters._columns import Columns
+from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._index import PanelIndex
+from sktime_bel.forecasters._labels import Labels, naming
+from sktime_bel.forecasters._set_aside import warn_of_set_aside
+from sktime_bel.panels import Panel
 from sktime_bel.state import Part
 
-Histories = dict[Hashable, History]
 _MOST_NAMED = 5
 
 
-def histories_of(y: Any, X: pd.DataFrame | None) -> Histories:
-    """Return each series of a panel under its key. One series has the key None."""
-    series, inputs, histories = split(_column(y)), split(X), {}
-    step = None if None in series else common_step(y)
-    categories, grids = categories_of(X), Grids(step)
-    for key, rows in series.items():
-        own = inputs.get(key, None if X is None else pd.DataFrame(np.nan, rows.index, X.columns))
-        with _naming(key):
-            histories[key] = History.of(rows, own, grids, categories)
-    return histories
-
-
-def _column(rows: pd.Series | pd.DataFrame) -> pd.Series:
-    return rows if isinstance(rows, pd.Series) else rows.iloc[:, 0]
+def trimmed(index: PanelIndex, state: SeriesState) -> PanelIndex:
+    """Return the index with no more times than the state's recent rows have."""
+    last_steps = state.rows.last_steps
+    return index.trimmed(last_steps + 1 - state.n_recent, last_steps)
 
 
 @contextmanager
-def _naming(key: Hashable) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        if key is None:
-            raise
-        raise ValueError(f"In the series {key!r}: {error}") from None
-
-
-@contextmanager
-def _naming_one_of(keys: list[Hashable]) -> Iterator[None]:
+def _naming_series(index: PanelIndex) -> Iterator[None]:
     try:
         yield
     except SeriesError as error:
-        with _naming(keys[error.args[0]]):
-            raise error.args[1] from None
+        series_id, reason = error.args
+        with naming(index.key(series_id)):
+            raise reason from None
 
 
 @dataclass
@@ -71,180 +56,187 @@ class Fitted(Part):
     """Methods return a new one, and leave this one as it is."""
 
     reduction: Reduction
-    #: The kept rows of each of its series.
-    histories: Histories
-    #: The names of a panel's index levels; None for one series.
-    levels: list[Hashable] | None = None
-    #: For each series that came in an update: on how many rows its scale and season were set.
-    newcomers: dict[Hashable, int] = field(default_factory=dict)
+    index: PanelIndex
+    categories: Categories
+    #: By id: on how many rows a young series that came in an update was settled; else 0.
+    settled_on: np.ndarray
 
     @classmethod
-    def fit(cls, histories: Histories, plan: Plan, levels: list[Hashable] | None) -> Self:
-        members = plan.screened([history.rows for history in histories.values()])
-        with _naming_one_of(list(histories)):
-            reduction = Reduction.fit(members, plan)
-        if not plan.passive:
-            warn_of_wild(zip(histories, histories.values(), members, strict=True))
-        needed = reduction.predictors[-1].layout.lookback + 2
-        if short := [repr(key) for key, own in histories.items() if len(own.index) < needed]:
+    def fit(cls, history: History, settings: Settings) -> Self:
+        rows = history.rows
+        screened = screen_new(rows, settings)
+        with _naming_series(history.index):
+            reduction = Reduction.fit(screened, settings)
+        if not settings.passive:
+            warn_of_set_aside(history, screened)
+        short_keys = history.index.keys[rows.sizes < reduction.layouts[-1].lookback + 2]
+        if len(short_keys):
             warnings.warn(
-                f"The series {listed(short, _MOST_NAMED)} are too short to learn from. "
-                "They are forecast by what the others teach.",
+                f"The series {listed(list(map(repr, short_keys)), _MOST_NAMED)} are too short to "
+                "learn from. They are forecast by what the others teach.",
                 stacklevel=2,
             )
-        return cls(reduction, histories, levels)._keeping(reduction, histories)
+        index = trimmed(history.index, reduction.state)
+        return cls(reduction, index, history.categories, np.zeros_like(rows.ids))
 
     @property
-    def history(self) -> History:
-        """One series' rows, for the names that all of them share."""
-        return next(iter(self.histories.values()))
+    def columns(self) -> Columns:
+        return Columns(self.reduction.state.rows.schema, self.categories)
 
     @property
-    def cutoff(self) -> pd.Index:
-        """The latest time of any series, with its step."""
-        return max(self.histories.values(), key=lambda history: history.index[-1]).index[-1:]
+    def last_steps(self) -> np.ndarray:
+        return self.reduction.state.rows.last_steps
 
-    def remembered(self) -> Histories:
-        """Return all the rows that are still at hand."""
-        pairs = zip(self.histories.items(), self.reduction.states, strict=True)
-        return {key: history.reaching_back(state.older) for (key, history), state in pairs}
+    def recent(self, ids: np.ndarray | None = None) -> History:
+        """Return the recent rows of these series, or of all, still without their times."""
+        state = self.reduction.state
+        rows = state.rows if ids is None else state.rows.take(ids)
+        return History(self.index, self.categories, rows.tail(state.n_recent[rows.ids]))
 
-    def _keeping(self, reduction: Reduction, histories: Histories) -> Self:
-        pairs = zip(histories.items(), reduction.states, strict=True)
-        kept = {key: history.kept_by(state) for (key, history), state in pairs}
-        return replace(self, reduction=reduction, histories=kept)
+    def remembered(self, ids: np.ndarray) -> History:
+        """Return all the rows of these series that are still at hand."""
+        return History(self.index, self.categories, self.reduction.state.rows.take(ids)).dated()
 
-    def _extended(self, y: Any, X: pd.DataFrame | None) -> Histories:
-        if (self.levels is None) != (y.index.nlevels == 1):
+    def ids_of(self, labels: Labels, refusal: str) -> np.ndarray:
+        """Return the sorted ids of a table's series. ``refusal`` is the error for unknown keys."""
+        ids = self.index.ids_of(labels.keys)
+        for key in labels.keys[ids < 0][:1]:
+            raise ValueError(refusal.format(key=repr(key)))
+        return np.sort(ids)
+
+    def _ids_in(self, index: pd.Index) -> np.ndarray:
+        if (self.index.levels is None) != (index.nlevels == 1):
             raise ValueError("y must be what fit had: one series, or a panel.")
-        histories, inputs = dict(self.histories), split(X)
-        for key, rows in split(y).items():
-            with _naming(key):
-                if key not in histories:
-                    raise ValueError("The forecaster does not know it yet. Give it to update.")
-                histories[key] = histories[key].extended(_column(rows), inputs.get(key))
-        return histories
+        refusal = "In the series {key}: The forecaster does not know it yet. Give it to update."
+        return self.ids_of(Labels.of(index), refusal)
 
-    def _screened(self, histories: Histories, warn: bool = False) -> list[Screened]:
-        pairs = zip(self.reduction.states, histories.values(), strict=True)
-        members = [state.screened(history.rows) for state, history in pairs]
-        if warn:
-            each = zip(histories, histories.values(), members, strict=True)
-            warn_of_wild(one for one in each if one[2].rows is not one[2].state.rows)
-        return members
+    def _screened(self, history: History) -> Screened:
+        screened = self.reduction.screened(history.rows)
+        warn_of_set_aside(history, screened, self.reduction.state)
+        return screened
 
-    def updated(self, y: Any, X: pd.DataFrame | None, learn: bool, plan: Plan | None) -> Self:
-        """Take in rows of any of the series. With a plan, a panel takes new series too."""
-        fitted = self if plan is None else self._with_newcomers(y, X, plan)
-        histories = fitted._extended(y, X)
-        reduction = fitted.reduction.updated(fitted._screened(histories, warn=True), learn)
-        return fitted._keeping(reduction, histories)
+    def updated(self, y: Any, X: pd.DataFrame | None, learn: bool) -> Self:
+        """Take in rows of any of the series."""
+        history = self.recent(self._ids_in(y.index)).extended(y, X)
+        reduction = self.reduction.updated(self._screened(history), learn)
+        return replace(self, reduction=reduction, index=trimmed(history.index, reduction.state))
 
-    def _with_newcomers(self, y: Any, X: pd.DataFrame | None, plan: Plan) -> Self:
-        """Settle each new series on its rows, and again whenever those have doubled."""
-        keys = y.index.droplevel(-1)
-        young = y[~keys.isin(self.histories.keys() - self.newcomers.keys())]
-        before, newcomers, new = dict(self.histories), dict(self.newcomers), {}
-        inputs, step = split(X), timegrid.step_of(self.history.index)
-        for key, rows in split(young).items():
-            with _naming(key):
-                if key in before:
-                    known = before[key].reaching_back(
-                        self.reduction.states[list(before).index(key)].older
-                    )
-                else:
-                    known = self.history.like(rows.index[:1], step)
-                whole = known.extended(_column(rows), inputs.get(key))
-                if known.rows.start == 0 and len(whole.index) >= 2 * newcomers.get(key, 0):
-                    before[key], newcomers[key] = known, len(whole.index)
-                    new[list(before).index(key)] = plan.screened([whole.rows], 0)[0], known.rows
-        with _naming_one_of(list(before)):
-            reduction = self.reduction.including(new)
-        newcomers = {key: n_rows for key, n_rows in newcomers.items() if 2 * n_rows <= REMEMBERED}
-        return type(self)(reduction, before, self.levels, newcomers)
+    def with_newcomers(self, y: pd.DataFrame, X: pd.DataFrame | None, settings: Settings) -> Self:
+        """Settle each new series of a panel on its rows, and again whenever those have doubled."""
+        labels = Labels.of(y.index)
+        ids = self.index.ids_of(labels.keys)
+        young = np.sort(ids[(ids >= 0) & (self.settled_on[ids] > 0)])
+        index = self.index
+        rows = self.reduction.state.rows
+        if (ids < 0).any():  # Each begins as one empty row at its first time.
+            timegrid.check_kind(labels.times, index.cutoff)
+            index = index.including(labels.of_keys(ids < 0), timegrid.step_of(index.cutoff))
+            new = np.arange(rows.n_series, len(index.keys))
+            empty = np.full((len(new), rows.values.shape[1]), np.nan)
+            rows = rows.put(new, Panel(empty, rows.schema, np.arange(len(new) + 1), new, 0 * new))
+            young = np.append(young, new)
+        if len(young) == 0:
+            return self
+        if not self.reduction.is_pool:  # Models in the unit of one series can serve no other.
+            everything = History(index, self.categories, rows).dated().extended(y, X)
+            return self.fit(
+                everything, replace(settings, leads=self.reduction.predictors[0].head.leads)
+            )
+
+        known = rows.take(young)
+        whole = History(index, self.categories, known).dated().extended(y, X)
+        settled_on = np.pad(self.settled_on, (0, rows.n_series - len(self.settled_on)))
+        due = np.flatnonzero((known.first_steps == 0) & (whole.rows.sizes >= 2 * settled_on[young]))
+        if len(due) == 0:
+            return self
+        with _naming_series(index):
+            screened = screen_new(whole.rows.take(due), settings, must_teach=False)
+            reduction = self.reduction.including(screened, known.sizes[due])
+        settled_on[young[due]] = whole.rows.sizes[due]
+        settled_on[2 * settled_on > REMEMBERED] = 0
+        return replace(self, reduction=reduction, index=whole.index, settled_on=settled_on)
 
     def from_cutoff(
-        self,
-        leads: np.ndarray,
-        X: pd.DataFrame | None,
-        components: bool = False,
-        in_panel: bool = False,
+        self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
     ) -> Forecasts:
-        """Forecast each series from its own last row. In a panel, an empty window gives NaN."""
-        first, histories = self.reduction.predictors[0], self.histories
-        if first.layout.known:
-            direct = set(leads) <= set(first.head.models)
-            steps, inputs = np.unique(leads) if direct else np.arange(1, leads.max() + 1), split(X)
-            histories = {
-                key: history.with_ahead(inputs.get(key), first.layout.known, steps)
-                for key, history in histories.items()
-            }
-        ends = np.array([len(history.index) - 1 for history in self.histories.values()])
-        members, request = self._screened(histories), Request(leads, components)
-        ((_, found),) = self.reduction.forecast(members, np.arange(len(ends)), ends, request)
-        if self.levels is None and found.served_by[0] < 0 and not in_panel:
-            index = self.history.index
-            raise GapError(
-                f"The latest window, {index[-first.layout.length]} to {index[-1]}, is a gap: it "
-                "has no observation to forecast from."
-            )
+        """Forecast every series from its own last row."""
+        known = self.reduction.layouts[0].known
+        history = self.recent()
+        history = history.with_future(X, known, leads.max()) if known else history.dated()
+        screened = self.reduction.screened(history.rows)
+        request = Request(leads, components)
+        ((_, found),) = self.reduction.forecast(
+            screened, history.rows.ids, self.last_steps, request
+        )
         return found
 
+    def lacks_known_inputs(self, series: np.ndarray, leads: np.ndarray, X: Any) -> np.ndarray:
+        """Return, for these series' leads, the first step for which X lacks a needed row, or 0."""
+        known = self.reduction.layouts[0].known
+        if not known or leads.max() < 1:
+            return np.zeros(len(leads), dtype=np.int64)
+        is_given = self.recent().future_given(self.columns.select(X, known), leads.max())
+        first_lacking = np.where(is_given.all(axis=1), 0, is_given.argmin(axis=1) + 1)[series]
+        # A lead without a model of its own is continued through every step before it.
+        is_continued = self.reduction.predictors[0].head.is_continued(np.maximum(leads, 1))
+        on_the_way = np.where(first_lacking <= leads, first_lacking, 0)
+        at_the_lead = np.where(is_given[series, np.maximum(leads, 1) - 1], 0, np.maximum(leads, 0))
+        return np.where(is_continued, on_the_way, at_the_lead)
+
     def from_origins(
-        self, y: Any, X: pd.DataFrame | None, origins: dict[Hashable, pd.Index], request: Request
+        self, y: Any, X: pd.DataFrame | None, origins: pd.Index, request: Request
     ) -> Iterator[tuple[np.ndarray, Forecasts]]:
-        """Forecast from each series' origins, run by run. Yield their places among all, too."""
-        histories, places = self._extended(y, X), {key: at for at, key in enumerate(self.histories)}
-        latest = self.cutoff
-        # The series are put on one clock, on which the latest cutoff is 0.
-        ends = np.array(
-            [timegrid.steps_from(latest, h.index[-1:])[0] for h in self.histories.values()]
-        )
-        firsts = ends + 1 - np.array([len(history.index) for history in self.histories.values()])
-        series = np.concatenate([np.full(len(own), places[key]) for key, own in origins.items()])
-        rows = np.concatenate(
-            [histories[key].index.get_indexer(own) for key, own in origins.items()]
-        )
-        backwards = (np.diff(rows) < 0) & (np.diff(series) == 0)
-        if (rows < 0).any() or (firsts[series] + rows < request.delay).any() or backwards.any():
-            raise ValueError(f"origins must be increasing times of y, from {latest[0]} on.")
-        shifts = firsts - np.array([history.rows.start for history in histories.values()])
-        members = self._screened(histories, warn=True)
-        return self.reduction.forecast(members, series, rows, request, shifts)
+        """Forecast from each series' origins, run by run. Yield their places among all, too.
+
+        The origins are an index like that of ``y``, or times that each of its series has.
+        """
+        ids = self._ids_in(y.index)
+        if isinstance(origins, pd.MultiIndex):
+            labels = Labels.of(origins)
+            ids = np.union1d(ids, self._ids_in(origins))
+        else:
+            labels = Labels.of_each(Labels.of(y.index).keys, origins)
+        history = self.recent(ids).extended(y, X)
+        _, series, steps, is_exact = history.locate(labels, "origins")
+        shifts = self.index.clock_shifts()[ids]
+        is_known = is_exact & (steps <= history.rows.last_steps[series])
+        is_early = steps + shifts[series] < request.delay
+        goes_back = (np.diff(steps) < 0) & (np.diff(series) == 0)
+        if not is_known.all() or is_early.any() or goes_back.any():
+            cutoff = self.index.cutoff[0]
+            raise ValueError(f"origins must be increasing times of y, from {cutoff} on.")
+        history = replace(history, rows=replace(history.rows, clock_shifts=shifts))
+        return self.reduction.forecast(self._screened(history), series, steps, request)
 
     def nowcast(self) -> tuple[pd.Index, Forecasts | None]:
         """Return the times since each series' last observation, and what the inputs tell."""
-        members, most = self._screened(self.histories), Hours.LATE.steps(self.reduction.step)
-        panel, rows = self.reduction.frames(members)[0].panel, []
-        for age, size in zip(panel.ages(panel.ends, 0, most), panel.sizes, strict=True):
-            rows.append(np.arange(max(size - age, 0) if self.reduction.nowcasts else size, size))
-        return self._at_rows(self.histories, members, rows, 0)
+        history = self.recent().dated()
+        screened = self.reduction.screened(history.rows)
+        rows = screened.rows
+        most = Hours.LATE.steps(screened.screen.step_days) if self.reduction.nowcasts else 0
+        positions = np.flatnonzero(~rows.in_head(rows.sizes - rows.ages(rows.lasts, 0, most)))
+        return self._estimates(history, screened, positions, n_supposed=0)
 
     def scenario(self, X: pd.DataFrame) -> tuple[pd.Index, Forecasts | None]:
         """Return the times of supposed inputs, and the target that would come with them."""
-        inputs = split(X)
-        if unknown := inputs.keys() - self.histories.keys():
-            raise ValueError(f"X must be what fit had, but has the series {unknown.pop()!r}.")
-        histories, members, rows, longest = dict(self.histories), [], [], 0
-        for (key, kept), state in zip(self.histories.items(), self.reduction.states, strict=True):
-            if key in inputs:
-                with _naming(key):
-                    histories[key] = kept.supposing(inputs[key])
-            n_supposed = len(histories[key].index) - len(kept.index)
-            members.append(state.screened(histories[key].rows, n_supposed))
-            rows.append(histories[key].index.get_indexer(inputs[key].index if n_supposed else []))
-            longest = max(longest, n_supposed)
-        return self._at_rows(histories, members, rows, longest)
+        labels = Labels.of(X.index)
+        ids = self.ids_of(labels, "X must be what fit had, but has the series {key}.")
+        history = self.recent(ids).supposing(X)
+        state = self.reduction.state.of(ids)
+        _, series, steps, _ = history.locate(labels, "X")
+        positions = np.sort(history.rows.positions(series, steps))
+        n_supposed = int((history.rows.sizes - state.n_recent).max())
+        return self._estimates(history, state.supposing(history.rows), positions, n_supposed)
 
-    def _at_rows(
-        self, histories: Histories, members: list[Screened], rows: list[np.ndarray], n_supposed: int
+    def _estimates(
+        self, history: History, screened: Screened, positions: np.ndarray, n_supposed: int
     ) -> tuple[pd.Index, Forecasts | None]:
-        """Estimate the missing target in these rows of each series."""
-        times = [history.index[own] for history, own in zip(histories.values(), rows, strict=True)]
-        index = stacked_index(list(histories), times, self.levels)
-        if len(index) == 0:
-            return index, None
-        series = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        """Estimate the missing target in these rows."""
+        if len(positions) == 0:
+            return history.labels(positions), None
+        series = history.rows.series_at(positions)
         request = Request(np.zeros(1, dtype=np.int64), n_supposed=n_supposed)
-        ((_, found),) = self.reduction.forecast(members, series, np.concatenate(rows), request)
-        return index, found
+        ((_, found),) = self.reduction.forecast(
+            screened, series, history.rows.steps(positions), request
+        )
+        return history.labels(positions), found

@@ -12,13 +12,13 @@ from scipy.special import expit
 from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.context import without_parts
 from sktime_bel.distributions import LOG_ODDS, Distribution, Support, Tabulated
 from sktime_bel.forecasters._base import OptionalBounds
 from sktime_bel.forecasters._history import known_as
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds, leads_of
 from sktime_bel.forecasters._stream import StreamForecaster
+from sktime_bel.panels import Ragged, without_parts
 from sktime_bel.protocols import ForecastsOrigins, offers
 from sktime_bel.quantities import quantity
 
@@ -60,7 +60,8 @@ class ForeignForecaster(ProbabilisticForecaster):
         self.forecaster_ = self.forecaster.clone().fit(y, self._inputs, self._fh)
 
     def _remember(self, y: pd.Series, X: pd.DataFrame | None) -> None:
-        self._series, self._inputs = y, None if X is None else X.reindex(y.index)
+        self._series = y
+        self._inputs = None if X is None else X.reindex(y.index)
         self._set_cutoff(y.index[-1:])
         self.inputs_ = [] if X is None else list(X)
 
@@ -77,11 +78,17 @@ class ForeignForecaster(ProbabilisticForecaster):
     def _bounds(self) -> tuple[float, float]:
         if self.bounds is not None:
             return check_bounds(self.bounds)
-        return quantity(self.known_as_).bounds_for(self._series.dropna())
+        support = Support.of_quantity(quantity(self.known_as_), self._observations)
+        return support.low[0], support.high[0]
+
+    @property
+    def _observations(self) -> Ragged:
+        return Ragged.of(self._series.dropna().to_numpy(np.float64))
 
     def _follows(self) -> bool:
         """Tell whether two different next values, passed to ``update``, give two forecasts."""
-        times, forecasts = timegrid.steps_after(self.cutoff, 1), []
+        times = timegrid.steps_after(self.cutoff, 1)
+        forecasts = []
         fh = self._fh or ForecastingHorizon([1])
         held = self._held(1 + leads_of(fh, self.cutoff).max())
         try:
@@ -97,7 +104,8 @@ class ForeignForecaster(ProbabilisticForecaster):
 
     def _update(self, y: pd.Series, X: pd.DataFrame | None, update_params: bool = True) -> Self:
         y, X = self._with_times(y, X)
-        n_known, grid = len(self._series), timegrid.continued(self._series.index, y.index)
+        n_known = len(self._series)
+        grid = timegrid.continued(self._series.index, y.index)
         y = y.combine_first(self._series).reindex(grid).rename(self.target_)
         X = None if X is None else X.combine_first(self._inputs)[self.inputs_]
         if update_params or not self.follows_:
@@ -126,7 +134,7 @@ class ForeignForecaster(ProbabilisticForecaster):
 
     def _distribution(self, leads: np.ndarray, X: Any) -> Distribution:
         found = distribution_of(self.forecaster_, leads, self._held(leads.max()))
-        return replace(found, support=Support(*self._bounds).counting(self._series.to_numpy(float)))
+        return replace(found, support=Support(*self._bounds).with_lattice(self._observations))
 
 
 def distribution_of(forecaster: BaseForecaster, fh: Any, X: pd.DataFrame | None) -> Distribution:

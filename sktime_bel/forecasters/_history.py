@@ -1,25 +1,21 @@
-"""A series' rows as one array on a regular index: where pandas ends."""
+"""Some series' rows with their keys and times: where pandas ends."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import Stretch, guidance_columns, parts_of
-from sktime_bel.engine import SeriesState, observations
-from sktime_bel.forecasters._categories import (
-    Categories,
-    categories_of,
-    columns_of,
-    decoded,
-    encoded,
-)
-from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known, quantity
+from sktime_bel.engine import observations
+from sktime_bel.forecasters._categories import Categories, decoded, encoded
+from sktime_bel.forecasters._columns import Columns
+from sktime_bel.forecasters._index import PanelIndex
+from sktime_bel.forecasters._labels import Labels, key_at, naming
+from sktime_bel.panels import Panel, offsets_of
+from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known
 from sktime_bel.state import Part
-from sktime_bel.storage import index_from, index_state
 
 
 class GapError(ValueError):
@@ -30,203 +26,251 @@ def known_as(y: pd.Series) -> Hashable:
     """Return a series' name if its step and values agree with that quantity's, and else None."""
     if not is_known(y.name):
         return y.name
-    y = timegrid.regularize(y) if len(y) > 1 else y
-    rows = Stretch(timegrid.numbers(y, "y")[:, None], [y.name], 0, timegrid.days(y.index, True))
-    return y.name if _agrees(rows) else None
+    step = None if len(y) > 1 else timegrid.step_of(y.index)
+    return History.of(timegrid.regularize(y) if len(y) > 1 else y, None, step).known_as
 
 
-def _agrees(rows: Stretch) -> bool:
-    return rows.quantity.agrees(observations(rows.column(0)), rows.step)
-
-
-@dataclass
-class Grids:
-    """Finds each series' regular index. Most of a panel's series have the same times."""
-
-    #: The panel's step.
-    step: Any = None
-    found: dict[bytes, tuple[pd.Index, np.ndarray, np.ndarray | None]] = field(default_factory=dict)
-
-    def of(self, y: pd.Series) -> tuple[pd.Index, np.ndarray, np.ndarray | None]:
-        """Return the index, the places of the series' rows in it, and its times in days."""
-        key = b"" if self.step is None else timegrid.fingerprint(y.index)
-        if key not in self.found:
-            timegrid.check_leaps(y.index)
-            index = timegrid.on_step(y.index, self.step)
-            days = timegrid.days(index, quantity(y.name).solar)
-            self.found[key] = index, timegrid.locate(y.index, index), days
-        return self.found[key]
+def as_series(y: pd.Series | pd.DataFrame) -> pd.Series:
+    return y if isinstance(y, pd.Series) else y.iloc[:, 0]
 
 
 @dataclass
 class History(Part):
-    index: pd.Index
-    rows: Stretch
-    #: Those of the inputs that are names, each of which has several of the rows' columns.
-    categories: Categories = field(default_factory=dict)
+    """Methods return a new one. The index knows every series, and the rows are those of some."""
+
+    index: PanelIndex
+    categories: Categories
+    rows: Panel
 
     @classmethod
-    def of(
-        cls,
-        y: pd.Series,
-        X: pd.DataFrame | None,
-        grids: Grids | None = None,
-        categories: Categories | None = None,
-    ) -> Self:
-        """``grids`` and ``categories`` are those of the series' panel."""
-        index, positions, days = (grids or Grids()).of(y)
-        categories = categories_of(X) if categories is None else categories
-        inputs = [c for name in ([] if X is None else X) for c in columns_of(name, categories)]
-        if len(set(inputs)) < len(inputs):
-            raise ValueError(f"X has duplicate column names: {inputs}.")
-        rows = Stretch(np.full((len(index), 1 + len(inputs)), np.nan), [y.name, *inputs], 0, days)
-        rows.values[positions, 0] = timegrid.numbers(y, "y")
-        history = cls(index, rows, categories)._with_inputs(y, X)
-        if is_known(y.name) and not _agrees(history.rows):
-            return history.but(rows=history.rows.but(as_named=False))._on(index)
+    def of(cls, y: pd.Series | pd.DataFrame, X: pd.DataFrame | None, step: Any = None) -> Self:
+        """Return all of one series or of a panel. A ``step`` is taken if the times lie on it."""
+        y = as_series(y)
+        labels = Labels.of(y.index)
+        levels = list(y.index.names) if y.index.nlevels > 1 else None
+        labels.check_order("y")
+        if levels is not None:
+            step = labels.common_step()
+        for series in labels.leaping():
+            with naming(key_at(labels.keys, series)):
+                timegrid.check_leaps(labels.times_of(series))
+        index = PanelIndex.of(labels, levels, step)
+
+        ids = np.arange(len(labels.keys))
+        steps, _ = index.steps(ids, labels)
+        offsets = offsets_of(steps[labels.offsets[1:] - 1] + 1)
+        columns = Columns.of(y.name, X)
+        values = np.full((offsets[-1], len(columns.owners)), np.nan)
+        history = cls(
+            index, columns.categories, Panel(values, columns.schema, offsets, ids, 0 * ids)
+        )
+        history._write(y, labels, [0], "y")
+        history._write_inputs(X, labels, must_cover=False)
+        history = history.dated()
+
+        rows = history.rows
+        quantity = rows.schema.quantity
+        if is_known(y.name) and not quantity.agrees(
+            observations(rows.column(0)).values, rows.step_days
+        ):
+            return history.with_schema(as_named=False).dated()
         return history
 
-    def to_state(self) -> dict[str, Any]:
-        return {"index": index_state(self.index), "rows": self.rows, "categories": self.categories}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(index_from(state["index"]), state["rows"], state["categories"])
-
     @property
-    def name(self) -> Hashable:
-        return self.rows.names[0]
-
-    @property
-    def inputs(self) -> list[Hashable]:
-        """The columns of X."""
-        return list(dict.fromkeys(self.owners))
-
-    @property
-    def owners(self) -> list[Hashable]:
-        """For each of the rows' columns after the target, the input that it belongs to."""
-        owner = {c: name for name in self.categories for c in columns_of(name, self.categories)}
-        return [owner.get(column, column) for column in self.rows.names[1:]]
+    def columns(self) -> Columns:
+        return Columns(self.rows.schema, self.categories)
 
     @property
     def known_as(self) -> Hashable:
-        """The name under which to look up the target's quantity; None for an ordinary series."""
-        return self.name if self.rows.as_named else None
+        return self.rows.schema.known_as
 
-    def extended(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
+    def with_schema(self, **changes: Any) -> Self:
+        return replace(self, rows=replace(self.rows, schema=replace(self.rows.schema, **changes)))
+
+    def dated(self) -> Self:
+        """Return the history whose rows know their times."""
+        rows = self.rows
+        index = self.index.holding(rows.ids, rows.first_steps, rows.last_steps)
+        steps = np.arange(len(rows.values)) + rows.each(rows.first_steps - rows.firsts)
+        days = index.days(rows.each(rows.ids), steps, utc=rows.schema.quantity.solar)
+        return replace(self, index=index, rows=replace(rows, days=days))
+
+    def labels(self, positions: np.ndarray) -> pd.Index:
+        """Return the index of a table with these rows."""
+        rows = self.rows
+        return self.index.labels(rows.ids[rows.series_at(positions)], rows.steps(positions))
+
+    def times(self, series: int = 0) -> pd.Index:
+        """Return one series' regular index."""
+        rows = self.rows
+        return self.index.span(rows.ids[series], rows.first_steps[series], rows.last_steps[series])
+
+    def tables(self) -> tuple[pd.Series, pd.DataFrame | None]:
+        """Return the first series as ``y`` and ``X``."""
+        series = self.rows.stretch()
+        y = pd.Series(series.values[:, 0], self.times(), name=series.names[0])
+        if len(series.names) == 1:
+            return y, None
+        X = pd.DataFrame(series.values[:, 1:], y.index, series.names[1:])
+        return y, decoded(X, self.columns.inputs, self.categories) if self.categories else X
+
+    def locate(
+        self, labels: Labels, name: str
+    ) -> tuple[Labels, np.ndarray, np.ndarray, np.ndarray]:
+        """Return the labels of the series that are here, and each row's series and step.
+
+        Last comes whether that step is exact, as in `PanelIndex.steps`.
+        """
+        labels, ids = self._own(labels, name)
+        steps, is_exact = self.index.steps(ids, labels)
+        return labels, self.rows.ids.searchsorted(ids)[labels.series], steps, is_exact
+
+    def _own(self, labels: Labels, name: str) -> tuple[Labels, np.ndarray]:
+        """Return the labels of the series that are here, and their ids."""
+        if len(labels.times):
+            timegrid.check_kind(labels.times, self.index.grids[0], name)
+        ids = self.index.ids_of(labels.keys)
+        is_here = self.rows.ids.take(self.rows.ids.searchsorted(ids), mode="clip") == ids
+        return labels.of_keys(is_here), ids[is_here]
+
+    def extended(self, y: pd.Series | pd.DataFrame, X: pd.DataFrame | None) -> Self:
         """Return the history with these rows: a value replaces the old one, a NaN does not."""
-        timegrid.check_kind(y.index, self.index)
-        if len({str(y.name).lower(), str(self.name).lower()} & QUANTITIES.keys()) > 1:
-            raise ValueError(f"y is {y.name}, but the forecaster was fitted to {self.name}.")
-        return self._on(timegrid.continued(self.index, y.index, self.rows.start))._with(y, X)
-
-    def like(self, first: pd.Index, step: Any) -> Self:
-        """Return the history of another series with these columns, with one empty row at a time."""
-        timegrid.check_kind(first, self.index)
-        index = timegrid.span(first[0], first[0], step).rename(self.index.name)
-        return self.but(rows=replace(self.rows.cut(0, 0), start=0))._on(index)
-
-    def kept_by(self, state: SeriesState) -> Self:
-        """Return the last rows, which a series' state has kept."""
-        return self.but(
-            index=self.index[-len(state.rows.values) :].copy(deep=True), rows=state.rows
+        y = as_series(y)
+        target = self.rows.schema.names[0]
+        if len({str(y.name).lower(), str(target).lower()} & QUANTITIES.keys()) > 1:
+            raise ValueError(f"y is {y.name}, but the forecaster was fitted to {target}.")
+        labels, ids = self._own(Labels.of(y.index), "y")
+        labels.check_order("y")
+        self._check_leaps(labels, ids)
+        index = self.index.reaching(ids, labels)
+        steps, _ = index.steps(ids, labels)
+        series = self.rows.ids.searchsorted(ids)
+        n_after = np.zeros(self.rows.n_series, dtype=np.int64)
+        n_after[series] = np.maximum(
+            steps[labels.offsets[1:] - 1] - self.rows.last_steps[series], 0
         )
+        longer = replace(self, index=index, rows=self.rows.padded(after=n_after))
+        longer._write(y, labels, [0], "y")
+        longer._write_inputs(X, labels, must_cover=True)
+        return longer.dated()
 
-    def reaching_back(self, older: np.ndarray | None) -> Self:
-        """Return the history with these values in front."""
-        if older is None:
-            return self
-        index = timegrid.steps_before(self.index, len(older))
-        values = np.concatenate([older, self.rows.values])
-        rows = self.rows.but(values=values, start=self.rows.start - len(older))
-        return self.but(rows=rows)._on(index)
+    def _check_leaps(self, labels: Labels, ids: np.ndarray) -> None:
+        rows = self.rows
+        series = rows.ids.searchsorted(ids)
+        ends = timegrid.places(self.index.times(ids, rows.last_steps[series]))
+        for k in labels.leaping(after=ends):
+            with naming(self.index.key(ids[k])):
+                n_earlier = int(rows.first_steps[series[k]])
+                timegrid.continued(self.times(int(series[k])), labels.times_of(k), n_earlier)
 
-    def with_ahead(self, X: pd.DataFrame | None, columns: list[int], steps: np.ndarray) -> Self:
-        """Return the history with the columns known in advance, at these steps after its end."""
-        names, times = [self.rows.names[c] for c in columns], timegrid.times_at(self.index, steps)
-        X = self._select(X, names)
-        names = list(dict.fromkeys(self.owners[column - 1] for column in columns))
-        positions = X.index.get_indexer(times)
-        if (positions < 0).any():
-            raise ValueError(
-                f"X lacks {times[np.argmax(positions < 0)]}: the columns in known_ahead, {names}, "
-                "need a row at each time that is forecast."
-            )
-        longer = self._on(timegrid.extend(self.index, times[-1]))
-        # The rows between those steps are not needed, but help to fill a NaN.
-        positions = X.index.get_indexer(longer.index[len(self.index) :])
-        rows = len(self.index) + np.flatnonzero(positions >= 0)[:, None]
-        longer.rows.values[rows, columns] = timegrid.numbers(X.iloc[positions[positions >= 0]], "X")
+    def padded(self, before: np.ndarray | int = 0, after: np.ndarray | int = 0) -> Self:
+        """Return the history with so many empty rows around each series."""
+        return replace(self, rows=self.rows.padded(before, after)).dated()
+
+    def with_future(self, X: pd.DataFrame | None, columns: list[int], n_steps: int) -> Self:
+        """Return the history with so many more rows, which hold these columns of X."""
+        longer = self.padded(after=n_steps)
+        X = self.columns.select(X, columns)
+        positions, table_rows = longer._future_rows(X, self.rows.last_steps)
+        longer.rows.values[positions[:, None], columns] = timegrid.numbers(X.iloc[table_rows], "X")
         return longer
+
+    def future_given(self, X: pd.DataFrame, n_steps: int) -> np.ndarray:
+        """Mark, as (series, step), those of the next steps for which X has a row."""
+        longer = self.padded(after=n_steps)
+        is_given = np.zeros(len(longer.rows.values), dtype=bool)
+        is_given[longer._future_rows(X, self.rows.last_steps)[0]] = True
+        return is_given[~longer.rows.in_head(self.rows.sizes)].reshape(-1, n_steps)
+
+    def _future_rows(self, X: pd.DataFrame, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions after each series' ``ends`` that X has, and its rows for them."""
+        labels, series, steps, is_exact = self.locate(Labels.of(X.index), "X")
+        is_wanted = is_exact & (ends[series] < steps) & (steps <= self.rows.last_steps[series])
+        return self.rows.positions(series, steps)[is_wanted], labels.table_rows[is_wanted]
 
     def supposing(self, X: pd.DataFrame) -> Self:
         """Return the history with supposed inputs after its end. Any others stay as they were."""
-        if (
-            len(X) == 0
-            or not set(X.columns) & set(self.inputs)
-            or set(X.columns) - set(self.inputs)
-        ):
+        inputs = self.columns.inputs
+        if len(X) == 0 or not set(X.columns) & set(inputs) or set(X.columns) - set(inputs):
             raise ValueError(
-                f"A scenario needs rows of some of the inputs {self.inputs}, and no others."
+                f"A scenario needs rows of some of the inputs {inputs}, and no others."
             )
-        timegrid.check_order(X.index, "X")
-        if timegrid.steps_from(self.index, X.index, "X")[0] < 1:
-            raise ValueError(f"A scenario must begin after the cutoff, {self.index[-1]}.")
-        X, names = encoded(X, self.categories), self.rows.names[1:]
-        last = pd.DataFrame(self.rows.values[:, 1:], columns=names).ffill().iloc[-1]
-        columns = consistent_wind({name: X.get(name, last[name]) for name in names}, X.columns)
-        for name, parts in parts_of(self.inputs).items():
-            columns |= {part: columns[name] for part in parts if part not in X}
-        return self.extended(pd.Series(np.nan, X.index), pd.DataFrame(columns, X.index))
+        if X.index.nlevels == 1:
+            timegrid.check_order(X.index, "X")
+        labels, series, steps, _ = self.locate(Labels.of(X.index), "X")
+        for early in series[steps <= self.rows.last_steps[series]][:1]:
+            with naming(self.index.key(self.rows.ids[early])):
+                raise ValueError(
+                    f"A scenario must begin after the cutoff, {self.times(early)[-1]}."
+                )
 
-    def tables(self) -> tuple[pd.Series, pd.DataFrame | None]:
-        y = pd.Series(self.rows.values[:, 0], self.index, name=self.name)
-        if not self.inputs:
-            return y, None
-        X = pd.DataFrame(self.rows.values[:, 1:], self.index, self.rows.names[1:])
-        return y, decoded(X, self.inputs, self.categories) if self.categories else X
+        schema = self.rows.schema
+        given = encoded(X, self.categories).iloc[labels.table_rows]
+        columns = {}
+        for column, name in enumerate(schema.names[1:], 1):
+            observed = self.rows.column(column).observed()
+            held = pd.Series(observed.nth(observed.sizes - 1)[series], given.index)
+            columns[name] = given.get(name, held)
+        columns = consistent_wind(columns, given.columns)
+        for part, parent in schema.parents.items():
+            if schema.names[part] not in given:
+                columns[schema.names[part]] = columns[schema.names[parent]]
+        return self.extended(pd.Series(np.nan, given.index), pd.DataFrame(columns, given.index))
 
-    def _on(self, index: pd.Index) -> Self:
-        """Return a copy on an index that begins where this one does."""
-        values = np.full((len(index), len(self.rows.names)), np.nan)
-        values[: len(self.rows.values)] = self.rows.values
-        days = timegrid.days(index, self.rows.quantity.solar)
-        return self.but(index=index, rows=self.rows.but(values=values, days=days))
+    def _write_inputs(self, X: pd.DataFrame | None, of_y: Labels, must_cover: bool) -> None:
+        """With ``must_cover``, X must have rows of every series that y has."""
+        columns = list(range(1, len(self.rows.schema.names)))
+        if not columns:
+            return
+        X = self.columns.select(X, columns)
+        labels, ids = self._own(Labels.of(X.index), "X")
+        ids_of_y = self.index.ids_of(of_y.keys)
+        for lacking in np.setdiff1d(ids_of_y, ids)[:1] if must_cover else ():
+            with naming(self.index.key(lacking)):
+                self.columns.select(None, columns)
+        labels = labels.of_keys(np.isin(ids, ids_of_y))
+        if len(labels.series):
+            self._check_aligned(labels, of_y)
+            self._write(X, labels, columns, "X")
 
-    def _with(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
-        self._write(y, self.rows.values[:, :1], "y")
-        return self._with_inputs(y, X)
+    def _check_aligned(self, of_X: Labels, of_y: Labels) -> None:
+        """Tell misdated inputs from an outage: the first spill over one end and miss the other."""
+        _, series, steps, _ = self.locate(of_y, "y")
+        # Rows of y from before those that are kept do not count.
+        n_older = of_y.by_series(steps).count(steps < self.rows.first_steps[series])
+        y_lasts = of_y.offsets[1:] - 1
+        y_firsts = np.minimum(of_y.offsets[:-1] + n_older, y_lasts)
+        partners = of_y.keys.get_indexer(of_X.keys) if self.index.levels else [0]
+        y_ends = of_y.time_codes[np.array([y_firsts, y_lasts])[:, partners]]
+        X_ends = of_X.time_codes[np.array([of_X.offsets[:-1], of_X.offsets[1:] - 1])]
+        y_times = timegrid.ticks(of_y.times)[y_ends]
+        X_times = timegrid.ticks(of_X.times)[X_ends]
+        is_misdated = (X_times < y_times).all(axis=0) | (X_times > y_times).all(axis=0)
+        for k in np.flatnonzero(is_misdated)[:1]:
+            with naming(key_at(of_X.keys, k)):
+                timegrid.check_covers(of_X.times[X_ends[:, k]], of_y.times[y_ends[:, k]])
 
-    def _with_inputs(self, y: pd.Series, X: pd.DataFrame | None) -> Self:
-        if self.inputs:
-            X = self._select(X, self.rows.names[1:])
-            first = min(y.index.searchsorted(self.index[0]), len(y) - 1)
-            timegrid.check_covers(X.index, y.index[first:])
-            end = X.index.searchsorted(self.index[-1], "right")
-            self._write(X.iloc[:end], self.rows.values[:, 1:], "X")
-        return self
-
-    def _write(self, data: pd.Series | pd.DataFrame, values: np.ndarray, name: str) -> None:
-        if len(data) and data.index[0] < (first := self.index[0]):
-            data = data.iloc[data.index.searchsorted(first) :]
-        positions = timegrid.locate(data.index, self.index, name)
-        new = timegrid.numbers(data, name).reshape(len(data), values.shape[1])
+    def _write(self, data: Any, labels: Labels, columns: list[int], name: str) -> None:
+        """Put a table's values that fall within the rows into these columns, in place."""
+        rows = self.rows
+        labels, series, steps, is_exact = self.locate(labels, name)
+        first_steps = rows.first_steps[series]
+        is_inside = (first_steps <= steps) & (steps <= rows.last_steps[series])
+        for row in np.flatnonzero(is_inside & ~is_exact & (steps > first_steps))[:1]:
+            with naming(self.index.key(rows.ids[series[row]])):
+                timegrid.locate(
+                    labels.times[labels.time_codes[[row]]], self.times(series[row]), name
+                )
+        is_inside &= is_exact
+        table_rows = _as_slice(labels.table_rows[is_inside])
+        new = timegrid.numbers(data.iloc[table_rows], name).reshape(-1, len(columns))
+        positions = _as_slice(rows.positions(series, steps)[is_inside])
+        values = rows.values[:, columns[0] : columns[-1] + 1]
         values[positions] = np.where(np.isnan(new), values[positions], new)
 
-    def _select(self, X: pd.DataFrame | None, names: list[Hashable]) -> pd.DataFrame:
-        X = None if X is None else encoded(X, self.categories)
-        missing = [name for name in names if X is None or name not in X.columns]
-        # Other issues may reach less far than those that were fitted, or lack a quantity.
-        if X is not None and guidance_columns(X) and set(missing) <= guidance_columns(names):
-            X, missing = X.reindex(columns=names), []
-        if X is None or missing:
-            missing = list(
-                dict.fromkeys(self.owners[self.rows.names.index(m, 1) - 1] for m in missing)
-            )
-            raise ValueError(
-                f"X lacks {missing}, which the forecaster was fitted with. "
-                "Where an input is out, pass its column with NaN."
-            )
-        if len(X):
-            timegrid.check_kind(X.index, self.index, "X")
-        return X if list(X.columns) == names else X[names]
+
+def _as_slice(places: np.ndarray) -> np.ndarray | slice:
+    """Return places as a slice if they are consecutive, as most are. That is far quicker to use."""
+    if len(places) and (np.diff(places) == 1).all():
+        return slice(places[0], places[-1] + 1)
+    return places

@@ -1,6 +1,5 @@
 """The rows that a horizon asks for: which series, how many steps on, and under which label."""
 
-from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,35 +8,40 @@ import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
-from sktime_bel.forecasters._panels import stacked_index
-from sktime_bel.forecasters._settings import steps_of
+from sktime_bel.forecasters._index import PanelIndex
+from sktime_bel.forecasters._settings import check_steps, steps_of
+
+
+def steps_by_series(
+    fh: ForecastingHorizon, index: PanelIndex, last_steps: np.ndarray
+) -> np.ndarray:
+    """Return the horizon as (series, row), in steps after each series' own last row."""
+    steps = np.array([steps_of(fh, grid) for grid in index.grids])[index.grid_of]
+    if fh.is_relative:
+        return steps
+    return check_steps(steps + index.steps_behind(last_steps)[:, None])
 
 
 @dataclass
 class Horizon:
-    #: Each row's series, by its place among them, and its steps after that series' last row.
+    #: Each row's series, and its steps after that series' last row.
     series: np.ndarray
     steps: np.ndarray
     index: pd.Index
+    #: The rows that get NaN, since an input that should be known for them is not.
+    is_blank: np.ndarray | None = None
 
     @classmethod
-    def of(
-        cls,
-        fh: ForecastingHorizon,
-        indexes: Mapping[Hashable, pd.Index],
-        levels: Sequence[Hashable] | None = None,
-    ) -> Self:
-        """Count each series' rows from its own end. ``levels`` names those of a panel's index."""
-        # Most series of a panel end alike.
-        ends = {(index[-1], timegrid.step_of(index)): index for index in indexes.values()}
-        found = {
-            end: (own := steps_of(fh, i), timegrid.times_at(i, own)) for end, i in ends.items()
-        }
-        steps, times = zip(
-            *(found[i[-1], timegrid.step_of(i)] for i in indexes.values()), strict=True
-        )
-        series = np.repeat(np.arange(len(steps)), len(fh))
-        return cls(series, np.concatenate(steps), stacked_index(list(indexes), list(times), levels))
+    def of(cls, fh: ForecastingHorizon, index: PanelIndex, last_steps: np.ndarray) -> Self:
+        steps = steps_by_series(fh, index, last_steps).ravel()
+        series = np.arange(len(last_steps)).repeat(len(fh))
+        return cls(series, steps, index.labels(series, last_steps[series] + steps))
+
+    @classmethod
+    def after(cls, fh: ForecastingHorizon, cutoff: pd.Index) -> Self:
+        """Return the rows of one series."""
+        steps = steps_of(fh, cutoff)
+        return cls(np.zeros(len(steps), dtype=np.int64), steps, timegrid.times_at(cutoff, steps))
 
     @property
     def leads(self) -> np.ndarray:
@@ -46,5 +50,8 @@ class Horizon:
 
     def pick(self, values: np.ndarray, leads: np.ndarray | None = None) -> np.ndarray:
         """Return each row's entry of an array of (series, lead, ...)."""
-        at = np.searchsorted(self.leads if leads is None else leads, self.steps)
-        return values[self.series, at]
+        places = np.searchsorted(self.leads if leads is None else leads, self.steps)
+        picked = values[self.series, places]
+        if self.is_blank is not None:
+            picked[self.is_blank] = np.nan
+        return picked

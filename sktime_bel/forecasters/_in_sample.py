@@ -1,7 +1,6 @@
 """Forecasts of rows that have already been observed, each from the rows before it."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,64 +9,71 @@ from sktime_bel import timegrid
 from sktime_bel.engine import REMEMBERED
 from sktime_bel.forecasters._categories import encoded
 from sktime_bel.forecasters._fitted import Fitted
-from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._horizon import Horizon
-from sktime_bel.forecasters._panels import split, stacked_index
+from sktime_bel.forecasters._labels import Labels, key_at, naming
 
 
 def past_rows(fitted: Fitted, horizon: Horizon) -> np.ndarray:
-    """Return the forecasts of the rows up to the cutoff, and NaN for the others."""
-    stretches = [history.rows for history in fitted.remembered().values()]
-    steps = horizon.steps.reshape(len(stretches), -1)
-    values, forgotten = np.full(steps.shape, np.nan), False
-    for at, found in enumerate(fitted.reduction.in_sample(dict(enumerate(stretches)))):
-        at_hand = (steps[at] <= 0) & (-steps[at] < len(found))
-        values[at, at_hand] = found[steps[at, at_hand] - 1]
-        forgotten |= stretches[at].start > 0 and -steps[at].min() >= len(found)
-    if forgotten:
+    """Return the forecasts of the horizon's rows up to the cutoff, and NaN for the others."""
+    rows = fitted.remembered(np.arange(len(fitted.last_steps))).rows
+    series = horizon.series
+    is_older = -horizon.steps >= rows.sizes[series]
+    if (is_older & (rows.first_steps[series] > 0)).any():
         warnings.warn(
             f"The forecaster keeps the last {REMEMBERED:,} rows, so earlier in-sample forecasts "
             "are NaN. For all of them, pass the series to predict_residuals.",
             stacklevel=4,
         )
-    return values.ravel()
-
-
-def residuals(fitted: Fitted, y: Any, X: pd.DataFrame | None) -> pd.Series:
-    """Return the observations less their forecasts; without ``y``, for the rows at hand."""
-    known, inputs = fitted.remembered(), split(X)
-    given = split(y) or {key: history.tables()[0] for key, history in known.items()}
-    if unknown := given.keys() - known.keys():
-        raise ValueError(f"y has the series {unknown.pop()!r}, which fit did not have.")
-    places = {key: at for at, key in enumerate(known)}
-    steps = {key: timegrid.steps_from(known[key].index, own.index) for key, own in given.items()}
-    past = fitted.reduction.in_sample(
-        {
-            places[k]: _merged(known[k], own, inputs.get(k), steps[k]).rows
-            for k, own in given.items()
-        }
+    forecasts = fitted.reduction.in_sample(rows).take(
+        rows.lasts[series] + horizon.steps, mode="clip"
     )
-    leads = np.unique(np.concatenate([own[own > 0] for own in steps.values()]))
-    ahead = (
-        fitted.from_cutoff(leads, X).parts["y_pred"] if len(leads) else np.empty((len(known), 0))
-    )
-    errors = []
-    for (key, own), found in zip(steps.items(), past, strict=True):
-        future = ahead[places[key], np.searchsorted(leads, own[own > 0])]
-        errors.append(given[key].astype(np.float64) - np.append(found[own[own <= 0] - 1], future))
-    index = stacked_index(list(given), [own.index for own in errors], fitted.levels)
-    table = pd.Series(np.concatenate(errors), index, name=errors[0].name)
-    return table if y is None else table.reindex(y.index)
+    return np.where(is_older | (horizon.steps > 0), np.nan, forecasts)
 
 
-def _merged(known: History, y: pd.Series, X: pd.DataFrame | None, steps: np.ndarray) -> History:
-    """Return the rows at hand, with those of ``y`` up to the cutoff. Absent inputs are out."""
-    n_before = max(1 - steps[0] - len(known.index), 0)
-    known = known.reaching_back(np.full((n_before, len(known.rows.names)), np.nan))
-    y = y[steps <= 0]
-    X = (
-        pd.DataFrame(np.nan, y.index, known.rows.names[1:])
-        if X is None
-        else encoded(X, known.categories).reindex(y.index)
-    )
-    return known.extended(y, X) if len(y) else known
+def remembered_residuals(fitted: Fitted) -> pd.Series:
+    """Return the observations that are still at hand, less their forecasts."""
+    history = fitted.remembered(np.arange(len(fitted.last_steps)))
+    errors = history.rows.values[:, 0] - fitted.reduction.in_sample(history.rows)
+    is_panel = fitted.index.levels is not None
+    index = history.labels(np.arange(len(errors))) if is_panel else history.times()
+    return pd.Series(errors, index, name=fitted.columns.target)
+
+
+def horizon_of(fitted: Fitted, index: pd.Index) -> Horizon:
+    """Return a table's rows as steps after their series' last."""
+    labels = Labels.of(index)
+    fitted.ids_of(labels, "y has the series {key}, which fit did not have.")
+    timegrid.check_kind(labels.times, fitted.index.cutoff)
+    ids = fitted.index.ids_of(labels.keys)
+    wide = fitted.index.reaching(ids, labels, backward=True)
+    steps, is_exact = wide.steps(ids, labels)
+    for series in labels.series[~is_exact][:1]:
+        with naming(key_at(labels.keys, series)):
+            timegrid.locate(labels.times_of(series), wide.grids[wide.grid_of[ids[series]]])
+    in_table_order = labels.table_rows.argsort()
+    series = ids[labels.series][in_table_order]
+    return Horizon(series, steps[in_table_order] - fitted.last_steps[series], index)
+
+
+def past_forecasts(
+    fitted: Fitted, horizon: Horizon, y: pd.Series, X: pd.DataFrame | None
+) -> np.ndarray:
+    """Forecast the rows of ``y`` up to the cutoff, from those and the rows at hand. Others are NaN.
+
+    An input that is not given counts as out.
+    """
+    found = np.full(len(y), np.nan)
+    is_past = horizon.steps <= 0
+    if not is_past.any():
+        return found
+    ids, series = np.unique(horizon.series[is_past], return_inverse=True)
+    history = fitted.remembered(ids)
+    n_needed = np.zeros(len(ids), dtype=np.int64)
+    np.maximum.at(n_needed, series, 1 - horizon.steps[is_past])
+    history = history.padded(before=np.maximum(n_needed - history.rows.sizes, 0))
+    y = y[is_past]
+    if X is None:
+        X = pd.DataFrame(np.nan, y.index, history.rows.schema.names[1:])
+    rows = history.extended(y, encoded(X, fitted.categories).reindex(y.index)).rows
+    found[is_past] = fitted.reduction.in_sample(rows)[rows.lasts[series] + horizon.steps[is_past]]
+    return found

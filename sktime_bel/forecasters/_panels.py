@@ -1,13 +1,16 @@
-"""Taking a panel apart and putting results together, also over sktime's table ``forecasters_``."""
+"""Panels in which each series has its own forecaster, in sktime's table ``forecasters_``."""
 
-from collections.abc import Hashable, Sequence
+import warnings
+from collections.abc import Hashable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sktime_bel import timegrid
+from sktime_bel._text import listed
+
+_MOST_NAMED = 5
 
 
 def split(data: Any) -> dict[Hashable, Any]:
@@ -16,30 +19,10 @@ def split(data: Any) -> dict[Hashable, Any]:
         return {None: data}
     if data is None or len(data) == 0:
         return {}
-    keys, flat = data.index.droplevel(-1), data.set_axis(data.index.get_level_values(-1))
-    codes, distinct = pd.factorize(keys)
-    flat, edges = flat.iloc[np.argsort(codes, kind="stable")], np.cumsum(np.bincount(codes))
-    spans = pairwise([0, *edges.tolist()])
+    codes, distinct = pd.factorize(data.index.droplevel(-1))
+    flat = data.set_axis(data.index.get_level_values(-1)).iloc[np.argsort(codes, kind="stable")]
+    spans = pairwise([0, *np.cumsum(np.bincount(codes)).tolist()])
     return {key: flat.iloc[first:end] for key, (first, end) in zip(distinct, spans, strict=True)}
-
-
-def common_step(y: pd.DataFrame) -> Any:
-    """Return the step of a panel: that of its longest series."""
-    keys = y.index.droplevel(-1)
-    codes = pd.factorize(keys)[0]
-    longest = y.index.get_level_values(-1)[codes == np.bincount(codes).argmax()]
-    return timegrid.step_of(timegrid.regular_index(longest))
-
-
-def stacked_index(
-    keys: list[Hashable], times: list[pd.Index], levels: Sequence[Hashable] | None
-) -> pd.Index:
-    """Return the index of these series' times. One series has no levels."""
-    if levels is None:
-        return times[0]
-    outer = pd.Index(keys).repeat(list(map(len, times)))
-    arrays = [outer.get_level_values(level) for level in range(outer.nlevels)]
-    return pd.MultiIndex.from_arrays([*arrays, times[0].append(times[1:])], names=levels)
 
 
 def in_order(data: Any, name: str, forecasters: pd.DataFrame, by_series: bool) -> Any:
@@ -72,7 +55,8 @@ def each(
     Each gets its own rows of the ``data``, and of ``y`` its own column. A series that the data
     lack is left out.
     """
-    parts, columns = {name: split(table) for name, table in data.items() if table is not None}, {}
+    parts = {name: split(table) for name, table in data.items() if table is not None}
+    columns = {}
     for name, given in parts.items() if is_panel else ():
         if unknown := given.keys() - set(forecasters.index):
             what = "is no panel" if None in unknown else f"has the series {unknown.pop()!r}"
@@ -90,18 +74,35 @@ def each(
     return pd.concat(columns, axis=1) if len(columns) > 1 else columns.popitem()[1]
 
 
-def with_all_series(forecasters: pd.DataFrame, y: pd.DataFrame, X: Any) -> tuple[Any, Any]:
-    """Give each series that an update lacks an empty row at its cutoff, which changes nothing."""
-    absent = forecasters.iloc[~forecasters.index.isin(y.index.droplevel(-1)), 0]
+def with_all_series(forecasters: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Give each series that a table lacks an empty row at its cutoff, which changes nothing."""
+    absent = forecasters.iloc[~forecasters.index.isin(table.index.droplevel(-1)), 0]
     if len(absent) == 0:
-        return y, X
-    index = stacked_index(list(absent.index), [f.cutoff for f in absent], y.index.names)
-    if X is not None:
-        X = X.reindex(X.index.union(index, sort=False))
-    return y.reindex(y.index.append(index)), X
+        return table
+    outer = [absent.index.get_level_values(level) for level in range(absent.index.nlevels)]
+    first, *others = (f.cutoff for f in absent)
+    rows = pd.MultiIndex.from_arrays([*outer, first.append(others)], names=table.index.names)
+    return table.reindex(table.index.append(rows))
 
 
-def origins_by_series(y: Any, origins: pd.Index) -> dict[Hashable, pd.Index]:
+def lacking_inputs_error(label: Any, names: Any) -> ValueError:
+    return ValueError(
+        f"X lacks {label}: the columns in known_ahead, {names}, need a row at each time that is "
+        "forecast."
+    )
+
+
+def warn_of_lacking_inputs(rows: pd.MultiIndex) -> None:
+    """Name the series of a panel that get NaN in these rows, as a discontinued item does."""
+    keys = [repr(key) for key in rows.droplevel(-1).unique()]
+    warnings.warn(
+        f"X lacks the future of the columns in known_ahead for the series "
+        f"{listed(keys, _MOST_NAMED)}. Those forecasts are NaN.",
+        stacklevel=3,
+    )
+
+
+def _origins_by_series(y: Any, origins: pd.Index) -> dict[Hashable, pd.Index]:
     """Return each series' origins, given as an index like that of ``y`` or as times for all."""
     if isinstance(origins, pd.MultiIndex):
         return {key: own.index for key, own in split(pd.Series(0, origins)).items()}
@@ -113,16 +114,18 @@ def forecast_origins(
     forecasters: pd.DataFrame,
     y: Any,
     X: Any,
-    origins: dict[Hashable, pd.Index],
+    origins: pd.Index,
     leads: Any,
     **asked: Any,
 ) -> dict[str, np.ndarray]:
     """Join what each series' own forecaster gives."""
     if forecasters.shape[1] > 1:
         raise TypeError("forecast_origins takes one column as y.")
-    series, inputs, own = split(pd.DataFrame(y).iloc[:, 0]), split(X), forecasters.iloc[:, 0]
+    series = split(pd.DataFrame(y).iloc[:, 0])
+    inputs = split(X)
+    own = forecasters.iloc[:, 0]
     found = [
         own[key].forecast_origins(series[key], inputs.get(key), times, leads, **asked)
-        for key, times in origins.items()
+        for key, times in _origins_by_series(y, origins).items()
     ]
     return {name: np.concatenate([one[name] for one in found]) for name in found[0]}

@@ -41,11 +41,11 @@ class ProbabilisticForecaster(StreamForecaster):
         """Return the times whose target is estimated from newer inputs, and those estimates."""
         return self.cutoff[:0], None
 
-    def _rows(self, fh: ForecastingHorizon) -> Horizon:
-        return Horizon.of(fh, {None: self.cutoff})
+    def _rows(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Horizon:
+        return Horizon.after(fh, self.cutoff)
 
-    def _future(self, fh: ForecastingHorizon) -> Horizon:
-        rows = self._rows(fh)
+    def _future(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Horizon:
+        rows = self._rows(fh, X)
         if rows.steps.min() < 1:
             raise NotImplementedError(
                 f"{type(self).__name__} can not perform in-sample prediction but of point values."
@@ -55,7 +55,7 @@ class ProbabilisticForecaster(StreamForecaster):
     def _predict_quantiles(
         self, fh: ForecastingHorizon, X: Any, alpha: list[float]
     ) -> pd.DataFrame:
-        rows = self._future(fh)
+        rows = self._future(fh, X)
         quantiles = rows.pick(self._distribution(rows.leads, X).quantiles(np.array(alpha)))
         columns = self._get_columns("predict_quantiles", alpha=alpha)
         return pd.DataFrame(quantiles, rows.index, columns)
@@ -65,17 +65,18 @@ class ProbabilisticForecaster(StreamForecaster):
     ) -> pd.DataFrame:
         if cov:
             raise NotImplementedError("For a covariance, take that of sample_paths().")
-        rows = self._future(fh)
+        rows = self._future(fh, X)
         variance = rows.pick(self._distribution(rows.leads, X).variance())
         return pd.DataFrame(variance, rows.index, self._get_columns("predict_var"))
 
     def _predict_proba(self, fh: ForecastingHorizon, X: Any, marginal: bool = True) -> Any:
         from sktime_bel.distributions.proba import Predictive
 
-        rows = self._future(fh)
+        rows = self._future(fh, X)
         found = self._distribution(rows.leads, X)
         quantiles = rows.pick(found.unbounded(LOG_ODDS))
-        at, columns = np.arange(len(quantiles))[:, None], pd.Index(self._get_columns("predict"))
+        at = np.arange(len(quantiles))[:, None]
+        columns = pd.Index(self._get_columns("predict"))
         return Predictive(at, quantiles, found.support.take(rows.series), rows.index, columns)
 
     def predict_exceedance(
@@ -97,11 +98,12 @@ class ProbabilisticForecaster(StreamForecaster):
         fh = self._horizon(fh)
         if self._is_vectorized:
             asked = {"threshold": threshold, "side": side, "within": within}
-            return self._each("predict_exceedance", {"X": X}, fh=fh, **asked)
+            return self._each_forecast("predict_exceedance", X, fh=fh, **asked)
         level, side = parse_event(threshold, side, self.known_as_)
-        rows = self._future(fh)
+        X = self._check_X(X)[0]
+        rows = self._future(fh, X)
         steps = _settings.steps_for(rows.leads, within)
-        chances = self._distribution(steps, self._check_X(X)[0]).exceedance(level, side, within)
+        chances = self._distribution(steps, X).exceedance(level, side, within)
         return pd.Series(rows.pick(chances, steps), rows.index, name="probability")
 
     def nowcast(
@@ -142,15 +144,16 @@ class ProbabilisticForecaster(StreamForecaster):
         threshold: float | str | None,
         side: str | None,
     ) -> pd.DataFrame:
-        level, side = (
-            (None, "") if threshold is None else parse_event(threshold, side, self.known_as_)
-        )
-        columns = {"y_pred": found.forecast} | found.columns(coverage, level, side, False)
+        level = None
+        if threshold is not None:
+            level, side = parse_event(threshold, side, self.known_as_)
+        columns = {"y_pred": found.forecast} | found.columns(coverage, level, side or "", False)
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
 
     def distribution_since_observed(self, n_leads: int) -> tuple[pd.Index, Distribution]:
         """Return the times of any nowcasts and of so many leads, and their joint distribution."""
-        (past, nowcasts), ahead = self._nowcast(), timegrid.steps_after(self.cutoff, n_leads)
+        past, nowcasts = self._nowcast()
+        ahead = timegrid.steps_after(self.cutoff, n_leads)
         forecasts = self._distribution(np.arange(1, n_leads + 1), None)
         if not nowcasts:
             return ahead, forecasts
@@ -164,12 +167,14 @@ class ProbabilisticForecaster(StreamForecaster):
         Each lead has the distribution of ``predict_quantiles``, and the leads go together as the
         held-out errors did.
         """
-        fh, rng = self._horizon(fh), check_random_state(random_state)
+        fh = self._horizon(fh)
+        rng = check_random_state(random_state)
         if self._is_vectorized:
-            return self._each("sample_paths", {"X": X}, fh=fh, n_paths=n_paths, random_state=rng)
-        rows = self._future(fh)
+            return self._each_forecast("sample_paths", X, fh=fh, n_paths=n_paths, random_state=rng)
+        X = self._check_X(X)[0]
+        rows = self._future(fh, X)
         _settings.check_count(n_paths, "n_paths", _MOST_VALUES // len(rows.steps))
-        paths = self._distribution(rows.leads, self._check_X(X)[0]).paths(n_paths, rng)
+        paths = self._distribution(rows.leads, X).paths(n_paths, rng)
         return pd.DataFrame(rows.pick(paths), rows.index).rename_axis(columns="path")
 
     def _horizon(self, fh: Any) -> ForecastingHorizon:

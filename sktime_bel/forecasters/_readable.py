@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sktime.forecasting.base import ForecastingHorizon
 
-from sktime_bel.context import Context
+from sktime_bel.anchor import Anchor
 from sktime_bel.engine import Forecasts, Predictor, explained, rules_in_brief, rules_in_full
 from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
@@ -36,69 +37,79 @@ class ReadableForecaster(ProbabilisticForecaster):
         """
         fh = self._horizon(fh)
         if self._is_vectorized:
-            return self._each("explain", {"X": X}, fh=fh).fillna(0.0)
-        rows = self._future(fh)
-        forecasts = self._forecast(rows.leads, self._check_X(X)[0])
-        parts: dict[str, np.ndarray] = {}
+            return self._explain_each(fh, X)
+        X = self._check_X(X)[0]
+        horizon = self._future(fh, X)
+        forecasts = self._forecast(horizon.leads, X)
+        owners = self._fitted.columns.owners
         blank = 0 * forecasts.parts["y_pred"]  # NaN for a series that has no forecast.
-        for at, served in forecasts.rows.items():
-            predictor = forecasts.predictors[at]
-            inputs = [str(self._fitted.history.owners[c - 1]) for c in predictor.layout.sources[1:]]
-            for k, series in enumerate(np.flatnonzero(forecasts.served_by == at)):
-                for group, values in explained(
-                    predictor, served.take(np.array([k])), rows.leads
-                ).items():
+        parts: dict[str, np.ndarray] = {}
+        for number, rows in forecasts.rows.items():
+            predictor = forecasts.predictors[number]
+            names = [str(owners[column]) for column in predictor.layout.sources]
+            for k, series in enumerate(np.flatnonzero(forecasts.served_by == number)):
+                row = rows.take(np.array([k]))
+                for group, values in explained(predictor, row, horizon.leads).items():
                     if isinstance(group, int):
-                        name = inputs[group - 1]
+                        name = names[group]
                     else:
-                        name = f"{group} (ours)" if group in inputs else group
+                        name = f"{group} (ours)" if group in names[1:] else group
                     if name not in parts:
                         parts[name] = blank.copy()
                     parts[name][series] += values
-        return pd.DataFrame({name: rows.pick(part) for name, part in parts.items()}, rows.index)
+        table = {name: horizon.pick(part) for name, part in parts.items()}
+        return pd.DataFrame(table, horizon.index)
+
+    def _explain_each(self, fh: ForecastingHorizon, X: Any) -> pd.DataFrame:
+        """A part that only other series have is 0, wherever there is a forecast."""
+        table = self._each_forecast("explain", X, fh=fh)
+        return table.fillna(0.0).where(table.notna().any(axis=1), axis=0)
 
     def predict_components(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
         """Return the regressor's ``predict_components`` at each lead, before ``bounds``."""
         fh = self._horizon(fh)
         if self._is_vectorized:
-            return self._each("predict_components", {"X": X}, fh=fh)
+            return self._each_forecast("predict_components", X, fh=fh)
         if not offers(self._regressor(), HasComponents):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no components.")
-        rows = self._future(fh)
-        parts = self._forecast(rows.leads, self._check_X(X)[0], components=True).parts
-        return pd.DataFrame(
-            {k: rows.pick(v) for k, v in parts.items() if k != "y_pred"}, rows.index
-        )
+        X = self._check_X(X)[0]
+        horizon = self._future(fh, X)
+        parts = self._forecast(horizon.leads, X, components=True).parts
+        table = {name: horizon.pick(part) for name, part in parts.items() if name != "y_pred"}
+        return pd.DataFrame(table, horizon.index)
 
     def format_rules(self, lead: int = 1, full: bool = False) -> str:
         """Return a neuro-fuzzy regressor's main rules for one lead as if-then text.
 
         With ``full`` it is every rule, condition and term, from which a forecast can be worked out.
         """
-        predictor, context = self._with_rules(lead, 0)
+        predictor, anchor = self._with_rules(lead, 0)
         if full or predictor.head.sample is None:
-            return rules_in_full(predictor, context, lead)
-        return rules_in_brief(predictor, context, lead)
+            return rules_in_full(predictor, anchor, lead)
+        return rules_in_brief(predictor, anchor, lead)
 
     def active_rules(self, lead: int = 1, X: Any = None) -> str:
         """Return the rules that move this forecast most, as `format_rules` writes them."""
         self._with_rules(lead, 0)
-        if self._fitted.levels is not None:
+        if self._fitted.index.levels is not None:
             raise ValueError("Each series of a panel fires other rules: use explain.")
-        ((at, row),) = self._forecast(np.array([lead]), self._check_X(X)[0]).rows.items()
-        predictor, context = self._with_rules(lead, at)
+        X = self._check_X(X)[0]
+        horizon = self._future(ForecastingHorizon([lead]), X)
+        ((number, row),) = self._forecast(horizon.leads, X).rows.items()
+        predictor, anchor = self._with_rules(lead, number)
         if predictor.head.sample is None:
             raise NotImplementedError("This forecaster has kept no rows to describe its rules by.")
-        return rules_in_brief(predictor, context, lead, row)
+        return rules_in_brief(predictor, anchor, lead, row)
 
-    def _with_rules(self, lead: int, at: int) -> tuple[Predictor, Context]:
+    def _with_rules(self, lead: int, number: int) -> tuple[Predictor, Anchor]:
         self.check_is_fitted()
         if self._is_vectorized:
             raise ValueError("Each series has rules of its own: ask one of forecasters_.")
         reduction = self._fitted.reduction
-        head = reduction.predictors[at].head
         if not offers(self._regressor(), HasRules):
             raise NotImplementedError(f"{type(self._regressor()).__name__} has no rules.")
-        if lead not in head.by_lead:
-            raise ValueError(f"There are rules for the leads {sorted(head.by_lead)}, not {lead}.")
-        return reduction.predictors[at], reduction.states[0].contexts[at]
+        head = reduction.predictors[number].head
+        leads = sorted({*head.leads, *head.unrequested})
+        if lead not in leads:
+            raise ValueError(f"There are rules for the leads {leads}, not {lead}.")
+        return reduction.predictors[number], reduction.state.tracks[number].anchor

@@ -1,4 +1,4 @@
-"""From a forecaster's parameters to a plan, with an error that names whatever is wrong."""
+"""From a forecaster's parameters to the engine's settings, with errors that name what is wrong."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel import timegrid
 from sktime_bel.context import Piece, Season
-from sktime_bel.forecasters._history import History
+from sktime_bel.forecasters._columns import Columns
 
 #: The longest lead, so that a mistyped horizon is refused before it fills the memory.
 MAX_LEAD = 100_000
@@ -56,18 +56,15 @@ def pieces_of(
     ]
 
 
-def leads_to_fit(
-    fh: ForecastingHorizon | None, histories: list[History], strategy: str, max_lead: Any
-) -> list[int]:
-    """Return the leads that ``fit`` is told of."""
+def leads_to_fit(steps: np.ndarray, strategy: str, max_lead: Any) -> list[int]:
+    """Return the leads that ``fit`` is told of, given the steps of its horizon."""
     if strategy not in _STRATEGIES:
         raise ValueError(f"strategy must be one of {_STRATEGIES}, got {strategy!r}.")
-    steps = [steps_of(fh, history.index) for history in histories if fh is not None]
-    leads = {lead for own in steps for lead in own[own > 0].tolist()}
+    leads = np.unique(steps[steps > 0]).tolist()
     longest = 0 if max_lead is None else check_count(max_lead, "max_lead", MAX_LEAD)
-    return (
-        sorted(leads or {1}) if strategy == "direct" else sorted({*leads, *range(1, longest + 1)})
-    )
+    if strategy == "direct":
+        return leads or [1]
+    return sorted({*leads, *range(1, longest + 1)})
 
 
 def check_bounds(bounds: Any) -> tuple[float, float]:
@@ -83,16 +80,16 @@ def check_bounds(bounds: Any) -> tuple[float, float]:
     )
 
 
-def known_columns(known_ahead: Any, history: History) -> list[int]:
-    """Return the history's columns that ``known_ahead`` names."""
+def known_columns(known_ahead: Any, columns: Columns) -> list[int]:
+    """Return the panel's columns that ``known_ahead`` names."""
     if known_ahead is None:
         return []
     names = list(known_ahead) if pd.api.types.is_list_like(known_ahead) else [known_ahead]
-    inputs = history.inputs
+    inputs = columns.inputs
     missing = [name for name in names if name not in inputs]
     if missing:
         raise ValueError(f"known_ahead names {missing}, but X has the columns {inputs}.")
-    return [column for column, name in enumerate(history.owners, 1) if name in names]
+    return [column for column, name in enumerate(columns.owners) if column and name in names]
 
 
 def check_periods(sp: Any) -> tuple[int, ...] | None:
@@ -111,6 +108,10 @@ def steps_of(fh: ForecastingHorizon, index: pd.Index) -> np.ndarray:
     else:
         times = pd.Index([index[-1] + value for value in values]) if fh.is_relative else values
         steps = timegrid.steps_from(index, times, "fh")
+    return check_steps(steps)
+
+
+def check_steps(steps: np.ndarray) -> np.ndarray:
     check_count(max(int(steps.max()), 1), "The longest lead of fh", MAX_LEAD)
     check_count(max(-int(steps.min()), 1), "The earliest step of fh", timegrid.MAX_ROWS)
     return steps

@@ -17,7 +17,7 @@ from sktime_bel.distributions import (
     ranks_of,
     student_factor,
 )
-from sktime_bel.forecasters._history import Grids, History
+from sktime_bel.forecasters._history import History
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.forecasters._settings import check_bounds
 from sktime_bel.quantities import check_side
@@ -42,7 +42,7 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         super().__init__()
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
-        self._history = History.of(y, X, Grids(timegrid.step_of(self.cutoff)))
+        self._history = History.of(y, X, timegrid.step_of(self.cutoff))
         warnings.warn(
             "A series is too short to learn from, so its last value is held.", stacklevel=2
         )
@@ -62,7 +62,7 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
 
     @property
     def target_(self) -> Hashable:
-        return self._history.name
+        return self._history.columns.target
 
     @property
     def known_as_(self) -> Hashable:
@@ -78,11 +78,17 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         spread = student_factor(1 + len(steps)) * np.sqrt(np.mean(steps**2) * leads)[None]
         walks = np.random.default_rng(0).normal(size=(MOST_PATHS, leads.max())).cumsum(axis=1)
         support = Support(*check_bounds(getattr(self.forecaster, "bounds", None)))
-        errors, ranks = Mixture.single(spread.shape), [ranks_of(walks[:, leads - 1])]
-        return Distribution(last + 0 * spread, spread, errors, support, ranks)
+        return Distribution(
+            forecast=np.full(spread.shape, last),
+            spread=spread,
+            errors=Mixture.single(spread.shape),
+            support=support,
+            ranks=[ranks_of(walks[:, leads - 1])],
+        )
 
     def _predict(self, fh: ForecastingHorizon, X: Any) -> pd.Series:
-        rows, y = self._rows(fh), self._history.tables()[0].ffill()
+        rows = self._rows(fh, X)
+        y = self._history.tables()[0].ffill()
         return pd.Series(np.where(rows.steps > 0, y.iloc[-1], np.nan), rows.index, name=y.name)
 
     def explain(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
@@ -95,7 +101,7 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         threshold: Any = None,
         side: Any = None,
     ) -> pd.Series | pd.DataFrame:
-        leads = timegrid.steps_from(self._history.index, X.index, "X")
+        leads = timegrid.steps_from(self.cutoff, X.index, "X")
         table = self._table(self._distribution(leads, None), X.index, coverage, threshold, side)
         return table["y_pred"].rename(self.target_) if table.shape[1] == 1 else table
 
@@ -103,9 +109,11 @@ class ShortSeriesForecaster(ProbabilisticForecaster):
         self, y: pd.Series, X: Any, origins: pd.Index, leads: Any, **asked: Any
     ) -> dict[str, np.ndarray]:
         """Forecast each origin as a random walk from there."""
-        whole, delay = self._history.extended(y, X).tables()[0], asked.pop("target_delay", 0)
+        whole, _ = self._history.extended(y, X).tables()
+        delay = asked.pop("target_delay", 0)
         asked.pop("update_params", None)
-        asked["side"], rows = check_side(asked["side"], self.known_as_), []
+        asked["side"] = check_side(asked["side"], self.known_as_)
+        rows = []
         for end in timegrid.locate(origins, whole.index) + 1 - delay:
             found = self._walk(whole.iloc[:end], leads + delay)
             rows.append({"y_pred": found.forecast} | found.columns(**asked))

@@ -14,6 +14,7 @@ from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 
 from sktime_bel import storage, timegrid
 from sktime_bel.forecasters import _panels
+from sktime_bel.forecasters._labels import Labels
 from sktime_bel.state import Part
 
 #: What sktime itself keeps on a forecaster. The rest is the parameters, and what `fit` has learned.
@@ -52,9 +53,19 @@ class SktimeAdapter(Part, BaseForecaster):
             if isinstance(data, pd.Series | pd.DataFrame) and data.index.nlevels == 1:
                 timegrid.check_order(data.index, name)
         if self.is_fitted and self._is_vectorized:
+            if y is None:
+                X = self._with_inputs_of_all(X)
             y = _panels.in_order(y, "y", self.forecasters_, self._by_series)
             X = _panels.in_order(X, "X", self.forecasters_, self._by_series)
         return super()._check_X_y(X, y, *args, **kwargs)
+
+    def _with_inputs_of_all(self, X: Any) -> Any:
+        """sktime needs some row of every series, also of one that has no future."""
+        is_panel = isinstance(X, pd.DataFrame) and X.index.nlevels > 1 and self._by_series
+        return _panels.with_all_series(self.forecasters_, X) if is_panel else X
+
+    def _check_forecasts(self, forecasts: Any, X: Any) -> None:
+        """Look over what the forecasters of a panel's series have given for this X."""
 
     def _set_cutoff_from_y(self, y: Any) -> None:
         if not isinstance(y, pd.Series):
@@ -74,7 +85,8 @@ class SktimeAdapter(Part, BaseForecaster):
         in_panel = methodname == "fit" and _splits_series(kwargs["y"][1])
         if in_panel:
             # Its clones inherit the setting. sktime has turned any panel into a table by now.
-            self._join_panel(_panels.common_step(kwargs["y"][0]))
+            self._join_panel(Labels.of(kwargs["y"][0].index).common_step())
+        X = kwargs.get("X")
         try:
             result = super()._vectorize(methodname, **kwargs)
         finally:
@@ -84,6 +96,8 @@ class SktimeAdapter(Part, BaseForecaster):
             self._set_cutoff(
                 max((f.cutoff for f in self.forecasters_.iloc[:, 0]), key=lambda c: c[0])
             )
+        elif self._by_series and X is not None:
+            self._check_forecasts(result, X[0] if isinstance(X, tuple) else X)
         return result
 
     def _predict_moving_cutoff(self, *args: Any, **kwargs: Any) -> Any:
@@ -94,7 +108,8 @@ class SktimeAdapter(Part, BaseForecaster):
 
     def to_state(self) -> dict[str, Any]:
         """Return the parameters, what has been learned, and what sktime knows of the series."""
-        params, own = self.get_params(deep=False), vars(self)
+        params = self.get_params(deep=False)
+        own = vars(self)
         learned = {k: v for k, v in own.items() if k not in params and k not in SKTIME_ATTRIBUTES}
         state = {"params": params, "learned": learned, "config": own.get("_config_dynamic", {})}
         state["tags"] = {
@@ -114,7 +129,8 @@ class SktimeAdapter(Part, BaseForecaster):
         return forecaster
 
     def _series_state(self) -> dict[str, Any]:
-        fh, kinds = self._fh, self._y_metadata["feature_kind"]
+        fh = self._fh
+        kinds = self._y_metadata["feature_kind"]
         return {
             "cutoff": storage.index_state(self.cutoff),
             "horizon": None if fh is None else storage.index_state(fh.to_pandas()),
@@ -160,7 +176,8 @@ class SktimeAdapter(Part, BaseForecaster):
     def _restore_panel(self, state: dict[str, Any]) -> None:
         """sktime works out how to split a panel from one row of each series."""
         self.forecasters_: pd.DataFrame = storage.table_from(state["forecasters"])
-        keys, levels = self.forecasters_.index, state["levels"]
+        keys = self.forecasters_.index
+        levels = state["levels"]
         outer = [keys.get_level_values(min(k, keys.nlevels - 1)) for k in range(len(levels) - 1)]
         index = pd.MultiIndex.from_arrays([*outer, np.zeros(len(keys))], names=levels)
         rows = pd.DataFrame(0.0, index, storage.index_from(state["columns"]))

@@ -17,6 +17,7 @@ from sktime_bel.engine import TooShortError
 from sktime_bel.forecasters import _panels
 from sktime_bel.forecasters._history import GapError
 from sktime_bel.forecasters._sktime import IN_PANEL, SktimeAdapter
+from sktime_bel.forecasters._upgrading import upgraded
 
 
 class StreamForecaster(SktimeAdapter):
@@ -34,18 +35,22 @@ class StreamForecaster(SktimeAdapter):
 
     def fit(self, y: Any, X: Any = None, fh: Any = None) -> Self:
         """Fit as any sktime forecaster does. A fit that fails leaves nothing behind."""
-        if (in_panel := IN_PANEL in self.get_config()) and isinstance(y, pd.Series | pd.DataFrame):
+        in_panel = IN_PANEL in self.get_config()
+        if in_panel and isinstance(y, pd.Series | pd.DataFrame):
             timegrid.check_leaps(y.index)
             y = y.reindex(timegrid.on_step(y.index, storage.step_from(self.get_config()[IN_PANEL])))
         try:
             return super().fit(y, X, fh)
         except BaseException as error:
             self.reset()
-            if isinstance(error, TooShortError) and in_panel:
-                from sktime_bel.forecasters._short import ShortSeriesForecaster
+            stand_in = self._stand_in() if in_panel and isinstance(error, TooShortError) else None
+            if stand_in is None:
+                raise
+            return stand_in.fit(y, X, fh)
 
-                return ShortSeriesForecaster(self).fit(y, X, fh)
-            raise
+    def _stand_in(self) -> Any:
+        """Return a forecaster for one series of a panel that is too short for this one, or None."""
+        return None
 
     def update(self, y: Any, X: Any = None, update_params: bool = True) -> Self:
         """Take in new, revised or late rows, and with ``update_params`` learn from each once.
@@ -77,8 +82,10 @@ class StreamForecaster(SktimeAdapter):
 
     def _with_all_series(self, y: Any, X: Any) -> tuple[Any, Any]:
         """Fit a forecaster to each series that is new, and return rows for all, as sktime needs."""
-        known, inputs = self.forecasters_, _panels.split(X)
-        step, fitted = timegrid.step_of(self.cutoff), {}
+        known = self.forecasters_
+        inputs = _panels.split(X)
+        step = timegrid.step_of(self.cutoff)
+        fitted = {}
         for key, rows in _panels.split(y[~y.index.droplevel(-1).isin(known.index)]).items():
             fitted[key] = [
                 self.clone()._join_panel(step).fit(rows[[column]], inputs.get(key), self._fh)
@@ -89,10 +96,21 @@ class StreamForecaster(SktimeAdapter):
             self.forecasters_ = pd.concat(
                 [known, pd.DataFrame(list(fitted.values()), keys, known.columns)]
             )
-        return _panels.with_all_series(self.forecasters_, y, X)
+        padded = _panels.with_all_series(self.forecasters_, y)
+        if X is not None and padded is not y:
+            X = X.reindex(X.index.union(padded.index[len(y) :], sort=False))
+        return padded, X
 
     def _each(self, method: str, data: dict[str, Any], **kwargs: Any) -> Any:
         return _panels.each(self.forecasters_, self._by_series, method, data, **kwargs)
+
+    def _each_forecast(self, method: str, X: Any, **kwargs: Any) -> Any:
+        """Do as `_each` does for a method that forecasts every series, whichever X has."""
+        X = self._with_inputs_of_all(X)
+        forecasts = self._each(method, {"X": X}, **kwargs)
+        if self._by_series and X is not None:
+            self._check_forecasts(forecasts, X)
+        return forecasts
 
     def fit_predict(self, y: Any, X: Any = None, fh: Any = None, X_pred: Any = None) -> Any:
         """Fit anew, then predict. sktime's own would keep the state of an earlier fit."""
@@ -132,7 +150,9 @@ class StreamForecaster(SktimeAdapter):
             y, X = self._with_times(y, X)
             grid = timegrid.extend(self.cutoff, y.index[-1])
             y = y.reindex(y.index.union(grid[grid > y.index[0]]))
-        fh, runner, forecasts = cv.get_fh(), copy(self), {}
+        fh = cv.get_fh()
+        runner = copy(self)
+        forecasts = {}
         for train, _ in cv.split(y):
             if len(train):
                 window = y.iloc[train]
@@ -160,16 +180,19 @@ class StreamForecaster(SktimeAdapter):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only pickles of format 1 come this way."""
         self.__dict__.update(storage.from_format_1(state))
-        self._convert()
+        self._upgrade(version=2)
 
     @classmethod
-    def from_format_2(cls, state: dict[str, Any]) -> Self:
+    def from_older_format(cls, version: int, state: dict[str, Any]) -> Self:
         forecaster = cls.from_state(state)
-        forecaster._convert()
+        forecaster._upgrade(version)
         return forecaster
 
-    def _convert(self) -> None:
-        """Replace the attributes that format 2 had by today's."""
+    def _upgrade(self, version: int) -> None:
+        """Replace the plain data that a file of an older format has left by today's parts."""
+        if version == 2:
+            self.__dict__ = storage.from_format_2(dict(vars(self)))
+        self.__dict__ = upgraded(dict(vars(self)))
 
     def save(self, path: str | Path | None = None, serialization_format: str = "pickle") -> Any:
         """Save to ``path`` plus ``.zip``, for `sktime_bel.load` or sktime's ``load``.

@@ -11,7 +11,7 @@ import pandas as pd
 from sktime.forecasting.base import BaseForecaster
 
 from sktime_bel import registry, storage, timegrid
-from sktime_bel.context import Trend, guidance_of, without_parts
+from sktime_bel.context import Trend
 from sktime_bel.datasets import align
 from sktime_bel.datasets.toolkit import (
     align_after,
@@ -29,6 +29,7 @@ from sktime_bel.forecasters import (
     with_our_rules,
 )
 from sktime_bel.outlook._extreme import Extreme, next_extremes, shows_cycle
+from sktime_bel.panels import guidance_of, without_parts
 from sktime_bel.quantities import check_side, parse_event, parse_threshold, quantity
 from sktime_bel.timegrid import as_published
 

@@ -16,6 +16,7 @@ from sktime_bel.regressors._belrfs import BELRFSRegressor
 from sktime_bel.regressors._dbel import PUBLISHED as PUBLISHED
 from sktime_bel.regressors._dbel import DBELRegressor
 from sktime_bel.regressors._elfis import ELFISRegressor
+from sktime_bel.regressors._folds import Folds as Folds
 from sktime_bel.regressors._fuzzy.premises import Premises as Premises
 from sktime_bel.regressors._fuzzy.summary import Rule as Rule
 from sktime_bel.regressors._fuzzy.system import FuzzySystem as FuzzySystem

@@ -62,11 +62,15 @@ class OnlineRegressor(Part, RegressorMixin, BaseEstimator):
         """
         raise NotImplementedError
 
+    def check_settings(self) -> None:
+        """Raise a ValueError that names the first parameter whose value is not allowed."""
+        check_settings(self, self._allowed)
+
     def _check_rows(
         self, X: ArrayLike, y: ArrayLike, *, reset: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         if reset:
-            check_settings(self, self._allowed)
+            self.check_settings()
         else:
             check_is_fitted(self)
         rows: Any = X

@@ -1,15 +1,15 @@
 """The amygdala's response at every lead, from one set of rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import check_size, check_stops, extreme
+from sktime_bel.regressors._fuzzy.narrow_fit import NarrowFit
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.summary import Rule
 from sktime_bel.regressors._fuzzy.system import FuzzySystem
@@ -47,7 +47,8 @@ class BasolateralRegressor(FuzzyRegressor):
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {}
-    partition, n_memberships = "cluster", 2
+    partition = "cluster"
+    n_memberships = 2
     system_: System
 
     def __init__(
@@ -75,86 +76,14 @@ class BasolateralRegressor(FuzzyRegressor):
         self.n_lags = n_lags
         self.random_state = random_state
 
-    def fit_leads(
-        self, bands: Iterable[Band], knots: list[int]
-    ) -> tuple[dict[int, Self], np.ndarray]:
-        """Return a model for each lead, and held-out forecasts at the knots as (row, knot).
-
-        The bands have the same rows, and the first begins with the knots. Those alone decide the
-        premises and the ridges, so that no other lead depends on which ones are there.
-        """
-        systems: dict[int, System] = {}
-        held_out, premises = [], None
-        for band in bands:
-            check_size(band.X, np.nan_to_num(band.Y))
-            self.n_features_in_ = len(band.columns[0])
-            self.n_lags_ = self.n_lags or self.n_features_in_
-            wide = self.shares_work(len(band.X), self.n_features_in_)
-            fit = self._fit_directed if wide else self._fit_narrow
-            premises, unseen = fit(band, premises, knots, systems)
-            held_out.append(unseen)
-        fitted = {"n_features_in_": self.n_features_in_, "n_lags_": self.n_lags_}
-        models = {
-            lead: clone(self)._with(**fitted, system_=system, n_rules_=system.premises.n_rules)
-            for lead, system in systems.items()
-        }
-        return models, held_out[0][:, : len(knots)]
-
-    def _ridge(self, lead: int, knots: list[int], systems: Sequence[System]) -> float | None:
-        if self.ridge is not None or lead in knots:
-            return self.ridge
-        return float(np.exp(_between(lead, knots, [np.log(s.ridge) for s in systems])))
-
-    def _fit_directed(
-        self, band: Band, premises: Premises | None, knots: list[int], systems: dict[int, Any]
-    ) -> tuple[Premises, np.ndarray]:
-        """Add the band's systems, whose rules look along learned directions."""
-        band, weight = replace(band, X=self._relayed(band.X)), np.ones(len(band.X))
-        fit = WideFit(band, weight, self.n_lags_, min(_N_TEACHERS, len(knots)))
-        if premises is None:
-            columns = [np.arange(len(fit.visible))]
-            (premises,) = fit.steering.premises(columns, self._shape(len(weight)), self._training())
-        earlier = list(systems.values())
-        solved = fit.solve(
-            premises, lambda lead, new: self._ridge(lead, knots, earlier + new), thalamus=True
-        )
-        for lead, system in zip(band.leads, solved.systems, strict=True):
-            system.withheld = _withheld(lead, knots, earlier + solved.systems)
-            systems[lead] = system.with_fixed_rules() if len(weight) >= _SETTLED else system
-        return premises, band.Y - fit.residuals + fit.corrections(solved)[1]
-
-    def _fit_narrow(
-        self, band: Band, premises: Premises | None, knots: list[int], systems: dict[int, Any]
-    ) -> tuple[Premises, np.ndarray]:
-        """Add the band's systems, whose rules see every column. Lead 1 moves the premises."""
-        held_out = np.full(band.Y.shape, np.nan)
-        for at, lead in enumerate(band.leads):
-            (s, y), training = band.examples(at), self._training()
-            X = self._relayed(s)
-            training.ridge = self._ridge(lead, knots, list(systems.values()))
-            # On a smooth series the extremes differ from the window's ends at turning points only.
-            # Whitened, those would be spikes, so they are left out unless they add much.
-            cortex = Affine.whitening(X, self.n_lags_, X.shape[1] - s.shape[1])
-            if premises is None:
-                premises = self._premises(X, training.rng, cluster_in=cortex)
-            else:
-                training.max_iter = 0
-            # A lead between the knots takes its settings from them.
-            radius = None if lead in knots else systems[max(k for k in knots if k < lead)].radius
-            system = FuzzySystem.fit(
-                X, y, np.ones(len(y)), cortex, premises, training, radius=radius
-            )
-            systems[lead], premises = system, system.premises
-            system.withheld = _withheld(lead, knots, list(systems.values()))
-            if lead in knots:
-                held_out[~np.isnan(band.Y[:, at]), at] = system.held_out(X, y)
-        assert premises is not None
-        return premises, held_out
+    def start_fit(self, knots: list[int], learning: Collection[int]) -> "BasolateralFit":
+        """Begin to fit a model for each lead. Only those of the ``learning`` leads learn online."""
+        return BasolateralFit(self, knots, learning)
 
     def _relayed(self, s: np.ndarray) -> np.ndarray:
         return relayed(s, self.n_lags_, self.thalamus)
 
-    def settled(self) -> Self:
+    def frozen(self) -> Self:
         """Return the model without what it needs to go on learning, which is most of its size."""
         return self._with(system_=replace(self.system_, root=np.empty((0, 0))))
 
@@ -177,15 +106,108 @@ class BasolateralRegressor(FuzzyRegressor):
         return format_basolateral(self.system_, self._names(feature_names), self.thalamus)
 
 
-def _withheld(lead: int, knots: list[int], systems: Sequence[System]) -> float:
-    """Return the share of their correction that the rules hold back, for MO to learn in its way.
+class BasolateralFit:
+    """Fits BL band by band. All bands have the same rows, and the first begins with the knots.
 
-    It is none if they explain all of the linear model's error, and most if they explain nothing.
+    Those alone decide the premises and the ridges, so no lead depends on which others are there.
     """
-    left = [min(*system.loss_curve, 1.0) for system in systems]
-    return _MOST_WITHHELD * _between(lead, knots[: len(left)], left) ** 2
 
+    def __init__(
+        self, amygdala: BasolateralRegressor, knots: list[int], learning: Collection[int]
+    ) -> None:
+        self.amygdala = amygdala
+        self.knots = knots
+        self.learning = learning
+        self.premises: Premises | None = None
+        self.systems: dict[int, Any] = {}
 
-def _between(lead: int, knots: list[int], values: Sequence[float]) -> float:
-    """Interpolate the first values, which are the knots'."""
-    return float(np.interp(np.log(lead), np.log(knots), values[: len(knots)]))
+    def add(self, band: Band) -> np.ndarray:
+        """Fit a band's leads. Return held-out forecasts at any knots in it, as (row, knot)."""
+        amygdala = self.amygdala
+        check_size(band.X, np.nan_to_num(band.Y))
+        amygdala.n_features_in_ = len(band.columns[0])
+        amygdala.n_lags_ = amygdala.n_lags or amygdala.n_features_in_
+        is_wide = amygdala.shares_work(len(band.X), amygdala.n_features_in_)
+        held_out = self._add_wide(band) if is_wide else self._add_narrow(band)
+        return held_out[:, np.isin(band.leads, self.knots)]
+
+    def models(self) -> dict[int, BasolateralRegressor]:
+        found = {}
+        for lead, system in self.systems.items():
+            model = self.amygdala._with(system_=system, n_rules_=system.premises.n_rules)
+            found[lead] = model if lead in self.learning else model.frozen()
+        return found
+
+    def _add_wide(self, band: Band) -> np.ndarray:
+        """Fit systems whose rules look along learned directions."""
+        amygdala = self.amygdala
+        n_rows = len(band.X)
+        band = replace(band, X=amygdala._relayed(band.X))
+        fit = WideFit(band, np.ones(n_rows), amygdala.n_lags_, min(_N_TEACHERS, len(self.knots)))
+        if self.premises is None:
+            columns = [np.arange(len(fit.visible))]
+            shape = amygdala._shape(n_rows)
+            (self.premises,) = fit.steering.premises(columns, shape, amygdala._training())
+        earlier = list(self.systems.values())
+        solved = fit.solve(
+            self.premises, lambda lead, new: self._ridge(lead, earlier + new), thalamus=True
+        )
+        for lead, system in zip(band.leads, solved.systems, strict=True):
+            system.withheld = self._withheld(lead, earlier + solved.systems)
+            self.systems[lead] = system.with_fixed_rules() if n_rows >= _SETTLED else system
+        return band.Y - fit.residuals + fit.corrections(solved)[1]
+
+    def _add_narrow(self, band: Band) -> np.ndarray:
+        """Fit systems whose rules see every column."""
+        held_out = np.full(band.Y.shape, np.nan)
+        has_per_lead_columns = len(band.columns[0]) > len(band.shared)
+        fit = None
+        for at, lead in enumerate(band.leads):
+            y = band.Y[:, at]
+            if fit is None or has_per_lead_columns:
+                fit = self._narrow_fit(band.X[:, band.columns[at]], y)
+            earlier = list(self.systems.values())
+            ridge = self._ridge(lead, earlier)
+            if lead in self.knots:
+                solved = fit.cross_validated(y, ridge, guess=earlier[-1].ridge if earlier else None)
+            else:
+                knot_before = max(knot for knot in self.knots if knot < lead)
+                solved = fit.with_settings(y, self.systems[knot_before].radius, ridge)
+            solved.system.withheld = self._withheld(lead, [*earlier, solved.system])
+            self.systems[lead] = solved.system
+            if lead in self.knots:
+                held_out[:, at] = fit.held_out(solved)
+        return held_out
+
+    def _narrow_fit(self, windows: np.ndarray, y: np.ndarray) -> NarrowFit:
+        """Return the equations of these rows. The first lead's targets place the premises."""
+        amygdala = self.amygdala
+        X = amygdala._relayed(windows)
+        cortex = Affine.whitening(X, amygdala.n_lags_, n_optional=X.shape[1] - windows.shape[1])
+        if self.premises is None:
+            seen = np.flatnonzero(~np.isnan(y))
+            training = amygdala._training()
+            start = amygdala._premises(X[seen], training.rng, cluster_in=cortex)
+            weight = np.ones(len(seen))
+            system = FuzzySystem.fit(X[seen], y[seen], weight, cortex, start, training)
+            self.premises = system.premises
+        return NarrowFit(X, cortex, self.premises)
+
+    def _ridge(self, lead: int, systems: Sequence[System]) -> float | None:
+        """Return None for a knot, whose ridge is cross-validated. Other leads interpolate."""
+        if self.amygdala.ridge is not None or lead in self.knots:
+            return self.amygdala.ridge
+        return float(np.exp(self._between(lead, [np.log(system.ridge) for system in systems])))
+
+    def _withheld(self, lead: int, systems: Sequence[System]) -> float:
+        """Return the share of their correction that the rules hold back, for MO to learn its way.
+
+        It is none if they explain all of the linear model's error, and most if they explain none.
+        """
+        left = [min(*system.loss_curve, 1.0) for system in systems]
+        return _MOST_WITHHELD * self._between(lead, left) ** 2
+
+    def _between(self, lead: int, values: Sequence[float]) -> float:
+        """Interpolate the first values, which are those of the knots so far."""
+        knots = self.knots[: len(values)]
+        return float(np.interp(np.log(lead), np.log(knots), values[: len(knots)]))

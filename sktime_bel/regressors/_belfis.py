@@ -12,7 +12,7 @@ from sktime_bel._threads import one_thread
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._basolateral import BasolateralRegressor, format_basolateral, relayed
-from sktime_bel.regressors._fuzzy.least_squares import fold_of, held_fold
+from sktime_bel.regressors._fuzzy.least_squares import folds_of
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.summary import Rule
 from sktime_bel.regressors._fuzzy.system import FuzzySystem, Training
@@ -22,11 +22,7 @@ from sktime_bel.regressors._fuzzy.wide_fit import WideFit
 from sktime_bel.regressors._mixture.training import MixtureLearner
 from sktime_bel.regressors._neurofuzzy import FuzzyRegressor, weighted_rows
 from sktime_bel.regressors._scaling import Affine, spread
-from sktime_bel.regressors._settings import (
-    Allowed,
-    check_settings,
-    one_of,
-)
+from sktime_bel.regressors._settings import Allowed, one_of
 
 # CM has too little to find for cross-validation to choose its ridge. This one, in rows, keeps it
 # near 0 on a short series, and leaves it about half of what it finds on a long one.
@@ -121,7 +117,7 @@ forgetting, n_lags, random_state
 
     def amygdala(self) -> BasolateralRegressor | None:
         """Return BL, to give the response of a forecaster that learns all leads at once."""
-        check_settings(self, self._allowed)
+        self.check_settings()
         if self.partition == "grid":
             return None
         settings = BasolateralRegressor().get_params()
@@ -193,7 +189,8 @@ forgetting, n_lags, random_state
         """Fit BL and MO, and return which rows they have not seen."""
         if len(y) < 2:
             raise ValueError("n_samples=1 is too few: CM needs a row that BL and MO have not seen.")
-        held = fold_of(len(y)) == held_fold(len(y))
+        folds = folds_of(len(y))
+        held = folds.labels == folds.middle
         shown, y, weight = self._thalamus(X[~held]), y[~held], weight[~held]
         s = shown[:, : X.shape[1]]
         # On a smooth series the extremes differ from the window's ends at turning points only.

@@ -23,7 +23,6 @@ from sktime_bel.regressors._settings import (
     NONE,
     SEED,
     Allowed,
-    check_settings,
     number,
     one_of,
     whole,
@@ -70,7 +69,7 @@ class FuzzyRegressor(OnlineRegressor):
 
     def shares_work(self, n_rows: int, n_columns: int) -> bool:
         """Tell whether leads with this many examples and columns should go to `fit_band`."""
-        check_settings(self, self._allowed)
+        self.check_settings()
         most = _MOST_COLUMNS_OF_MANY_ROWS if n_rows >= _MANY_ROWS else _MOST_COLUMNS
         return self._is_wide(n_rows, n_columns, most)
 

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sktime_bel.context import Stretch
 from sktime_bel.distributions import MOST_PATHS, ranks_of
-from sktime_bel.engine import Envelope, Screen, open_limits
-from sktime_bel.kernels import screen
 from sktime_bel.quantities import quantity
-from sktime_bel.state import FORMAT_VERSION, check_version, rebuild
+from sktime_bel.state import check_version, rebuild
+from sktime_bel.storage import _old_screen
 
 #: What such pickles look for in `sktime_bel.forecasters`.
 PICKLED_PARTS = (
@@ -20,8 +18,6 @@ PICKLED_PARTS = (
 )
 # A series' range is taken to be so many of its deviations, where nothing better was kept.
 _DEVIATIONS = 10
-# Format 2's screen had so many limits.
-_N_LIMITS = 10
 
 
 class Pickled:
@@ -46,32 +42,34 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
             # `WindowForecaster`'s default gets the class that is saved without a pickle.
             for tier in state["_reduction"].tiers:
                 models = tier.models.items()
-                tier.models = {
-                    k: rebuild(FORMAT_VERSION, "LeastSquares", vars(m)) for k, m in models
-                }
+                tier.models = {k: rebuild(2, "LeastSquares", vars(m)) for k, m in models}
         state |= {"_reduction": _reduction(state["_reduction"]), "_said_unused": set()}
     return state
 
 
 def _arima(state: dict[str, Any]) -> dict[str, Any]:
     """Format 1 kept only the series' mean and deviation to judge values by."""
-    name, half = state["_name"], _DEVIATIONS * state["scale_"] / 2
+    name = state["_name"]
+    half = _DEVIATIONS * state["scale_"] / 2
     limits = _limits(name, state["mean_"] - half, state["mean_"] + half)
     low, high = state["bounds"] or (None, None)
     return state | {
         "screen": True,
-        "_screen": _screen([limits], Stretch(np.array([[state["mean_"]]]), [name])),
+        "_screen": _screen([limits], np.array([[state["mean_"]]]), name),
         "_lattice": Old(origin=0.0, step=1 / 3) if quantity(name).thirds else None,
         "_bounds": (-np.inf if low is None else low, np.inf if high is None else high),
     }
 
 
 def _reduction(old: Any) -> Old:
-    history, tiers, calibrators = Old(**vars(old.history)), [], []
+    history = Old(**vars(old.history))
+    tiers = []
+    calibrators = []
     names = ["y" if history.name is None else history.name, *history.inputs]
     for number, tier in enumerate(old.tiers):
         layout = Old(**vars(tier.windows), pieces=None, states=[])
-        layout.sources, layout.series_names = layout.columns, [names[c] for c in layout.columns]
+        layout.sources = layout.columns
+        layout.series_names = [names[column] for column in layout.columns]
         calibrator = old.calibrators[number] if old.calibrators else None
         if len(layout.columns) > 1:
             filler, sensitivity = _with_inputs(old.filler, layout.length)
@@ -79,38 +77,49 @@ def _reduction(old: Any) -> Old:
             filler, sensitivity = _alone(calibrator, layout.length)
         new = Old(layout=layout, filler=filler, models=tier.models, bounds=tier.bounds)
         new.strategy = "recursive" if tier.recursive else "direct"
-        new.envelope, new.bounds_assumed = Envelope(**vars(tier.envelope)), False
+        new.envelope = Old(**vars(tier.envelope))
+        new.bounds_assumed = False
         new.recursion = new.weights = new.sample = None
         tiers.append(new)
         if calibrator is not None:
             calibrators.append(_calibrator(calibrator, sensitivity, layout.length))
     # It kept the fitted ranges, and not the largest jumps.
-    first, ranges = tiers[0], np.tile([-np.inf, np.inf], (len(names), 1))
+    first = tiers[0]
+    ranges = np.tile([-np.inf, np.inf], (len(names), 1))
     ranges[first.layout.columns] = np.c_[first.filler.low, first.filler.high][
         :: first.layout.length
     ]
     ranges[0] = first.envelope.low, first.envelope.high
     limits = [_limits(name, *own) for name, own in zip(names, ranges, strict=True)]
-    own = _screen(limits, Stretch(history.values, names), first.layout.known)
+    own = _screen(limits, history.values, names[0], first.layout.known)
     member = Old(history=history, screen=own, layouts=[tier.layout for tier in tiers], older=None)
     fitted = Old(tiers=tiers, calibrators=calibrators, lattice=old.lattice, nowcasters=[])
     return Old(member=member, fitted=fitted)
 
 
-def _screen(limits: list[np.ndarray], rows: Stretch, known: Sequence[int] = ()) -> Old:
+def _screen(
+    limits: list[np.ndarray], values: np.ndarray, name: Hashable, known: Sequence[int] = ()
+) -> Old:
     table = np.array(limits)
-    table[0, screen.SHIFTS] = not rows.quantity.solar
-    state = Screen(table, np.empty(0), []).restarted(rows).state
-    return Old(limits=table[:, :_N_LIMITS], state=state, known=list(known))
+    table[0, _old_screen.SHIFTS] = not quantity(name).solar
+    state = _old_screen.first_state(values, table[:, _old_screen.LOW], table[:, _old_screen.HIGH])
+    return Old(limits=table[:, : _old_screen.N_LIMITS_IN_FORMAT_2], state=state, known=list(known))
 
 
 def _limits(name: Hashable, low: float, high: float) -> np.ndarray:
-    known, extent, limits = quantity(name), (high - low) or np.inf, open_limits()
-    limits[[screen.JUMP, screen.USUAL, screen.RANGE]] = 2 * extent, extent, extent
-    limits[[screen.LOW, screen.HIGH]] = low, high
+    known = quantity(name)
+    extent = (high - low) or np.inf
+    limits = np.zeros(_old_screen.N_LIMITS)
+    limits[_old_screen.JUMP] = 2 * extent
+    limits[[_old_screen.USUAL, _old_screen.RANGE]] = extent
+    limits[[_old_screen.LEAST, _old_screen.MOST]] = -np.inf, np.inf
+    limits[[_old_screen.CENTRE, _old_screen.BAND]] = np.nan, np.inf
+    limits[[_old_screen.LOW, _old_screen.HIGH]] = low, high
     if known.jump is not None and known.possible[0] <= (low + high) / 2 <= known.possible[1]:
-        limits[[screen.JUMP, screen.USUAL, screen.BURSTS]] = known.jump, extent / 10, known.bursts
-        limits[[screen.LEAST, screen.MOST]] = known.possible
+        limits[_old_screen.JUMP] = known.jump
+        limits[_old_screen.USUAL] = extent / 10
+        limits[_old_screen.BURSTS] = known.bursts
+        limits[[_old_screen.LEAST, _old_screen.MOST]] = known.possible
     return limits
 
 
@@ -161,7 +170,8 @@ def _alone(calibrator: Any, length: int) -> tuple[Old, dict[int, np.ndarray]]:
     """Format 1 kept no correlations of the target's lags, so take it to be an AR(1) process."""
     mean, deviation, _ = calibrator.scales[:, 0] if calibrator else (0.0, 1.0, 0.0)
     rho = _persistence(calibrator) if calibrator else 0.0
-    lags, ones = np.arange(length), np.ones(length)
+    lags = np.arange(length)
+    ones = np.ones(length)
     correlation = rho ** np.abs(lags - lags[:, None])
     filler = _gaussian(mean * ones, deviation * ones, correlation, -np.inf * ones, np.inf * ones)
     return filler, {

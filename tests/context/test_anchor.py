@@ -10,7 +10,8 @@ from statsmodels.tsa.forecasting.theta import ThetaModel
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
-from sktime_bel.context import Anchor, Season, Stretch, Trend
+from sktime_bel.anchor import SeriesAnchor
+from sktime_bel.context import Season, Stretch, Trend
 from sktime_bel.forecasters import NotCalibratedError
 from sktime_bel.kernels import anchor
 from sktime_bel.metrics import rmse
@@ -32,9 +33,9 @@ def airline(n, seed=0):
 def test_one_filter_is_the_textbook_s_matrices(passing):
     y, (q, turning, phi, start) = noise(30).cumsum(), (0.3, 0.1, 0.8, 2.0)
     y[[7, 8, 20]] = np.nan
-    bank, still = np.array([[q, passing, turning, start, phi]]).T.copy(), Anchor.of(None, None)
-    state = still.restarted(np.zeros(1)).state
-    found = anchor.follow(y, np.empty((30, 0)), 0, still.settings, still.periods, bank, *state)
+    bank = np.array([[q, passing, turning, start, phi]]).T.copy()
+    one_filter = SeriesAnchor.of(None, None).but(bank=bank).restarted(np.zeros(1))
+    found, _ = one_filter.follow(y, np.empty((30, 0)), start=0)
     undone, R = np.array([1, -(1 - phi) / phi]), 1 - q - passing
     F, x, P = np.array([[1, phi], [0, phi]]), np.array([y[0], 0]), np.diag([R, start])
     for t in range(1, 30):

@@ -11,7 +11,6 @@ from sktime_bel.context import (
     Coupling,
     Cycle,
     Detail,
-    Layout,
     Memory,
     Recurrence,
     Scale,
@@ -19,9 +18,10 @@ from sktime_bel.context import (
     Stretch,
     Trend,
     Window,
-    part_names,
 )
-from sktime_bel.engine import Frame, Gaussian, Panel, SeriesState
+from sktime_bel.engine.features import Layout, Tracks, TrackState
+from sktime_bel.engine.rows import Gaussian
+from sktime_bel.panels import Panel, part_names
 
 WIND = ["by", "bz", "speed", "density"]
 PIECES = [
@@ -50,27 +50,32 @@ def windy(seed, gaps, n=150):
     return stretch(values, names)
 
 
-def frame_of(layout, context, series):
-    return Frame(layout, Panel([SeriesState.fit(series, screen=False)], gap=80), [context])
+def tracks_of(layout, series):
+    return Tracks.fit(layout, Panel.of(series))
+
+
+def tracks_after(n_rows, layout, series):
+    """Take in so many rows one by one, and return the tracks of the rest."""
+    state = TrackState.fit(layout, Panel.of(series))
+    for t in range(n_rows):
+        state = state.past(layout, Panel.of(series.cut(t, t + 1)))
+    return Tracks(layout, Panel.of(series.cut(n_rows)), state)
 
 
 def row(series, pieces, origin, lead=1, n_columns=1):
     layout = Layout.of(series, 2, list(range(n_columns)), pieces=pieces)
-    values = Frame.starting(layout, series).shared(np.array([origin]), layout.own(lead))[0]
-    return dict(zip(layout.names(lead), values, strict=True))
+    values = tracks_of(layout, series).common(np.array([origin]), layout.per_lead(lead))[0]
+    return dict(zip(layout.column_names(lead), values, strict=True))
 
 
 @given(seed=st.integers(0, 10**6), gaps=st.sampled_from([0, 0.1, 0.5]), cut=st.integers(1, 120))
 def test_advancing_row_by_row_is_computing_all_at_once(seed, gaps, cut):
     series = windy(seed, gaps)
     layout = Layout.of(series, 3, [0, 1, 2, 3, 4], pieces=PIECES)
-    context = layout.start(series)
-    for t in range(cut):
-        context = context.run(series.cut(t, t + 1)).after
-    origins, own = np.arange(cut + layout.lookback, 150), layout.own(7)
+    origins = np.arange(cut + layout.lookback, 150)
     np.testing.assert_allclose(
-        frame_of(layout, context, series.cut(cut)).shared(origins - cut, own),
-        Frame.starting(layout, series).shared(origins, own),
+        tracks_after(cut, layout, series).common(origins - cut, layout.per_lead(7)),
+        tracks_of(layout, series).common(origins, layout.per_lead(7)),
         atol=1e-9,
     )
 
@@ -80,19 +85,34 @@ def test_no_column_sees_past_its_origin(seed, origin, lead):
     series, other = windy(seed, 0.1), windy(seed + 1, 0.3)
     other.values[: origin + 1] = series.values[: origin + 1]
     layout = Layout.of(series, 2, [0, 1, 2, 3, 4], pieces=PIECES)
-    frames, at = (
-        [frame_of(layout, layout.start(series), s) for s in (series, other)],
-        np.array([origin]),
+    state = TrackState.fit(layout, Panel.of(series))
+    both = [Tracks(layout, Panel.of(rows), state) for rows in (series, other)]
+    at = np.array([origin])
+    np.testing.assert_equal(*(tracks.common(at, layout.per_lead(lead)) for tracks in both))
+    no_inputs = np.empty((1, 0))
+    np.testing.assert_equal(*(tracks.anchor.forecast(at, lead, no_inputs) for tracks in both))
+
+
+def test_a_panel_s_tracks_are_those_of_its_series_one_by_one():
+    parts = [windy(seed, 0.1, n) for seed, n in enumerate((150, 90, 120))]
+    layout = Layout.of(parts[0], 2, [0, 1, 2, 3, 4], pieces=PIECES, pooled=True)
+    together = Panel(
+        values=np.vstack([series.values for series in parts]),
+        schema=parts[0].schema,
+        offsets=np.array([0, 150, 240, 360]),
+        ids=np.arange(3),
+        first_steps=np.zeros(3, dtype=np.int64),
+        days=np.concatenate([series.days for series in parts]),
     )
-    np.testing.assert_equal(*(frame.shared(at, layout.own(lead)) for frame in frames))
-    np.testing.assert_equal(*(frame.anchors.forecast(at, lead, None) for frame in frames))
+    expected = np.hstack([tracks_of(layout, series).tracks for series in parts])
+    np.testing.assert_allclose(Tracks.fit(layout, together).tracks, expected, atol=1e-9)
 
 
 def test_every_column_has_a_name_and_a_group():
     layout = Layout.of(windy(0, 0), 2, [0, 1, 2, 3, 4], [4], PIECES)
-    assert len(set(layout.names(3))) == layout.width
-    assert layout.names(3)[:3] == ["y[t-1]", "y[t]", "by[t-1]"]
-    assert layout.names(3)[-1] == "density[t+3]"
+    assert len(set(layout.column_names(3))) == layout.width
+    assert layout.column_names(3)[:3] == ["y[t-1]", "y[t]", "by[t-1]"]
+    assert layout.column_names(3)[-1] == "density[t+3]"
     assert {column.group for column in layout.columns(3)} == {
         "recent change",
         "memory",
@@ -214,11 +234,8 @@ def test_the_cycles_age_is_known_half_a_year_after_a_minimum_and_runs_on_row_by_
     assert row(series, [Cycle()], 204 + 6)["age(0.5 yr)"] == 1
     assert row(series, [Cycle()], 204 + 42)["age(4.5 yr)"] == 0.5
     layout = Layout.of(series, 2, [0], pieces=[Scale(), Cycle()])
-    context = layout.start(series)
-    for t in range(207):
-        context = context.run(series.cut(t, t + 1)).after
     origins = np.arange(208, 400)
     np.testing.assert_array_equal(
-        frame_of(layout, context, series.cut(207)).shared(origins - 207),
-        Frame.starting(layout, series).shared(origins),
+        tracks_after(207, layout, series).common(origins - 207),
+        tracks_of(layout, series).common(origins),
     )

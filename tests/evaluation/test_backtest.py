@@ -123,7 +123,7 @@ def test_absent_rows_are_gaps_and_empty_windows_give_nan(driven, strategy):
 
 
 def test_forecaster_is_not_touched_and_not_calibrated_unasked(driven, monkeypatch):
-    monkeypatch.delattr("sktime_bel.engine._crossfit.CrossFit.held_out")
+    monkeypatch.delattr("sktime_bel.engine._fitting.fit_errors")
     f = DBELForecaster()
     assert backtest(f, ExpandingWindowSplitter(1, 150), driven()[0]).y_pred.notna().all()
     assert (f.is_fitted, f.calibrate) == (False, True)

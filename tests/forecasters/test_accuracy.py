@@ -48,9 +48,13 @@ def test_every_window_beats_persistence_on_sunspots(cls):
 
 @pytest.mark.parametrize("cls", FUZZY)
 @pytest.mark.parametrize("window", [2, 4, 9, 12])
-def test_200_recursive_steps_stay_near_the_range(cls, window):
-    for y in (load_sunspots()[:221], load_kp()[:3000], make_lorenz()[:1500]):
-        forecast = cls(window, calibrate=False).fit(y).predict(range(1, 201))
+def test_200_steps_begin_with_skill_and_stay_near_the_range(cls, window):
+    for whole, n_fit in ((load_sunspots(), 221), (load_kp()[:3500], 3000), (make_lorenz(), 1500)):
+        y = whole[:n_fit]
+        f = cls(window, calibrate=False).fit(y)
+        found = f.forecast_origins(whole, None, whole.index[n_fit:-1], [1])["y_pred"][:, 0]
+        assert metrics.nmse(whole[n_fit + 1 :], found) < 0.6, y.name
+        forecast = f.predict(range(1, 201))
         margin = np.ptp(y) / 2
         assert forecast.between(y.min() - margin, y.max() + margin).all(), y.name
 

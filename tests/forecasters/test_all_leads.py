@@ -126,7 +126,7 @@ def test_a_pool_of_rare_sales_is_forecast_at_their_rate():
     y = pd.concat(sales | {400: pd.Series(3, months)}).astype(float).to_frame("sales")
     y_pred = BELFISForecaster(pooling="global").fit(y, fh=6).predict()["sales"]
     assert y_pred.drop(400).mean() == pytest.approx(0.16, rel=0.1)
-    np.testing.assert_allclose(y_pred[400], 3, atol=0.5)
+    np.testing.assert_allclose(y_pred[400], 3, atol=0.1)
 
 
 def test_rare_events_are_forecast_at_their_rate():

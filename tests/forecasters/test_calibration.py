@@ -5,7 +5,13 @@ from scipy.stats import norm
 from sklearn.neighbors import KNeighborsRegressor
 from sktime.split import ExpandingWindowSplitter
 
-from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
+from sktime_bel import (
+    AmygdalaForecaster,
+    BELFISForecaster,
+    DBELForecaster,
+    WindowForecaster,
+    backtest,
+)
 from sktime_bel.datasets import load_kp, read
 from sktime_bel.forecasters import NotCalibratedError
 
@@ -68,8 +74,12 @@ def test_stale_window_has_a_wider_interval(driven):
 
 def test_every_lead_has_a_distribution_unless_none_was_wanted(driven, forecaster_class):
     y, _ = driven()
-    widths = np.ptp(forecaster_class().fit(y).predict_interval([1, 5, 12, 500]), axis=1)
-    assert ((widths > 2) & (widths < 15)).all()
+    lower, upper = forecaster_class().fit(y).predict_interval([1, 5, 12, 500]).to_numpy().T
+    widths = upper - lower
+    # Far ahead, only the series' own spread is known.
+    np.testing.assert_allclose(widths[1:], 2 * norm.ppf(0.95) * y.std(), rtol=0.25)
+    if forecaster_class is not AmygdalaForecaster:  # That cannot follow a series from step to step.
+        assert 2 < widths[0] < 0.85 * widths[1:].min()
     with pytest.raises(NotCalibratedError, match="calibrate=True"):
         DBELForecaster(calibrate=False).fit(y).predict_exceedance(1, fh=1)
 

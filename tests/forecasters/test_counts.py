@@ -6,13 +6,14 @@ import pytest
 from scipy.stats import nbinom, poisson
 
 from sktime_bel import BELFISForecaster
-from sktime_bel.distributions import count_errors, count_habits
+from sktime_bel.distributions import count_errors, count_parameters
+from sktime_bel.panels import Ragged
 
 
 @pytest.mark.parametrize("truth", [poisson(0.3), poisson(1), nbinom(0.3, 0.3), nbinom(0.2, 0.005)])
 def test_the_distribution_has_the_mean_and_the_tails_of_the_counts(truth):
-    habits = count_habits(truth.rvs(50_000, random_state=0).astype(float))
-    errors = count_errors(np.array([[truth.mean()]]), habits[None])
+    counts = Ragged(truth.rvs(50_000, random_state=0).astype(float), np.array([0, 50_000]))
+    errors = count_errors(np.array([[truth.mean()]]), count_parameters(counts))
     mean, variance = errors.moments()
     assert abs(mean.item()) < 0.05 * truth.mean()
     assert variance.item() == pytest.approx(truth.var(), rel=0.15)

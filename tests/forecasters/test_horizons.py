@@ -8,7 +8,8 @@ import pytest
 from sktime.forecasting.base import ForecastingHorizon
 from sktime.forecasting.reconcile import ReconcilerForecaster
 
-from sktime_bel import DBELForecaster, WindowForecaster
+from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster
+from sktime_bel.datasets import load_sunspots
 
 CALENDARS = {
     "a change of clocks": {"start": "2021-03-24", "freq": "h", "tz": "Europe/Oslo"},
@@ -31,6 +32,16 @@ def test_absolute_horizons_are_the_relative_ones(driven, calendar, has_freq):
     found = f.predict(ForecastingHorizon(index[[10, 94, 96, 104]], is_relative=False))
     assert found.index.equals(index[[10, 94, 96, 104]])
     pd.testing.assert_series_equal(found.dropna(), f.predict([-84, 0, 2, 10]))
+
+
+@pytest.mark.parametrize("cls", [BELFISForecaster, DBELForecaster])
+@pytest.mark.parametrize("n_rows", [20, 60, 140, 160, 300])
+def test_a_lead_s_forecast_does_not_depend_on_the_other_leads(cls, n_rows):
+    y = load_sunspots()[:n_rows]
+    leads = [1, 2, 3, 5, 11, 30, 200]
+    together = cls().fit(y, fh=leads).predict()
+    alone = [cls().fit(y, fh=[lead]).predict().item() for lead in leads]
+    np.testing.assert_allclose(alone, together, rtol=1e-6)
 
 
 def test_in_sample_forecasts_are_the_regressor_s_fitted_values(driven):

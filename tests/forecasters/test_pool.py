@@ -1,13 +1,16 @@
 """One set of models across a panel."""
 
 import pickle
+import sys
 from copy import deepcopy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+import sktime_bel
 from sktime_bel import BELFISForecaster, BELRFSForecaster, DBELForecaster, WindowForecaster
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
@@ -97,6 +100,87 @@ def test_a_hierarchy_with_an_input_that_is_known_ahead():
     assert (f.predict(X=X[~past]) - y[~past]).abs().mean(axis=None) < 1.6
 
 
-def test_one_series_is_forecast_as_under_local_pooling(shops):
-    first, second = (DBELForecaster(pooling=p).fit(shops[0], fh=2) for p in ("global", "local"))
-    pd.testing.assert_series_equal(first.predict(), second.predict())
+@pytest.mark.parametrize("cls", [BELFISForecaster, DBELForecaster])
+@pytest.mark.parametrize("n_rows", [30, 400])
+def test_a_pool_of_one_is_that_series(cls, n_rows):
+    y = series(0, n_rows + 3)
+    alone = cls().fit(y[:-3], fh=[1, 4])
+    pooled = cls(pooling="global").fit(panel({"only": y[:-3]}), fh=[1, 4])
+    np.testing.assert_array_equal(pooled.predict_interval(), alone.predict_interval())
+    alone.update(y[-3:])
+    pooled.update(panel({"only": y[-3:]}))
+    np.testing.assert_array_equal(pooled.predict()["sales"], alone.predict())
+    np.testing.assert_array_equal(pooled.predict_interval(), alone.predict_interval())
+
+
+def test_a_pool_of_one_takes_in_others():
+    f = DBELForecaster(pooling="global").fit(panel({0: series(0, 60)}), fh=1)
+    both = panel({0: series(0, 60), 3: series(3, 60)})
+    pd.testing.assert_frame_equal(
+        f.update(both.loc[[3]]).predict(), f.clone().fit(both, fh=1).predict()
+    )
+
+
+@pytest.mark.parametrize("pooling", ["global", "local"])
+def test_an_item_without_its_future_inputs_is_named_and_the_others_are_forecast(pooling):
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([list("abc"), range(62)])
+    X = pd.DataFrame({"promotion": (rng.random(186) < 0.3).astype(float)}, index)
+    y = (8 * X["promotion"] + rng.normal(50, 1, 186)).to_frame("sales")
+    past = index.get_level_values(-1) < 60
+    f = DBELForecaster(pooling=pooling, known_ahead=["promotion"]).fit(y[past], X[past], [1, 2])
+    for method in (f.predict, f.predict_interval):
+        with pytest.warns(UserWarning, match="'b'"):
+            found = method(X=X[~past].drop("b"))
+        assert found.loc["b"].isna().all(axis=None)
+        pd.testing.assert_frame_equal(found.drop("b"), method(X=X[~past]).drop("b"))
+    with pytest.raises(ValueError, match="promotion"):
+        f.predict(X=X[past])
+
+
+def count_calls(work):
+    """Count the calls of our Python functions, apart from the anchor's and all that those make."""
+    ours = str(Path(sktime_bel.__file__).parent)
+    n_calls = 0
+    depth_in_anchor = 0
+
+    def count(frame, event, _):
+        nonlocal n_calls, depth_in_anchor
+        file = frame.f_code.co_filename
+        if file.startswith(str(Path(ours, "anchor"))):
+            depth_in_anchor += (event == "call") - (event == "return")
+        elif event == "call" and file.startswith(ours) and not depth_in_anchor:
+            n_calls += 1
+
+    sys.setprofile(count)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return n_calls
+
+
+def walks(n_series):
+    values = 100 + np.random.default_rng(0).normal(size=(n_series, 30)).cumsum(axis=1)
+    index = pd.MultiIndex.from_product([range(n_series), range(30)])
+    return pd.DataFrame({"y": values.ravel()}, index)
+
+
+def test_a_pool_s_work_is_done_on_arrays():
+    def n_calls(n_series):
+        f = BELFISForecaster(pooling="global")
+        y = walks(n_series)
+        return count_calls(lambda: f.fit(y, fh=1).predict_interval())
+
+    n_calls(5)  # The first fit loads the kernels.
+    assert 0 < n_calls(400) - n_calls(200) < 10 * 200
+
+
+def test_an_update_does_no_work_for_other_series():
+    def n_calls(n_series):
+        f = BELFISForecaster(pooling="global").fit(walks(n_series), fh=1)
+        row = pd.DataFrame({"y": [100.0]}, pd.MultiIndex.from_tuples([(7, 30)]))
+        return count_calls(lambda: f.update(row))
+
+    n_calls(20)
+    assert n_calls(300) == pytest.approx(n_calls(20), abs=50)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sktime_bel import timegrid
-from sktime_bel.context import guidance_names
 from sktime_bel.datasets import _steps
 from sktime_bel.datasets._base import DataError
 from sktime_bel.datasets._issued.donki import CME_KP
 from sktime_bel.datasets._issued.reading import TIMES
+from sktime_bel.panels import guidance_names
 from sktime_bel.quantities import quantity
 
 #: When forecasts are made: so long after each row's interval has ended, or by row.

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from sktime_bel._progress import concerning, report
-from sktime_bel.context import guidance_of
 from sktime_bel.datasets import DataError
 from sktime_bel.datasets.errors import (
     NotFoundError,
@@ -35,6 +34,7 @@ from sktime_bel.outlook.live._feeds import STEPS
 from sktime_bel.outlook.live._guidance import Guidance
 from sktime_bel.outlook.live._observations import REVISED_FOR
 from sktime_bel.outlook.live._wind import DAY, HOUR, WIND, Running
+from sktime_bel.panels import guidance_of
 from sktime_bel.state import Part
 from sktime_bel.storage import table_from, table_state
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sktime_bel.kernels import fuzzy
+from sktime_bel.regressors._folds import Folds
 from sktime_bel.regressors._fuzzy.premises import Premises
 
 N_FOLDS = 5
@@ -21,14 +22,9 @@ FREE = 0.1
 _LUCK = 0.3
 
 
-def fold_of(n_rows: int) -> np.ndarray:
-    """Deal 20 runs of consecutive rows into folds: single rows would leak through their lags."""
-    return np.arange(n_rows) * min(n_rows, 4 * N_FOLDS) // n_rows % N_FOLDS
-
-
-def held_fold(n_rows: int) -> int:
-    """Return the fold that is kept back where one set of unseen rows is needed."""
-    return min(N_FOLDS, n_rows) // 2
+def folds_of(n_rows: int) -> Folds:
+    """Return the folds by which the ridge and the epoch are chosen."""
+    return Folds(n_rows, N_FOLDS, runs_per_fold=4)
 
 
 @dataclass
@@ -46,8 +42,7 @@ class Rows:
 
     @cached_property
     def folds(self) -> list[np.ndarray]:
-        labels = fold_of(len(self.z))
-        return [np.flatnonzero(labels == k) for k in range(N_FOLDS)]
+        return folds_of(len(self.z)).members
 
 
 @dataclass
@@ -63,16 +58,22 @@ class Equations:
 
     @classmethod
     def of(cls, rows: Rows, subsets: list[np.ndarray], premises: Premises) -> Self:
-        n_rules, width = premises.n_rules, rows.z.shape[1]
-        size, n = n_rules * width, len(subsets)
-        found = cls(np.empty((n, size, size)), np.zeros((n, size)), np.empty(n))
+        n_rules = premises.n_rules
+        size = n_rules * rows.z.shape[1]
+        n = len(subsets)
+        found = cls(gram=np.zeros((n, size, size)), moment=np.zeros((n, size)), square=np.zeros(n))
         for at, subset in enumerate(subsets):
+            if len(subset) == 0:
+                continue
             sums = fuzzy.moments(*rows.arrays, subset, *premises.layout)
             found.square[at] = fuzzy.unpack(sums, n_rules, found.gram[at], found.moment[at])
         return found
 
     def only(self, at: int) -> Self:
         return type(self)(self.gram[at, None], self.moment[at, None], self.square[at, None])
+
+    def none(self) -> Self:
+        return type(self)(self.gram[:0], self.moment[:0], self.square[:0])
 
     def error(self, theta: np.ndarray) -> float:
         """Return the total over the subsets, given a row of consequents for each."""
@@ -90,6 +91,8 @@ class Solution:
     ridge: float
     #: As a share of the error without rules.
     error: float
+    #: The consequents without each fold that judged the ridge.
+    left_out: np.ndarray
 
 
 def left_out(theta: np.ndarray, root: np.ndarray, folds: Equations) -> np.ndarray:
@@ -102,33 +105,29 @@ def left_out(theta: np.ndarray, root: np.ndarray, folds: Equations) -> np.ndarra
 
 def linear_left_out(folds: Equations) -> np.ndarray:
     """Return the least-squares slopes without each fold."""
-    grams, moments = folds.gram.sum(axis=0) - folds.gram, folds.moment.sum(axis=0) - folds.moment
+    grams = folds.gram.sum(axis=0) - folds.gram
+    moments = folds.moment.sum(axis=0) - folds.moment
     return np.linalg.solve(grams + FREE * np.eye(grams.shape[1]), moments[..., None])[..., 0]
 
 
-def solve(
-    rows: Rows,
-    premises: Premises,
-    ridge: float | None,
-    guess: float | None,
-    free_mean: bool,
-    scored: bool = True,
-) -> Solution:
-    """Fit the consequents, shrunk toward their mean if that is free and else toward 0.
-
-    A ``ridge`` of None is chosen by cross-validation, downhill from ``guess`` if there is one.
-    A given one need not be ``scored``.
-    """
-    n_rules, width = premises.n_rules, rows.z.shape[1]
-    folds = Equations.of(rows, rows.folds if scored else [np.arange(len(rows.z))], premises)
-    judges = folds if scored else Equations(folds.gram[:0], folds.moment[:0], folds.square[:0])
+def rule_penalty(n_rules: int, width: int, free_mean: bool) -> Callable[[float], np.ndarray]:
+    """Return the penalty by its strength: toward the rules' mean if that is free, else toward 0."""
     mean = np.tile(np.eye(width) / n_rules, (n_rules, n_rules))
     deviation = np.eye(len(mean)) - mean
 
     def penalty(strength: float) -> np.ndarray:
         return strength * deviation + (min(strength, FREE) if free_mean else strength) * mean
 
-    return solve_folds(folds, judges, len(rows.z), penalty, ridge, guess)
+    return penalty
+
+
+def solve(
+    rows: Rows, premises: Premises, ridge: float | None, guess: float | None, free_mean: bool
+) -> Solution:
+    """Fit the consequents of one target."""
+    folds = Equations.of(rows, rows.folds, premises)
+    penalty = rule_penalty(premises.n_rules, rows.z.shape[1], free_mean)
+    return solve_folds(folds, folds, len(rows.z), penalty, ridge, guess)
 
 
 def solve_folds(
@@ -139,21 +138,32 @@ def solve_folds(
     ridge: float | None,
     guess: float | None,
 ) -> Solution:
-    """Solve the folds' joint equations, and score each ridge by leaving out the ``judges``."""
-    gram, moment = folds.gram.sum(axis=0), folds.moment.sum(axis=0)
+    """Solve the folds' joint equations, and score each ridge by leaving out the ``judges``.
+
+    A ``ridge`` of None is chosen by that score, downhill from ``guess`` if there is one.
+    """
+    gram = folds.gram.sum(axis=0)
+    moment = folds.moment.sum(axis=0)
     weakest = _WEAKEST_PER_ROW * np.trace(gram)
 
     @cache
-    def held_out_error(strength: float) -> float:
-        matrix, theta = gram + penalty(strength), moment - judges.moment
-        for at, left_out in enumerate(judges.gram):
+    def without_each_judge(strength: float) -> tuple[np.ndarray, float]:
+        """Return the consequents, and their total error on what was left out."""
+        theta = moment - judges.moment
+        if len(theta) == 0:
+            return theta, 0.0
+        matrix = gram + penalty(strength)
+        for at, own in enumerate(judges.gram):
             # The matrix is symmetric, and LAPACK takes its transpose without a copy.
             _, theta[at], failed = lapack.dposv(
-                (matrix - left_out).T, theta[at], lower=True, overwrite_a=True
+                (matrix - own).T, theta[at], lower=True, overwrite_a=True
             )
             if failed:
-                return np.inf
-        return judges.error(theta)
+                return np.zeros_like(theta), np.inf
+        return theta, judges.error(theta)
+
+    def held_out_error(strength: float) -> float:
+        return without_each_judge(strength)[1]
 
     baseline = max(held_out_error(10 ** (_STRONGEST / 2)), 1e-300)
 
@@ -169,12 +179,14 @@ def solve_folds(
         return error * (1 - 1e-7 * power)
 
     if ridge is None:
-        scan = range(_STRONGEST, -30, -4) if guess is None else [round(2 * np.log10(guess))]
-        power = min(scan, key=cost)
+        power = _STRONGEST if guess is None else round(2 * np.log10(guess))
+        if guess is None or cost(power) == np.inf:
+            power = min(range(_STRONGEST, -30, -4), key=cost)
         while (better := min(power, power + 1, power - 1, key=cost)) != power:
             power = better
         ridge = 10 ** (power / 2)
     ridge = max(ridge, weakest)
     factor = np.linalg.cholesky(gram + penalty(ridge))
     theta = lapack.dpotrs(factor.T, moment)[0]
-    return Solution(theta, factor, ridge, held_out_error(ridge) / baseline)
+    left_out, error = without_each_judge(ridge)
+    return Solution(theta, factor, ridge, error / baseline, left_out)

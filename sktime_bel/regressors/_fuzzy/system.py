@@ -11,8 +11,6 @@ from sktime_bel.regressors._fuzzy.least_squares import (
     MAX_CONSEQUENTS,
     Equations,
     Rows,
-    left_out,
-    linear_left_out,
     solve,
 )
 from sktime_bel.regressors._fuzzy.premises import Premises
@@ -25,7 +23,8 @@ HUBER = 2.0
 RADIUS = 3.5
 # Where the rules leave less than this share of the linear model's error, the data are clean enough
 # for them to be trusted further out, and the ball's edge would itself be the largest error.
-_CLEAN, _CLEAN_RADIUS = 0.2, 8.0
+CLEAN = 0.2
+CLEAN_RADIUS = 8.0
 
 
 @dataclass
@@ -81,12 +80,10 @@ class FuzzySystem(Part):
         training: Training,
         *,
         linear_model: bool = True,
-        radius: float | None = None,
     ) -> Self:
         """Alternate least squares for the consequents with gradient steps for the premises.
 
-        Without ``linear_model`` the rules are shrunk toward an output of 0. With a ``radius``, the
-        ridge and the premises are given too, and nothing is cross-validated.
+        Without ``linear_model`` the rules are shrunk toward an output of 0.
         """
         z = with_constant(cortex, X)
         if premises.n_rules * z.shape[1] > MAX_CONSEQUENTS:
@@ -97,11 +94,11 @@ class FuzzySystem(Part):
         linear = _linear_model(z, y, weight) if linear_model else np.zeros(z.shape[1])
         residual = y - z @ linear
         scale = spread(residual)
-        scored, radius = radius is None, radius or RADIUS
+        radius = RADIUS
         rows = Rows(premises.variables(X), draw_in(z, radius), residual / scale, weight)
-        solution = solve(rows, premises, training.ridge, None, linear_model, scored)
-        if scored and solution.error < _CLEAN:
-            radius = _CLEAN_RADIUS
+        solution = solve(rows, premises, training.ridge, None, linear_model)
+        if solution.error < CLEAN:
+            radius = CLEAN_RADIUS
             rows.z = draw_in(with_constant(cortex, X), radius)
             solution = solve(rows, premises, training.ridge, None, linear_model)
 
@@ -117,24 +114,25 @@ class FuzzySystem(Part):
             solution = solve(rows, moving, training.ridge, solution.ridge, linear_model)
             errors.append(solution.error)
             if solution.error < best.error * (1 - 1e-7):
-                best, premises = solution, replace(moving, params=moving.params.copy())
+                best = solution
+                premises = replace(moving, params=moving.params.copy())
 
         theta = best.theta.reshape(premises.n_rules, -1)
         root = inverse_root(best.factor)
         ceiling, largest_error = online_limits(root, residual, y)
         return cls(
-            cortex,
-            premises,
-            linear,
-            scale,
-            theta,
-            theta,
-            root,
-            ceiling,
-            largest_error,
-            radius,
-            best.ridge,
-            errors,
+            cortex=cortex,
+            premises=premises,
+            linear=linear,
+            scale=scale,
+            consequents=theta,
+            anchor=theta,
+            root=root,
+            ceiling=ceiling,
+            largest_error=largest_error,
+            radius=radius,
+            ridge=best.ridge,
+            loss_curve=errors,
         )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -163,25 +161,11 @@ class FuzzySystem(Part):
         target = (y - z @ self.linear) / self.scale
         return Rows(self.premises.variables(X), draw_in(z, self.radius), target, weight)
 
-    def held_out(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Predict the rows that it was fitted to, each fold as if that had been left out."""
-        rows = self._rows(X, y, np.ones(len(y)))
-        folds = Equations.of(rows, rows.folds, self.premises)
-        thetas = left_out(self.consequents.ravel(), self.root, folds)
-        parts = [(rows.z[own], rows.target[own]) for own in rows.folds]
-        sums = np.array([z.T @ z for z, _ in parts]), np.array([t @ z for z, t in parts])
-        # What the rules withhold is left to a linear model, which must not see the fold either.
-        linear = self.withheld * linear_left_out(Equations(*sums, folds.square))[:, None]
-        by_fold = (1 - self.withheld) * thetas.reshape(-1, *self.consequents.shape) + linear
-        forecasts = np.empty(len(y))
-        for own, consequents in zip(rows.folds, by_fold, strict=True):
-            forecasts[own] = replace(self, consequents=consequents, withheld=0.0).predict(X[own])
-        return forecasts
-
     def absorb(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the system with these rows added to its least squares, all at once."""
         new = Equations.of(self._rows(X, y, weight), [np.arange(len(y))], self.premises)
-        gram, moment = new.gram[0], new.moment[0]
+        gram = new.gram[0]
+        moment = new.moment[0]
         # In the coordinates of the root, the information so far is the identity.
         theta = self.consequents.ravel()
         factor = np.linalg.cholesky(np.eye(len(theta)) + self.root.T @ gram @ self.root)
@@ -200,7 +184,8 @@ class FuzzySystem(Part):
         """
         z = with_constant(self.cortex, X)
         linear = z @ self.linear
-        theta, root = self.consequents.flatten(), self.root.copy()
+        theta = self.consequents.flatten()
+        root = self.root.copy()
         path = np.empty((len(stops), len(theta)))
         before = rls.learn(
             self.premises.fire(X),

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -13,8 +12,7 @@ from sktime_bel.regressors._fuzzy.least_squares import (
     FREE,
     N_FOLDS,
     Equations,
-    fold_of,
-    held_fold,
+    folds_of,
     left_out,
     linear_left_out,
     solve_folds,
@@ -58,15 +56,16 @@ class WideFit:
     def __init__(
         self, band: Band, weight: np.ndarray, n_lags: int, n_teachers: int | None = None
     ) -> None:
-        self.band, self.weight, self.teachers = band, weight, slice(n_teachers)
-        self.folds = labels = fold_of(len(weight))
-        self.held = labels == held_fold(len(weight))
+        self.band = band
+        self.weight = weight
+        self.teachers = slice(n_teachers)
+        self.folds = folds_of(len(weight))
+        self.held = self.folds.labels == self.folds.middle
         # Each block lies within one run of rows, and so within one fold.
-        edges = [0, *(np.flatnonzero(np.diff(labels)) + 1), len(labels)]
         self.blocks = [
-            (slice(first, min(first + _BLOCK, end)), labels[first])
-            for start, end in pairwise(edges)
-            for first in range(start, end, _BLOCK)
+            (slice(first, min(first + _BLOCK, run.stop)), fold)
+            for run, fold in self.folds.runs
+            for first in range(run.start, run.stop, _BLOCK)
         ]
         self.extremes = np.arange(max(map(max, band.columns)) + 1, band.X.shape[1])
         #: The columns that the premises may read.
@@ -139,7 +138,7 @@ class WideFit:
             folds = Equations(grams, sums[:, used, target], sums[:, target, target])
             solution = solve_folds(
                 folds,
-                folds if self.plenty else folds.only(held_fold(len(residuals))),
+                folds if self.plenty else folds.only(self.folds.middle),
                 len(residuals),
                 lambda k, rules=used < n_terms: np.diag(np.where(rules, k, min(k, FREE))),  # type: ignore[misc]
                 ridge(self.band.leads[at], solved.systems) if callable(ridge) else ridge,
@@ -186,7 +185,7 @@ class WideFit:
         if len(rows := self.missing[at]) == 0:
             return 0.0
         matrix = design(solved.strengths[rows], solved.projections[rows], self.z[np.ix_(rows, own)])
-        parts = (matrix[self.folds[rows] == fold] for fold in range(N_FOLDS))
+        parts = (matrix[self.folds.labels[rows] == fold] for fold in range(N_FOLDS))
         return np.array([part.T @ part for part in parts])
 
     def corrections(self, solved: Solved) -> tuple[np.ndarray, np.ndarray]:

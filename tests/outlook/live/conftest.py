@@ -159,7 +159,10 @@ def forecast_of(ap, issued, with_kp=False):
     text = f":Issued: {issued:%Y %b %d %H%M} UTC\nPredicted Ap {days[0]:%d %b}-{days[2]:%d %b} "
     text += "-".join(f"{value:03d}" for value in values) + "\n"
     row = "".join(f"  {min(np.log(value) / np.log(1.8) - 1, 9):z.2f}" for value in values.clip(2))
-    return text + "".join(f"{hour:02d}-00UT{row}\n" for hour in range(0, 24 * with_kp, 3))
+    if with_kp:
+        text += "    ".join(f"{day:%b %d}" for day in days).rjust(40) + "\n"
+        text += "".join(f"{hour:02d}-{(hour + 3) % 24:02d}UT{row}\n" for hour in range(0, 24, 3))
+    return text
 
 
 def latest_forecast(hours, clock):

@@ -1,0 +1,159 @@
+"""From new series to the features that each predictor learns from."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from sktime_bel.anchor import launches, with_usual_effects
+from sktime_bel.engine._enough import FEWEST_EXAMPLES, PerColumn
+from sktime_bel.engine._settings import Settings
+from sktime_bel.engine.features._choosing import pieces_for_pool, pieces_for_series
+from sktime_bel.engine.features._layout import Layout
+from sktime_bel.engine.features._origins import Origins, whole_origins
+from sktime_bel.engine.features._tracks import Features, TrackState
+from sktime_bel.engine.screen import Screen, Screened
+from sktime_bel.panels import Panel
+from sktime_bel.regressors import check_size
+
+
+class TooShortError(ValueError):
+    """A series has too few windows without a gap to learn from."""
+
+
+def screen_new(rows: Panel, settings: Settings, must_teach: bool = True) -> Screened:
+    """Screen new series, each ordinary one from its launch on.
+
+    Series that ``must_teach`` the models keep their first zeros if they have little else.
+    """
+    n_before_launch = np.zeros(rows.n_series, dtype=np.int64)
+    if isinstance(settings.context, str) and not rows.schema.quantity.solar:
+        n_before_launch = launches(rows.column(0), max(settings.periods or [1]))
+    if must_teach and n_before_launch.any():
+        span = settings.window_length + max(settings.needed_leads)
+        whole = whole_origins(np.isnan(rows.values[:, 0]), span)
+        n_examples = np.count_nonzero(whole & ~rows.in_head(n_before_launch + span - 1))
+        if n_examples < 4 * FEWEST_EXAMPLES:  # Too few for each of four folds to have some.
+            n_before_launch[:] = 0
+    return Screen.fit(
+        rows,
+        active=settings.screen,
+        bounds=settings.bounds,
+        amounts=settings.context is not None,
+        n_before_launch=n_before_launch,
+    )
+
+
+def plan_features(screened: Screened, settings: Settings) -> list[Features]:
+    """Return the features with inputs, if any are of use, and last those of the target alone."""
+    check_size(np.nan_to_num(screened.rows.values))
+    # An anchor follows a shift of level by itself, so the first choice is made with none taken off.
+    unshifted = screened.by(replace(screened.screen, shifts=False))
+    chosen_on, layouts = _layouts(unshifted, settings)
+    if any(layout.policy.screen_shifts for layout in layouts):
+        if screened.findings.offsets.any():
+            chosen_on, layouts = _layouts(screened, settings)
+        chosen_on = replace(chosen_on, screen=screened.screen)
+    found = []
+    for layout in layouts:
+        features = Features(layout, chosen_on, TrackState.fit(layout, chosen_on.rows))
+        _check_enough(layout, chosen_on.rows, settings)
+        found.append(features)
+    return found
+
+
+def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Layout]]:
+    """Return the rows to learn from, and each predictor's layout."""
+    alone = _bare(screened.rows, settings, [0])
+    if _n_examples(alone, screened.rows, settings) < FEWEST_EXAMPLES:
+        screened = _interpolated(screened)
+    rows = screened.rows
+    _check_enough(alone, rows, settings)
+    with_inputs = _with_usable_inputs(alone, rows, settings)
+    bare = [with_inputs, alone] if len(with_inputs.windowed) > 1 else [alone]
+    return screened, [_with_context(layout, rows, settings) for layout in bare]
+
+
+def _is_pool(rows: Panel) -> bool:
+    return rows.n_series > 1
+
+
+def _bare(rows: Panel, settings: Settings, columns: list[int]) -> Layout:
+    known = [column for column in rows.schema.known if column in columns]
+    layout = Layout.of(rows.typical(), settings.window_length, columns, known)
+    return replace(layout, policy=layout.policy.of([], _is_pool(rows)))
+
+
+def _with_context(bare: Layout, rows: Panel, settings: Settings) -> Layout:
+    typical = rows.typical()
+    if _is_pool(rows):
+        pieces = with_usual_effects(pieces_for_pool(typical, bare, settings), rows, bare.known)
+        return Layout.of(typical, bare.window_length, bare.windowed, bare.known, pieces, True)
+    own_pieces = pieces_for_series(typical, bare, settings)
+    return Layout.of(typical, bare.window_length, bare.windowed, bare.known, own_pieces)
+
+
+def _with_usable_inputs(alone: Layout, rows: Panel, settings: Settings) -> Layout:
+    """Leave out the emptiest inputs for as long as they leave too few windows to learn from."""
+    columns = [0, *rows.schema.inputs]
+    while len(columns) > 1:
+        layout = _bare(rows, settings, columns)
+        plenty = PerColumn.FOR_MORE_COLUMNS.needs(len(layout.common))
+        enough = max(min(plenty, _n_examples(alone, rows, settings) / 2), FEWEST_EXAMPLES)
+        if _n_examples(layout, rows, settings) >= enough:
+            return layout
+        n_missing = np.isnan(rows.values).sum(axis=0)
+        emptiest = max(columns[1:], key=n_missing.__getitem__)
+        columns.remove(emptiest)
+        warnings.warn(
+            f"The input {rows.schema.names[emptiest]!r} is not used: with its "
+            f"{n_missing[emptiest]:,} missing values, too few windows are free of gaps.",
+            stacklevel=2,
+        )
+    return alone
+
+
+def _n_examples(layout: Layout, rows: Panel, settings: Settings) -> int:
+    """Return the fewest examples that any needed lead has."""
+    origins = Origins(layout, rows)
+    counts = [len(own) for own in origins.examples_by_lead(settings.needed_leads).values()]
+    # With a context the row's dynamics are learned too, from one step to the next.
+    return min(counts) if layout.is_bare else min(*counts, origins.n_examples)
+
+
+def _check_enough(layout: Layout, rows: Panel, settings: Settings) -> None:
+    if _n_examples(layout, rows, settings) >= FEWEST_EXAMPLES:
+        return
+    shown = f"context={layout.pieces}"
+    if layout.is_bare:
+        shown = f"window_length={layout.window_length}"
+    if _is_pool(rows):
+        raise TooShortError(f"Every series is too short for {shown}.")
+    y = rows.values[:, 0]
+    lead = max(settings.needed_leads)
+    needed = layout.lookback + lead + FEWEST_EXAMPLES
+    asked = f"{shown} and a lead of {lead}"
+    if len(y) < needed:
+        raise TooShortError(
+            f"The series is too short: it has {len(y)} rows, and {asked} need {needed}."
+        )
+    raise TooShortError(
+        f"The series is too short between its gaps: {np.isnan(y).sum():,} of its {len(y):,} "
+        f"steps are NaN or absent, and {asked} leave fewer than {FEWEST_EXAMPLES} windows "
+        "without a gap."
+    )
+
+
+def _interpolated(screened: Screened) -> Screened:
+    """Fill the target where it was set aside, for series too short to spare any window."""
+    rows = screened.rows
+    values = rows.values.copy()
+    y = values[:, 0]
+    seen = np.flatnonzero(~np.isnan(y))
+    gaps = np.flatnonzero(screened.findings.set_aside[:, 0])
+    if len(seen):
+        # Each gap is moved into the span of its own series' observations.
+        span = rows.column(0).like(np.arange(len(y), dtype=np.float64)).where(~np.isnan(y))
+        series = rows.series_at(gaps)
+        y[gaps] = np.interp(np.clip(gaps, span.min()[series], span.max()[series]), seen, y[seen])
+    return replace(screened, rows=rows.with_values(values))
