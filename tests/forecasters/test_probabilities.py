@@ -120,7 +120,7 @@ def test_the_interval_follows_a_lasting_change_of_the_noise(ar, f, factor):
     y = ar * np.interp(ar.index, [3000, 8000], [1, factor])
     table = backtest(f, ExpandingWindowSplitter([1, 3], 3000), y, coverage=0.9)[-6000:]
     covered = table.y_true.between(table.lower, table.upper).groupby(table.lead).mean()
-    assert covered.between(0.84, 0.96).all()
+    assert covered.between(0.87, 0.93).all()
 
 
 @pytest.mark.parametrize("f", [DBELForecaster(), ARIMABaseline((1, 0, 0))], ids=repr)

@@ -18,6 +18,10 @@ from sktime_bel.state import Part
 _STILL = 0.3
 # So that a flat stretch cannot leave the intervals with no width at all.
 _LEAST_ACTIVITY = 0.2
+# The deviation of a normal step's size, over its mean.
+_STEP_VARIATION = np.sqrt(np.pi / 2 - 1)
+# After the noise had tripled, 90% intervals covered 0.852 with none of these and 0.885 with 4.
+_STANDARD_ERRORS = 4.0
 # A column is nearly as it stands up to so many deviations, and its logarithm counts beyond.
 _KNEE = 2.0
 # Inputs are of order 1. One that hardly varies must not be magnified until it matters.
@@ -75,12 +79,18 @@ class ActivityFactor(Part):
     weights: np.ndarray
     constant: float = 0.0
     least: float = 0.0
+    #: A factor whose logarithm is this counts half. A smaller one is mostly chance, which the
+    #: mixture would learn to undo, and would then also undo a part of a lasting change.
+    chance: float = 0.0
 
     @classmethod
     def of(cls, layout: Layout, usual_sizes: np.ndarray) -> Self:
         n_sizes = len(layout.activity.half_lives)
         if not layout.policy.weighs_answers:  # The slowest size alone. The rest is learned.
-            return cls(usual_sizes, np.eye(n_sizes)[-1], least=_LEAST_ACTIVITY)
+            rate = np.log(2) / layout.activity.half_lives[-1]
+            standard_error = _STEP_VARIATION * np.sqrt(rate / 2)
+            chance = _STANDARD_ERRORS * standard_error
+            return cls(usual_sizes, np.eye(n_sizes)[-1], least=_LEAST_ACTIVITY, chance=chance)
         # The mean of all sizes and of the usual one, which is 1 in an anchor's unit.
         total = layout.policy.usual_step_weight + n_sizes
         ones = np.ones(n_sizes)
@@ -89,7 +99,8 @@ class ActivityFactor(Part):
     def log(self, rows: Rows) -> np.ndarray:
         """Return the factor's logarithm for each origin."""
         relative = np.nan_to_num(rows.features.activity(rows.latest) / self.usual_sizes, nan=1.0)
-        return np.log(np.maximum(self.constant + relative @ self.weights, self.least))
+        found = np.log(np.maximum(self.constant + relative @ self.weights, self.least))
+        return found * found**4 / np.maximum(found**4 + self.chance**4, 1e-300)
 
 
 @dataclass
