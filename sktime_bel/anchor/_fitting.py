@@ -8,7 +8,7 @@ from sktime_bel.anchor._series import BANK, PRIORS, SeriesAnchor, table_of, term
 from sktime_bel.context import Season, Trend, closed, indices_of
 from sktime_bel.distributions import INTERMITTENT
 from sktime_bel.kernels import filters
-from sktime_bel.kernels.anchor import T_DEPARTURE, T_ERROR, T_SIZE
+from sktime_bel.kernels.anchor import LEAST_FACTOR, T_DEPARTURE, T_ERROR, T_SIZE
 from sktime_bel.panels import Stretch
 
 # Likelihoods count to these powers, since no filter is quite true.
@@ -49,6 +49,9 @@ def fit_series(
         far=_FAR,
         normalised=True,
     )
+    first_seasons, mean_factor = _normalised(found, found.first_seasons)
+    found = replace(found, first_seasons=first_seasons)
+    found = found.using(mean=trend.mean * mean_factor, unit=trend.unit * mean_factor)
     amounts = len(seen) > 0 and seen.min() >= 0 < trend.mean
     when_open = y[~np.isnan(y) & ~closed(y, periods)]
     if often_nothing := amounts and np.mean(when_open == 0) >= INTERMITTENT:
@@ -65,6 +68,20 @@ def fit_series(
     found = _with_power(found, latest) if amounts and not often_nothing else found
     found = _with_gain(found, latest) if len(found.periods) else found
     return _with_effects(found, expected, series) if known else found
+
+
+def _normalised(anchor: SeriesAnchor, seasons: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return seasons whose factors have the mean of 1 that the kernel keeps, and their old mean."""
+    if not anchor.settings.multiplicative:
+        return seasons, 1.0
+    seasons = seasons.copy()
+    whole_mean = 1.0
+    for at, period in enumerate(anchor.periods):
+        factors = [np.resize(1 + seasons[j, : anchor.periods[j]], period) for j in range(at + 1)]
+        mean = max(np.prod(factors, axis=0).mean(), LEAST_FACTOR)
+        seasons[at, :period] = factors[at] / mean - 1
+        whole_mean *= mean
+    return seasons, float(whole_mean)
 
 
 def _with_power(anchor: SeriesAnchor, series: Stretch) -> SeriesAnchor:
@@ -147,6 +164,7 @@ def _with_effects(anchor: SeriesAnchor, expected: SeriesAnchor, series: Stretch)
     effects[:, 0] += taken
     seasons = indices_of(series.values[:, 0] - scaled @ effects[:, 0], periods, s.multiplicative)[0]
     table = table_of([np.roll(indices, series.start) for indices in seasons])
+    table, _ = _normalised(anchor, table)
     return replace(anchor, first_seasons=table, first_effects=effects).restarted()
 
 

@@ -131,8 +131,7 @@ class SeriesAnchor(Part):
         """Do as `run` does, given the target, the terms, and the step of the first row."""
         state = [array.copy() for array in self.state]
         y = np.ascontiguousarray(y)
-        constants = self.settings, self.periods, self.bank, self.first_seasons
-        tracks = anchor.follow(y, X, int(start), *constants, *state)
+        tracks = anchor.follow(y, X, int(start), self.settings, self.periods, self.bank, *state)
         return tracks, self.but(state=state)
 
     def variances(self, n_steps: int) -> np.ndarray:

@@ -56,7 +56,7 @@ class Settings(NamedTuple):
     #: The powers to which the likelihoods of one step and of a held forecast count.
     near: float = 1.0
     far: float = 0.0
-    #: Whether the seasons' factors keep their first mean. In files of formats 2 and 3 they drift.
+    #: Whether the seasons' factors are kept at a mean of 1. In files of formats 2 and 3 they drift.
     normalised: bool = False
 
 
@@ -129,7 +129,7 @@ def _mean_factor(seasons: np.ndarray, periods: np.ndarray, last: int, step: int)
     """Return the mean, over the next cycle of one season, of its factor times the shorter ones'.
 
     Only the product of the level and the factors is observed, so one side of it could grow without
-    end while the other shrinks to 0. So each new factor is scaled to hold this mean still.
+    end while the other shrinks to 0. Dividing each new factor by this mean holds it at 1.
     """
     total = 0.0
     for later in range(step, step + periods[last]):
@@ -148,7 +148,6 @@ def follow(
     s: Settings,
     periods: np.ndarray,
     bank: np.ndarray,
-    first_seasons: np.ndarray,
     seasons: np.ndarray,
     state: np.ndarray,
     effects: np.ndarray,
@@ -162,9 +161,6 @@ def follow(
     n_seasons, longest, moves = len(periods), 1, state.shape[1] > 0
     for period in periods:
         longest = max(longest, period)
-    first_means = np.empty(n_seasons)
-    for j in range(n_seasons):
-        first_means[j] = _mean_factor(first_seasons, periods, j, 0)
     tracks = np.zeros((T_SEASONS + n_seasons + len(effects), len(y)))
     for t in range(len(y)):
         step, factor, term, effect = start + t, 1.0, 0.0, 0.0
@@ -217,8 +213,7 @@ def follow(
                     own = max(1 + seasons[j, at], s.least_factor)
                     index = max(seasons[j, at] + own * move / base, -1.0)
                     if s.normalised:
-                        drift = _mean_factor(seasons, periods, j, step) / first_means[j]
-                        index = (1 + index) / drift - 1
+                        index = (1 + index) / _mean_factor(seasons, periods, j, step) - 1
                     seasons[j, at] = index
                 else:
                     seasons[j, at] += move
