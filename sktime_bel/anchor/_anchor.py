@@ -9,6 +9,9 @@ from sktime_bel.anchor._baseline import Baseline
 from sktime_bel.context import Piece, Scale, Sources
 from sktime_bel.panels import Panel, PerSeries, Schema
 
+# So many series give the errors' growth with the lead.
+_SOME_SERIES = 200
+
 
 @dataclass
 class Anchor(PerSeries):
@@ -51,6 +54,14 @@ class Anchor(PerSeries):
     def has_level(self) -> bool:
         """Whether the models' rows and answers are relative to a level."""
         return False
+
+    def thinned(self) -> Self:
+        """Return the anchor of enough series for `variances`."""
+        return self.take(np.arange(0, len(self.knees), 1 + len(self.knees) // _SOME_SERIES))
+
+    def variances(self, n_steps: int) -> np.ndarray | None:
+        """Return the median variance of its own error at each lead from 1 on, if it has a level."""
+        return None
 
 
 class AnchorRun:
@@ -118,10 +129,6 @@ class AnchorRun:
     def answer_bounds(self, low: np.ndarray, high: np.ndarray) -> tuple[Any, Any]:
         """Return the bounds on a model's answer that follow from those on the series."""
         return (-np.inf, np.inf) if self.anchor.scale else (low, high)
-
-    def variances(self, n_steps: int) -> np.ndarray | None:
-        """Return the variance of its own error at each lead from 1 on, if it has a level."""
-        return None
 
     def fitted_exactly(self) -> np.ndarray:
         """Mark the rows that it has learned by heart, whose errors therefore say nothing."""

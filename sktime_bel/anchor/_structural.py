@@ -20,9 +20,6 @@ from sktime_bel.kernels.anchor import (
 from sktime_bel.kernels.filters import DAMPINGS
 from sktime_bel.panels import Panel, Schema
 
-# The errors' growth with the lead is the median of so many series at most.
-_SOME_SERIES = 200
-
 
 @dataclass
 class StructuralAnchor(Anchor):
@@ -61,6 +58,11 @@ class StructuralAnchor(Anchor):
     @property
     def has_level(self) -> bool:
         return self.members[0].trend is not None
+
+    def variances(self, n_steps: int) -> np.ndarray | None:
+        if not self.has_level:
+            return None
+        return np.median([member.variances(n_steps) for member in self.members], axis=0)
 
 
 class StructuralRun(AnchorRun):
@@ -149,13 +151,6 @@ class StructuralRun(AnchorRun):
 
     def answer_bounds(self, low: np.ndarray, high: np.ndarray) -> tuple[Any, Any]:
         return -np.inf, np.inf
-
-    def variances(self, n_steps: int) -> np.ndarray | None:
-        if not self.anchor.has_level:
-            return None
-        members = self.after.members
-        some = members[:: 1 + len(members) // _SOME_SERIES]
-        return np.median([member.variances(n_steps) for member in some], axis=0)
 
     def fitted_exactly(self) -> np.ndarray:
         """Mark the rows whose value is the only one at its phase of the longest season."""

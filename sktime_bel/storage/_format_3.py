@@ -88,7 +88,7 @@ def _blend(old: Any) -> engine.Blend:
 def _error_model(old: Any, layout: engine.Layout, blend: engine.Blend | None) -> engine.ErrorModel:
     features = old.features
     to_leverage = features.leverage
-    activity = engine.ActivityFactor.of(layout, features.activity)
+    activity = replace(engine.ActivityFactor.of(layout, features.activity), chance=0.0)
     if to_leverage is None and not layout.policy.weighs_answers:  # Formats 1 and 2 had no factor.
         activity = engine.ActivityFactor(np.ones(2), np.zeros(2), constant=1.0)
     if to_leverage is None or layout.policy.weighs_answers:

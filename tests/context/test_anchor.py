@@ -166,6 +166,25 @@ def test_a_gap_widens_an_anchor_s_interval():
     assert 0.85 < y[origins + 1].between(found["lower"][:, 0], found["upper"][:, 0]).mean() < 0.96
 
 
+@pytest.mark.parametrize("n_missing", [1, 3])
+def test_missing_last_values_widen_the_interval_as_a_longer_lead_does(n_missing):
+    y = pd.Series(noise(1000).cumsum())
+    f = BELFISForecaster().fit(y)
+    expected = np.diff(f.predict_interval([1 + n_missing]))
+    f.update(pd.Series(np.nan, range(1000, 1000 + n_missing)))
+    np.testing.assert_allclose(np.diff(f.predict_interval([1])), expected, rtol=0.1)
+
+
+def test_later_rows_do_not_change_an_interval_past_the_last_knot():
+    y = pd.Series(noise(400).cumsum())
+    calm = y.where(y.index < 120, noise(400, 1))
+    f = BELFISForecaster().fit(y[:100])
+    found = [
+        f.forecast_origins(z, None, y.index[[110, 399]], [80], coverage=0.9) for z in (y, calm)
+    ]
+    assert found[0]["upper"][0] == found[1]["upper"][0]
+
+
 def weekly(levels, seed=0):
     days = pd.date_range("2020", periods=len(levels))
     return pd.Series(

@@ -171,42 +171,56 @@ class ErrorCase:
         return with_cases(found, in_doubt, cases)
 
     def _with_gaps(self, at: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        """Add what the row model leaves unknown to the spread that whole rows would have had."""
-        model = self.model
-        row_model = self.row_model
-        leads = self.leads
-        rows = self.rows.take(at)
-        layout = rows.layout
-        slopes = model.slopes(row_model, leads)
-        usual = model.usual_square(leads)
-        if leads.max() == 0:
-            assert row_model.dynamics is not None
-            slopes = np.eye(len(layout.common))[[layout.newest]]
-            # The first knot's errors stand for a step's. Under "direct" its lead may be later.
-            usual = np.maximum(row_model.dynamics.variances(model.knots[0])[-1:], 1e-300)
+        """Return these origins' deviations, given those that whole rows would have had.
 
-        # What is unknown grows with the state, as the usual error does, so it is a share of that.
-        share = np.minimum(row_model.variance(rows, slopes) / usual, 1e30)
+        variance = whole row's variance * (1 + share of the filled values) + fill's bias²
+        """
+        rows = self.rows.take(at)
+        if self.leads.max() == 0:
+            return self._nowcast_spread(at, rows, spread)
+        slopes = self.model.slopes(self.row_model, self.leads)
+        share = self._share_of_filled(at, rows, slopes, self.model.usual_square(self.leads))
+        spread = np.hypot(spread * np.sqrt(1 + share), self._fill_bias(at, rows, slopes))
+        if rows.layout.policy.level_wanders:
+            return spread * self._stale_anchor_factor(rows)
+        return spread
+
+    def _nowcast_spread(self, at: np.ndarray, rows: Rows, spread: np.ndarray) -> np.ndarray:
+        """At the lead 0, the only error is what is unknown of the row's newest target."""
+        assert self.row_model.dynamics is not None
+        slopes = np.eye(len(rows.layout.common))[[rows.layout.newest]]
+        # The first knot's errors stand for a step's. Under "direct" its lead may be later.
+        usual = np.maximum(self.row_model.dynamics.variances(self.model.knots[0])[-1:], 1e-300)
+        share = self._share_of_filled(at, rows, slopes, usual)
+        return np.hypot(spread * np.sqrt(share), self._fill_bias(at, rows, slopes))
+
+    def _share_of_filled(
+        self, at: np.ndarray, rows: Rows, slopes: np.ndarray, usual_square: np.ndarray
+    ) -> np.ndarray:
+        """Return the filled values' variance as a share of the usual one: both grow in a storm."""
+        share = np.minimum(self.row_model.variance(rows, slopes) / usual_square, 1e30)
         # Each step of a propagated row has had a state of its own, in place of the origin's.
         moved = np.flatnonzero(rows.steps)
         if len(moved):
-            standard = rows.baseline(leads).standard(self.response[at])[moved]
-            ratio = variance_ratio(model, row_model, rows.take(moved), leads, standard)
+            scaled = rows.baseline(self.leads).standard(self.response[at])[moved]
+            ratio = variance_ratio(self.model, self.row_model, rows.take(moved), self.leads, scaled)
             share[moved] /= np.maximum(ratio, 1e-30)
-        # An interpolated window also differs from the best estimate, by an amount that is known.
-        best = np.where(rows.missing & (rows.steps == 0)[:, None], np.nan, rows.common)
-        row_model.row.fill(best)
-        bias = (best - rows.common) @ slopes.T * self._unit[at]
-        # The lead 0 has no error but what is unknown of the row.
-        spread = np.hypot(spread * np.sqrt((leads > 0) + share), bias)
-        if leads.max() == 0 or not layout.policy.level_wanders:
-            return spread
+        return share
 
-        # An anchor that lacks the latest values looks further ahead.
+    def _fill_bias(self, at: np.ndarray, rows: Rows, slopes: np.ndarray) -> np.ndarray:
+        """Return how far an interpolated window moves the forecast from the best estimate's."""
+        best = np.where(rows.missing & (rows.steps == 0)[:, None], np.nan, rows.common)
+        self.row_model.row.fill(best)
+        return (best - rows.common) @ slopes.T * self._unit[at]
+
+    def _stale_anchor_factor(self, rows: Rows) -> np.ndarray:
+        """An anchor that lacks the latest values looks so much further ahead, with those errors."""
+        layout = rows.layout
         newest_first = layout.windows(rows.propagation.missing_at_start)[:, 0, ::-1]
         n_lacking = np.cumprod(newest_first, axis=1).sum(axis=1)
-        growth = row_model.growth(rows.features, leads.max() + layout.window_length)
-        return spread * growth[leads - 1 + n_lacking[:, None]] / growth[leads - 1]
+        every_lead = np.arange(1, self.leads.max() + layout.window_length + 1)
+        sizes = np.maximum(self.model.size(every_lead, rows.features, self.row_model), 1e-300)
+        return sizes[self.leads - 1 + n_lacking[:, None]] / sizes[self.leads - 1]
 
     def _moved_by_jumps(self, at: np.ndarray) -> np.ndarray:
         """Return how far these origins' forecasts would move if their undecided jumps were real."""
