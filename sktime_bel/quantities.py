@@ -302,6 +302,7 @@ def parse_event(
     >>> parse_event(-50, None, "dst")
     (-50.0, 'below')
     """
-    side, known = check_side(side, name), quantity(name)
+    side = check_side(side, name)
+    known = quantity(name)
     named = str(threshold).strip().lower() in map(str.lower, known.levels)
     return parse_threshold(threshold, name), known.side if named else side

@@ -49,7 +49,8 @@ def split_specs(text: str) -> list[str]:
     >>> split_specs("mlp, DBELForecaster(8, 'direct')")
     ['mlp', "DBELForecaster(8, 'direct')"]
     """
-    specs, depth = [""], 0
+    specs = [""]
+    depth = 0
     for character in text:
         depth += (character in "([{") - (character in ")]}")
         if character == "," and depth == 0:

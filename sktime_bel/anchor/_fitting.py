@@ -12,23 +12,33 @@ from sktime_bel.kernels.anchor import LEAST_FACTOR, T_DEPARTURE, T_ERROR, T_SIZE
 from sktime_bel.panels import Stretch
 
 # Likelihoods count to these powers, since no filter is quite true.
-_NEAR, _FAR = 0.5, 0.25
+_NEAR = 0.5
+_FAR = 0.25
 # A forecast is held for a turn of the shortest season, and at least for so many steps.
 _FEWEST_HELD = 3
 # A filter's record fades over a third of the fitting rows or over eight turns, within these limits.
-_MEMORY_PARTS, _MEMORY_TURNS, _MEMORY = 3, 8, (50, 1500)
-_WILD, _LEAST_FACTOR = 5.5, 0.3
+_MEMORY_PARTS = 3
+_MEMORY_TURNS = 8
+_MEMORY = (50, 1500)
+_WILD = 5.5
+_LEAST_FACTOR = 0.3
 # Settings are tried on so many of the latest rows, or turns.
-_TRIAL_ROWS, _TRIAL_TURNS = 2500, 15
+_TRIAL_ROWS = 2500
+_TRIAL_TURNS = 15
 # The seasons' gains, and the power to which their likelihood counts.
-_GAINS, _GAIN_EVIDENCE = (0.01, 0.1, 0.2, 0.4), 0.3
+_GAINS = (0.01, 0.1, 0.2, 0.4)
+_GAIN_EVIDENCE = 0.3
 # The powers of the level, and the log prior of the one that the season's form suggests.
-_POWERS, _POWER_PRIOR = (0.0, 0.5, 1.0), 1.0
+_POWERS = (0.0, 0.5, 1.0)
+_POWER_PRIOR = 1.0
 # An input's range is expected to move the series by about so many mean steps, or in a pool to
 # differ from its usual effect by so many.
-_EFFECT, _OWN_EFFECT = 6.0, 1.0
+_EFFECT = 6.0
+_OWN_EFFECT = 1.0
 # With so many values an input's effect may bend at these quantiles, by about so many mean steps.
-_FEWEST_TO_BEND, _KNOTS, _BEND = 300, (0.2, 0.5, 0.8), 2.0
+_FEWEST_TO_BEND = 300
+_KNOTS = (0.2, 0.5, 0.8)
+_BEND = 2.0
 _FEW_TURNS = 2
 
 
@@ -36,8 +46,11 @@ def fit_series(
     season: Season | None, trend: Trend, series: Stretch, known: list[int]
 ) -> SeriesAnchor:
     """Return the anchor that follows a series, whose target is on any `Scale` already."""
-    found, y, priors = SeriesAnchor.of(season, trend), series.values[:, 0], PRIORS
-    periods, seen = found.periods.tolist() or [1], y[~np.isnan(y)]
+    found = SeriesAnchor.of(season, trend)
+    y = series.values[:, 0]
+    priors = PRIORS
+    periods = found.periods.tolist() or [1]
+    seen = y[~np.isnan(y)]
     memory = np.clip(max(len(y) / _MEMORY_PARTS, _MEMORY_TURNS * max(periods)), *_MEMORY)
     found = found.using(
         least_factor=_LEAST_FACTOR,
@@ -116,7 +129,9 @@ def _expecting(
     anchor: SeriesAnchor, trend: Trend, series: Stretch, known: list[int]
 ) -> SeriesAnchor:
     """Return the anchor with these inputs, and with the prior of their effects."""
-    X, terms, bends = series.values[:, known], [], []
+    X = series.values[:, known]
+    terms = []
+    bends = []
     for at, x in enumerate(X.T):
         x = x[~np.isnan(x)]
         low, centre, high = np.quantile(x, _KNOTS, method="lower") if len(x) else (0, 0, 0)
@@ -148,11 +163,9 @@ def _irregular_share(terms: np.ndarray, periods: list[int]) -> np.ndarray:
 
 def _with_effects(anchor: SeriesAnchor, expected: SeriesAnchor, series: Stretch) -> SeriesAnchor:
     """Improve the inputs' effects by a pass from their prior, and then the seasons without them."""
-    X, s, periods = (
-        terms_of(series.values[:, anchor.known], anchor.terms),
-        anchor.settings,
-        anchor.periods.tolist(),
-    )
+    X = terms_of(series.values[:, anchor.known], anchor.terms)
+    s = anchor.settings
+    periods = anchor.periods.tolist()
     scaled = s.unit * np.append(1.0, anchor.run(series)[0][T_SIZE, :-1])[:, None] * X
     taken = anchor.first_effects[:, 0]
     rest = series.with_target(series.values[:, 0] - scaled @ taken)

@@ -41,7 +41,8 @@ _FILTERS = np.array(
     + [_returning(*one) for one in _RETURNING]
     + _SMOOTH
 )
-BANK, PRIORS = _FILTERS.T[:-1].copy(), _FILTERS.T[-1].copy()
+BANK = _FILTERS.T[:-1].copy()
+PRIORS = _FILTERS.T[-1].copy()
 BANK[filters.DAMPING] = np.take(filters.DAMPINGS, BANK[filters.DAMPING].astype(np.int64))
 
 
@@ -166,7 +167,9 @@ def table_of(seasons: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _state(seasons: np.ndarray, effects: np.ndarray, priors: np.ndarray) -> list[np.ndarray]:
-    own, running = np.zeros((filters.STATE_SIZE, len(priors))), np.zeros(anchor.N_RUNNING)
-    own[filters.PRIOR], own[filters.WEIGHT] = priors, np.exp(priors) / np.exp(priors).sum()
+    own = np.zeros((filters.STATE_SIZE, len(priors)))
+    running = np.zeros(anchor.N_RUNNING)
+    own[filters.PRIOR] = priors
+    own[filters.WEIGHT] = np.exp(priors) / np.exp(priors).sum()
     running[anchor.COUNT] = np.nan
     return [seasons, own, effects, running]

@@ -113,12 +113,14 @@ class BaselineRegressor(Part, RegressorMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         change = y - self._last(X)
-        self.scaler_, self.scale_ = Scaler().fit(X), float(change.std()) or 1.0
+        self.scaler_ = Scaler().fit(X)
+        self.scale_ = float(change.std()) or 1.0
         # A change that never varies needs no learner but least squares, which gets it exactly.
         kind = self.kind if np.ptp(change) or self.kind == "persistence" else "ar"
         learner, grid = _learner(kind, len(y))
         if grid and self.chosen and self.chosen.keys() == grid.keys():
-            learner, grid = learner.set_params(**self.chosen), {}
+            learner = learner.set_params(**self.chosen)
+            grid = {}
         if grid:
             folds = list(KFold(min(4, len(y))).split(X))
             # Where rows are plenty, the latest quarter alone decides.

@@ -10,7 +10,8 @@ from sktime_bel.context import Stretch
 from sktime_bel.quantities import flow_pressure
 
 # Through a gap the wind is held for a day of hours, and then taken to be calm: 2 nPa, no field.
-_HELD_STEPS, _CALM_PRESSURE = 24, 2.0
+_HELD_STEPS = 24
+_CALM_PRESSURE = 2.0
 
 
 class OBrienMcPherronBaseline(RuleBaseline):
@@ -60,6 +61,8 @@ class OBrienMcPherronBaseline(RuleBaseline):
         pressure = np.where(np.isnan(pressure), flow_pressure(density, speed), pressure)
         magnetopause = 7.26 * np.sqrt(np.nan_to_num(np.abs(pressure), nan=_CALM_PRESSURE)) - 11
         field = np.nan_to_num(1e-3 * np.abs(speed) * np.maximum(-bz, 0))
-        injection, decay = -4.4 * np.maximum(field - 0.49, 0), 2.4 * np.exp(9.74 / (4.69 + field))
-        settled, left = injection * decay, (1 - 1 / decay) ** (leads * self._hours)
+        injection = -4.4 * np.maximum(field - 0.49, 0)
+        decay = 2.4 * np.exp(9.74 / (4.69 + field))
+        settled = injection * decay
+        left = (1 - 1 / decay) ** (leads * self._hours)
         return magnetopause + settled + (latest(0) - magnetopause - settled) * left

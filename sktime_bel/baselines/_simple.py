@@ -59,7 +59,8 @@ class RecurrenceBaseline(RuleBaseline):
         return _TURNS * self.sp_
 
     def _rule(self, series: Stretch, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        y, back = series.values[:, 0], -leads % self.sp_
+        y = series.values[:, 0]
+        back = -leads % self.sp_
         forecasts = held(y, _TURNS * self.sp_)[origins, None]
         for turn in reversed(range(_TURNS)):
             at = origins[:, None] - back - turn * self.sp_

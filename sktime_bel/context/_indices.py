@@ -20,7 +20,9 @@ class Indices:
     """Each phase's mean departure from the centred mean of one turn, as a factor or a term."""
 
     def __init__(self, y: np.ndarray, period: int, factor: bool) -> None:
-        means, self._phases, self._factor = np.zeros(period), np.arange(len(y)) % period, factor
+        means = np.zeros(period)
+        self._phases = np.arange(len(y)) % period
+        self._factor = factor
         shifts = _shifts(np.log(np.where(y > 0, y, np.nan)) if factor else y, period)
         y = y / np.exp(shifts) if factor else y - shifts
         # With gaps the mean of a turn holds some of the season, so it is taken again without that.
@@ -34,7 +36,8 @@ class Indices:
             self.departures = y / self._size - 1 if factor else y - level
             means, self._p_value = by_phase(self.departures, self._phases, period)
             means = self._possible(means)
-        self.period, self._means = period, means
+        self.period = period
+        self._means = means
         self._remainder = self.departures - means[self._phases]
 
     @cached_property
@@ -79,7 +82,8 @@ def by_phase(values: np.ndarray, phases: np.ndarray, period: int) -> tuple[np.nd
     """Return each phase's mean about the mean of all, and the p-value of their F test."""
     # On a short series, scikit-learn's F test takes 60 times as long.
     seen = ~np.isnan(values)
-    values, phases = values[seen], phases[seen]
+    values = values[seen]
+    phases = phases[seen]
     counts = np.bincount(phases, minlength=period)
     n_phases = np.count_nonzero(counts)
     if n_phases < 2:
@@ -94,7 +98,8 @@ def by_phase(values: np.ndarray, phases: np.ndarray, period: int) -> tuple[np.nd
 
 def _shrunk(indices: np.ndarray, remainder: np.ndarray) -> np.ndarray:
     """Shrink each harmonic by its noise, so that a long season on few turns comes out smooth."""
-    period, seen = len(indices), ~np.isnan(remainder)
+    period = len(indices)
+    seen = ~np.isnan(remainder)
     n_turns = seen.sum() / period
     if n_turns <= 1:
         return indices
@@ -126,7 +131,8 @@ def _line(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
 
 def _centred_mean(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
     """Return the mean of the turn around each value, NaN where most of that turn is lacking."""
-    seen, half = ~np.isnan(y), period // 2
+    seen = ~np.isnan(y)
+    half = period // 2
     # Taken off, so that the running sums keep their digits.
     base = y[seen][0] if seen.any() else 0.0
     sums = np.cumsum(np.column_stack([[0, 0], [np.where(seen, y - base, 0.0), seen]]), axis=1)
@@ -134,8 +140,10 @@ def _centred_mean(y: np.ndarray, period: int, factor: bool) -> np.ndarray:
     total, count = turns if period % 2 else (turns[:, 1:] + turns[:, :-1]) / 2
     means = base + total / np.where(count >= period / 2, count, np.nan)
     # The first and the last half turn go on as the turn beside them does. An amount stays above 0.
-    span, ends = min(period, len(means) - 1), means[[0, -1], None]
-    inner, out = means[[span, -1 - span], None], np.arange(1, half + 1) / span
+    span = min(period, len(means) - 1)
+    ends = means[[0, -1], None]
+    inner = means[[span, -1 - span], None]
+    out = np.arange(1, half + 1) / span
     if factor:
         before, after = ends * (ends / np.where((inner > 0) & (ends > 0), inner, np.nan)) ** out
     else:
@@ -148,7 +156,8 @@ def _shifts(y: np.ndarray, period: int) -> np.ndarray:
     steps = np.diff(y)
     # A step's own part is the least of itself and of its differences from those two. Without
     # either, it may be the season's.
-    own, apart = steps.copy(), steps[period:] - steps[:-period]
+    own = steps.copy()
+    apart = steps[period:] - steps[:-period]
     judged = np.zeros(len(steps), dtype=bool)
     for rows, difference in ((slice(period, None), apart), (slice(-period), -apart)):
         np.copyto(own[rows], difference, where=np.abs(difference) < np.abs(own[rows]))

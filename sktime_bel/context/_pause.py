@@ -15,7 +15,8 @@ def pause(y: np.ndarray, period: int = 1) -> slice:
     starts, ends = np.flatnonzero(np.diff(amounts == 0, prepend=0, append=0)).reshape(-1, 2).T
     lengths = np.append(ends - starts, 0)
     *_, second, at = np.argsort(lengths)
-    drawn, n = np.arange(lengths[at]), len(amounts)
+    drawn = np.arange(lengths[at])
+    n = len(amounts)
     places = 1 if starts[at] == 0 or ends[at] == n else n
     chance = places * np.prod((lengths.sum() - drawn) / (n - drawn))
     # A season can close for as long, and then does so again: elsewhere, or in the next turn.
@@ -31,7 +32,8 @@ def pause(y: np.ndarray, period: int = 1) -> slice:
 
 def launch(y: np.ndarray, period: int = 1) -> int:
     """Return the position of the first value, or of the first after a pause at the start."""
-    first, zeros = np.argmax(~np.isnan(y)), pause(y, period)
+    first = np.argmax(~np.isnan(y))
+    zeros = pause(y, period)
     return int(max(first, zeros.stop) if zeros.start == first else first)
 
 

@@ -19,11 +19,15 @@ from sktime_bel.panels import Stretch
 _USUAL = (4, 7, 12, 24, 52)
 # A period that the index suggests needs this product of its two p-values, which one random walk in
 # a hundred reaches. A guessed one needs each below the second number, and so many turns.
-_SUGGESTED, _GUESSED, _GUESSED_TURNS = 3e-6, 0.002, 3
+_SUGGESTED = 3e-6
+_GUESSED = 0.002
+_GUESSED_TURNS = 3
 # A guessed season must also look alike in both halves of the series, which a cycle does not.
-_ALIKE, _TURNS_FOR_HALVES = 0.6, 6
+_ALIKE = 0.6
+_TURNS_FOR_HALVES = 6
 # A year of more steps than this is left to `Calendar`'s smooth waves.
-_LONGEST_YEAR, _LONGEST = 60, 2100
+_LONGEST_YEAR = 60
+_LONGEST = 2100
 # Amounts mostly have a season that scales, so a term must fit better by this share to be taken.
 _FACTOR_FIRST = 0.02
 
@@ -48,7 +52,9 @@ class Season(BatchedPiece):
     def settled(self, series: Stretch) -> Self:
         given = np.atleast_1d(() if self.periods is None else self.periods).tolist()
         periods = sorted({check_whole(p, "Each seasonal period") for p in given} - {1})
-        longest, factor, tables = max(periods, default=1), self.multiplicative, []
+        longest = max(periods, default=1)
+        factor = self.multiplicative
+        tables = []
         series = series.cut(launch(series.values[:, 0], longest))
         y = series.column(0).copy()
         y[zeros := pause(y, longest)] = np.nan
@@ -84,10 +90,12 @@ def _tested(y: np.ndarray, step: float | None, fitted: Callable[..., Indices]) -
     """
     if np.count_nonzero(~np.isnan(y)) < 5:
         return []
-    factor, periods = not (y <= 0).any(), []
+    factor = not (y <= 0).any()
+    periods = []
     for cycle, days in CYCLES.items() if step else ():
         steps = days / (step or 1)
-        period, longest = round(steps), _LONGEST_YEAR if cycle == "year" else _LONGEST
+        period = round(steps)
+        longest = _LONGEST_YEAR if cycle == "year" else _LONGEST
         if 2 <= period <= min(longest, len(y) / 2) and abs(steps - period) < 0.02 * period:
             fit = fitted(period, factor)
             if fit.p_values.prod() < _SUGGESTED:
@@ -108,7 +116,8 @@ def _tested(y: np.ndarray, step: float | None, fitted: Callable[..., Indices]) -
 
 
 def _halves_are_alike(fit: Indices) -> bool:
-    period, n = fit.period, len(fit.departures)
+    period = fit.period
+    n = len(fit.departures)
     if n < _TURNS_FOR_HALVES * period:
         return True
     halves = np.array_split(np.arange(n), 2)

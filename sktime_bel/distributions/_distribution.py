@@ -39,7 +39,8 @@ class Distribution:
 
     def after(self, nowcasts: Self) -> Self:
         """Put nowcasts, each an origin of one lead, before the leads of this one origin."""
-        forecast, ranks = np.hstack([nowcasts.forecast.T, self.forecast]), self._ranks()
+        forecast = np.hstack([nowcasts.forecast.T, self.forecast])
+        ranks = self._ranks()
         earlier = nowcasts.mixture.changed(lambda array: array.swapaxes(0, 1))
         return replace(
             self,
@@ -71,7 +72,8 @@ class Distribution:
     def variance(self) -> np.ndarray:
         """Return that of equally likely outcomes; lead by lead, to bound the memory."""
         odds = logit((np.arange(N_OUTCOMES) + 0.5) / N_OUTCOMES)
-        leads, parts = np.arange(self.forecast.shape[1]), [self]
+        leads = np.arange(self.forecast.shape[1])
+        parts = [self]
         if isinstance(self.errors, Mixture):
             parts = [replace(self, ranks=[]).part(lead) for lead in leads[:, None]]
         return np.hstack([self.support.snap(part.unbounded(odds)).var(axis=2) for part in parts])
@@ -123,7 +125,8 @@ class Distribution:
         columns = {} if alpha is None else {"quantiles": self.quantiles(np.asarray(alpha))}
         if coverage is not None:
             limits = self.quantiles(0.5 + np.array([-coverage, coverage]) / 2)
-            columns["lower"], columns["upper"] = limits[..., 0], limits[..., 1]
+            columns["lower"] = limits[..., 0]
+            columns["upper"] = limits[..., 1]
         if threshold is not None:
             columns["probability"] = self.exceedance(threshold, side, within)
         return columns

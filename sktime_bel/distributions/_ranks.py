@@ -29,7 +29,8 @@ class Ranks(Part):
         seen = ~np.isnan(errors)
         counts = seen.sum(axis=1)
         rows = counts >= (np.median(counts[counts > 0]) if seen.any() else 0)
-        paths, seen = errors[rows], seen[rows]
+        paths = errors[rows]
+        seen = seen[rows]
         # A lead without an error takes the nearest earlier one's, or else the path's first.
         latest = np.maximum.accumulate(np.where(seen, np.arange(seen.shape[1]), -1), axis=1)
         sources = np.where(latest < 0, seen.argmax(axis=1, keepdims=True), latest)
@@ -44,7 +45,8 @@ class Ranks(Part):
 
         Each error is the one before it, faded, plus what is new. It fades as the last one had.
         """
-        last, rng = self.leads[-1], np.random.default_rng(0)
+        last = self.leads[-1]
+        rng = np.random.default_rng(0)
         scores = ndtri((self.ranks[-2:] + 0.5) / self.ranks.shape[1])
         kept = np.minimum(sizes[last - 1 : -1] / sizes[last:], 1.0)
         if len(scores) > 1 and scores.shape[1] > 2:

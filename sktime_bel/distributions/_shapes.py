@@ -61,8 +61,10 @@ class Mixture:
 
     def scaled(self, factor: Any, term: Any = 0.0) -> Self:
         """Return the mixture of a factor, not 0, times the error plus a term, by (origin, lead)."""
-        factor, term = np.asarray(factor)[..., None], np.asarray(term)[..., None]
-        means, deviations = factor * self.means + term, np.abs(factor) * self.deviations
+        factor = np.asarray(factor)[..., None]
+        term = np.asarray(term)[..., None]
+        means = factor * self.means + term
+        deviations = np.abs(factor) * self.deviations
         return replace(self, means=means, deviations=deviations)
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +75,8 @@ class Mixture:
 
     def mean_within(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """Return the mean of logistic components when what lies beyond a bound is put on it."""
-        scales, means = self.deviations / LOGISTIC_DEVIATION, self.means
+        scales = self.deviations / LOGISTIC_DEVIATION
+        means = self.means
         raised = np.logaddexp(0, (low[..., None] - means) / scales)
         lowered = np.logaddexp(0, (means - high[..., None]) / scales)
         return (self.weights * (means + scales * (raised - lowered))).sum(axis=2)

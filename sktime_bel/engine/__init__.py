@@ -4,16 +4,26 @@ In the order in which data pass them, and imports point back up this list:
 
 - `screen`: which values the models may see, and which a series can take
 - `features`: choosing the columns of a row, and reading them
-- `rows`: making rows whole, and moving them on
+- `row_model`: filling the gaps in rows, and estimating a target that is late
 - `guidance`: corrections by forecasts that others have issued
 - `heads`: the regressors, their held-out forecasts, and learning online
-- `errors`: the distribution of a forecast's error
+- `error_model`: the distribution of a forecast's error
 - `_predictor`: those parts as one path; `_fitting` fits it, and `_forecasts` applies it
 - `_state`: what is kept of each series
-- `reading`: explanations, and rules as text
+- `explain`: explanations, and rules as text
 
 Each of these is decided in one place: `_policy` (an anchor or none, a pool or one series),
-`_enough` (whether there are enough rows) and `_durations` (how long is long).
+`_sample_sizes` (whether rows are enough for a kind of model) and `_durations` (how long is long).
+
+The words that recur:
+
+- *origin*: the last time that a forecast may see. A *lead* counts steps from it
+- *anchor*: the structural model of scale, seasons and level, whose forecast the regressors correct
+- *piece*: one kind of context, such as `Memory`. It makes *tracks*: series from which columns are
+  read. The *bare* window is the lags with no piece at all
+- *head*: the regressors of all leads. Their output, before the anchor is added, is an *answer*
+- *pool*: several series that share one set of models
+- *lattice*: the step to which a series is rounded, such as Kp's thirds
 """
 
 from sktime_bel.engine._durations import Hours
@@ -23,13 +33,14 @@ from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._reduction import Reduction
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._state import REMEMBERED, SeriesState, undivided_runs
-from sktime_bel.engine.errors import (
+from sktime_bel.engine.error_model import (
     ActivityFactor,
     ErrorInputs,
     ErrorModel,
     NotCalibratedError,
     Standardiser,
 )
+from sktime_bel.engine.explain import explained, rules_in_brief, rules_in_full
 from sktime_bel.engine.features import (
     Column,
     Layout,
@@ -40,8 +51,7 @@ from sktime_bel.engine.features import (
 )
 from sktime_bel.engine.guidance import Blend, Guide
 from sktime_bel.engine.heads import Envelope, Head
-from sktime_bel.engine.reading import explained, rules_in_brief, rules_in_full
-from sktime_bel.engine.rows import Dynamics, Gaussian, Innovations, RowModel
+from sktime_bel.engine.row_model import Dynamics, Gaussian, Innovations, RowModel
 from sktime_bel.engine.screen import Domain, Screen, Screened, observations
 
 __all__ = [

@@ -7,7 +7,10 @@ _MOST_PER_HOUR = 60
 
 
 class Hours(IntEnum):
-    """These follow the feeds: their values are revised for a day, and outages last days."""
+    """So many hours, and at least so many steps: `LATE` is 24 months in a monthly series.
+
+    They follow the feeds, whose values are revised for a day, and whose outages last days.
+    """
 
     #: Leads up to this one count alike in what a model for all leads learns.
     NEAR = 1

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from sktime_bel.distributions import MOST_PATHS, Ranks
-from sktime_bel.engine._enough import LONG, sample
 from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._sample_sizes import LONG, sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, workers_for
-from sktime_bel.engine.errors import fit_errors
+from sktime_bel.engine.error_model import fit_errors
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads import (
     HeldOut,
@@ -77,8 +77,12 @@ def _sample_to_describe(
 ) -> list[np.ndarray]:
     """Return what `ErrorModel.sample` holds."""
     rows = predictor.row_model.rows(features, described_origins(features), knots[-1])
-    case = predictor.error_case(rows, knots, predictor.forecast(rows, knots))
-    arrays = case.shown.common, case.shown.per_lead, case.terms.scales.log_activity
+    case = predictor.forecast_errors(rows, knots, predictor.forecast(rows, knots))
+    arrays = (
+        case.mixture_inputs.common,
+        case.mixture_inputs.per_lead,
+        case.terms.scales.log_activity,
+    )
     return [array.astype(np.float32) for array in arrays]
 
 
@@ -92,10 +96,10 @@ def _ranks(predictor: Predictor, held_out: HeldOut, settings: Settings) -> Ranks
     origins = held_out.rows.origins
     origins = sample(origins, MOST_PATHS if len(origins) >= LONG else _FEW_PATHS)
     rows = predictor.row_model.rows(features, origins, leads.max())
-    _, head = Learner(features, predictor.row_model).observe_all(predictor.head)
+    head = Learner(features, predictor.row_model).observe_all(predictor.head).as_of_origins
     watching = replace(predictor, head=head)
     parts = watching.forecast(rows, leads)
-    spread = watching.error_case(rows, leads, parts).usual_distribution(parts["y_pred"]).spread
+    spread = watching.forecast_errors(rows, leads, parts).usual_distribution(parts["y_pred"]).spread
     with np.errstate(over="ignore"):
         errors = (rows.observed(leads) - parts["y_pred"]) / np.maximum(spread, 1e-300)
     return Ranks.of(leads, errors)

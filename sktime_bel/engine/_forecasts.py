@@ -10,10 +10,10 @@ import numpy as np
 from sktime_bel.distributions import Distribution, Mixture
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._predictor import Parts, Predictor
-from sktime_bel.engine.errors import NotCalibratedError
+from sktime_bel.engine.error_model import NotCalibratedError
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads import Examples, Learner
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine.row_model import Rows
 
 # The mixtures of so many forecasts are held in memory at one time.
 _MOST_AT_ONCE = 100_000
@@ -157,7 +157,7 @@ class Forecasts:
         for number, rows in self.rows.items():
             served = np.flatnonzero(self.served_by == number)
             parts = {name: values[served] for name, values in self.parts.items()}
-            case = self.predictors[number].error_case(rows, leads, parts, delay)
+            case = self.predictors[number].forecast_errors(rows, leads, parts, delay)
             own = case.distribution(parts["y_pred"], partial(self._y_pred, number))
             spread[served] = own.spread
             serves_all = len(served) == len(spread)

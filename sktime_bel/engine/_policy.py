@@ -16,14 +16,14 @@ class Policy(Part):
     # The series.
     #: Whether the screen takes shifts of level off the target, as nothing else would follow them.
     screen_shifts: bool = True
-    #: Whether each series settles a scale, a season and a level of its own.
-    settles_each_series: bool = False
+    #: Whether each series fits a scale, a season and a level of its own.
+    normalises_each_series: bool = False
     #: Whether the level wanders, so that a gap or an event leaves it unknown for good.
     level_wanders: bool = False
 
     # The head.
-    #: Whether an answer is a correction, which counts only as far as held-out errors support it.
-    weighs_answers: bool = False
+    #: Whether the regressors correct an anchor's level, as far as held-out errors support that.
+    corrects_anchor: bool = False
     #: Whether a model for all leads can serve inputs that are known ahead: the anchor takes them.
     anchor_takes_known: bool = False
     #: A short series has too little to teach any lead after this one.
@@ -51,7 +51,7 @@ class Policy(Part):
         policy = cls()
         trend = next((piece for piece in pieces if isinstance(piece, Trend)), None)
         if trend:
-            policy = replace(policy, level_wanders=True, weighs_answers=True, last_lead_if_short=1)
+            policy = replace(policy, level_wanders=True, corrects_anchor=True, last_lead_if_short=1)
         if trend and not trend.fixed:
             policy = replace(
                 policy,
@@ -64,7 +64,7 @@ class Policy(Part):
         if pooled:
             policy = replace(
                 policy,
-                settles_each_series=True,
+                normalises_each_series=True,
                 leads_end_together=False,
                 robust=True,
                 common_shocks=8.0,

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from sktime_bel.engine._durations import Hours
-from sktime_bel.engine.errors import ErrorCase, ErrorModel, variance_ratio
+from sktime_bel.engine.error_model import ErrorModel, ForecastErrors, variance_ratio
 from sktime_bel.engine.features import Layout
 from sktime_bel.engine.guidance import Blend
 from sktime_bel.engine.heads import DIRECT_MARGIN, Head, reward
-from sktime_bel.engine.rows import RowModel, Rows
+from sktime_bel.engine.row_model import RowModel, Rows
 from sktime_bel.regressors import MEMORY
 from sktime_bel.state import Part
 
@@ -56,7 +56,7 @@ class Predictor(Part):
         if self.errors.reward_unit is not None:
             rew = reward(self.head, self.row_model, rows, self.errors.reward_unit)
             rewards["rew"] = np.tile(rew, len(leads))
-        r_o = self.error_case(rows, leads, {"r_a": r_a, **rewards}).mean()
+        r_o = self.forecast_errors(rows, leads, {"r_a": r_a, **rewards}).mean()
         if not self.layout.policy.corrects_in_events:
             r_o[rows.features.findings.events[rows.latest] != 0] = 0.0
         r_f = rows.support.clip(r_a + r_o)
@@ -73,11 +73,13 @@ class Predictor(Part):
             parts["guidance"] = parts["y_pred"] - unguided
         return parts
 
-    def error_case(self, rows: Rows, leads: np.ndarray, parts: Parts, delay: int = 0) -> ErrorCase:
+    def forecast_errors(
+        self, rows: Rows, leads: np.ndarray, parts: Parts, delay: int = 0
+    ) -> ForecastErrors:
         """Return the errors of what `forecast` gave for these rows."""
         assert self.errors is not None
         response = parts["r_a"] if self.corrects and "r_a" in parts else parts["y_pred"]
-        return ErrorCase(
+        return ForecastErrors(
             model=self.errors,
             row_model=self.row_model,
             rows=rows,

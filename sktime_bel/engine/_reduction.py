@@ -1,6 +1,8 @@
 """Forecasting reduced to regression: fit, update and forecast, on any number of series.
 
-Data take one path: panel → screen → anchor → features → head → error model → distribution.
+Data take one path:
+
+    panel → screen → anchor → features → row model → head → guidance → error model → distribution
 """
 
 from collections.abc import Iterator
@@ -11,10 +13,10 @@ import numpy as np
 
 from sktime_bel.context import Piece
 from sktime_bel.engine._durations import Hours
-from sktime_bel.engine._enough import PerColumn
 from sktime_bel.engine._fitting import fit_predictors
 from sktime_bel.engine._forecasts import Forecasts, Request
 from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._sample_sizes import PerColumn
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._state import SeriesState, undivided_runs
 from sktime_bel.engine.features import Features, Layout, TrackState, plan_features
@@ -27,7 +29,11 @@ from sktime_bel.state import Part
 
 @dataclass
 class Reduction(Part):
-    """Methods change nothing. They take some series' rows, from each one's first recent row on."""
+    """The fitted models, and each series' state. Methods return copies.
+
+    The state stands before a series' *recent* rows, so that those can still be revised. Rows that
+    are given to a method therefore begin with each series' first recent row.
+    """
 
     #: The predictor with inputs, if there are any, and last that of the target alone. The second
     #: stands by for times when all inputs are out.
@@ -52,13 +58,15 @@ class Reduction(Part):
             needed = PerColumn.TO_NOWCAST.needs(features.layout.width)
             nowcasts &= features.origins.n_examples >= needed
 
-        # Keep each series' latest rows, and the state of the screen and the tracks before them.
+        # Complete the screen with what the features have decided, and with the values' rounding.
         screen = replace(
             main.screened.screen,
             passive=settings.passive,
-            domain=screened.screen.domain.with_common_lattice(main.rows.column(0)),
+            domain=screened.screen.domain.with_common_rounding_step(main.rows.column(0)),
         )
-        screened = screened.by(screen)
+        screened = screened.with_screen(screen)
+
+        # Keep each series' latest rows, and the state of the screen and the tracks before them.
         start = SeriesState.before(screened, [features.state for features in all_features])
         fitted = cls(predictors, start, nowcasts)
         fitted.state = fitted._advanced(start, screened)
@@ -68,9 +76,8 @@ class Reduction(Part):
             recent = fitted.screened(screened.given.tail(fitted.state.n_recent))
             all_features = fitted.state.features(fitted.layouts, recent)
             for predictor, features in zip(predictors, all_features, strict=True):
-                predictor.head, _ = Learner(features, predictor.row_model).observe_all(
-                    predictor.head
-                )
+                learner = Learner(features, predictor.row_model)
+                predictor.head = learner.observe_all(predictor.head).final
         return fitted
 
     @property
@@ -80,7 +87,7 @@ class Reduction(Part):
     @property
     def is_pool(self) -> bool:
         """Whether the models are free of any one series' unit, and so can serve a new series."""
-        return self.layouts[0].policy.settles_each_series
+        return self.layouts[0].policy.normalises_each_series
 
     @property
     def longest_delay(self) -> int:
@@ -113,7 +120,7 @@ class Reduction(Part):
 
         It keeps only the first ``n_known`` of those rows, which `updated` will not learn again.
         """
-        screened = screened.by(replace(screened.screen, shifts=self.state.screen.shifts))
+        screened = screened.with_screen(replace(screened.screen, shifts=self.state.screen.shifts))
         state = SeriesState(
             rows=screened.given.head(n_known),
             n_recent=n_known,
@@ -133,7 +140,7 @@ class Reduction(Part):
             predictors = []
             for predictor, features, new in zip(self.predictors, all_features, fresh, strict=True):
                 learner = Learner(features, predictor.row_model, learn)
-                head, _ = learner.follow(predictor.head, new, np.empty(0))
+                head = learner.follow(predictor.head, new).final
                 predictors.append(replace(predictor, head=head))
         state = self.state.put(ids, self._advanced(state, screened))
         return replace(self, predictors=predictors, state=state)
@@ -201,5 +208,6 @@ class Reduction(Part):
             return state.advanced(screened, n_recent, self.layouts)
         # A nowcast also needs to know when the target was last seen, unless that is too long ago.
         forgotten = Hours.FORGOTTEN.steps(step_days)
-        ages = screened.rows.ages(screened.rows.lasts, 0, forgotten) % forgotten
+        ages = screened.rows.ages(screened.rows.lasts, 0, forgotten)
+        ages = np.where(ages < forgotten, ages, 0)
         return state.advanced(screened, np.maximum(n_recent, ages + 1), self.layouts)

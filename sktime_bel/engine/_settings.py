@@ -24,7 +24,8 @@ class Settings:
     anchoring: bool
     #: Whether glitches are set aside.
     screen: bool
-    #: Whether that holds for fitting alone, and no guidance is taken, as for persistence.
+    #: For a baseline that must forecast from the values as they stand, such as persistence. The
+    #: screen then only keeps glitches out of the fit, and no guidance corrects the forecast.
     passive: bool
 
     @property

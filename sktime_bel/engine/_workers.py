@@ -10,7 +10,7 @@ from joblib import cpu_count
 
 from sktime_bel._progress import report
 from sktime_bel._threads import one_thread
-from sktime_bel.engine._enough import LONG
+from sktime_bel.engine._sample_sizes import LONG
 from sktime_bel.engine._settings import Settings
 from sktime_bel.protocols import ChoosesSettings, LearnsAlongPath, offers
 

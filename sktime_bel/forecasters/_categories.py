@@ -55,7 +55,8 @@ def encoded(X: pd.DataFrame, categories: Categories) -> pd.DataFrame:
         if name not in categories:
             columns[name] = column
             continue
-        texts, known = _texts(column).to_numpy(), categories[name]
+        texts = _texts(column).to_numpy()
+        known = categories[name]
         gaps = (texts == "") & ("" not in known)
         marks = [texts != known[0], *(texts == text for text in known[1:])]
         for label, mark in zip(columns_of(name, categories), marks, strict=False):

@@ -89,7 +89,8 @@ class AmygdalaRegressor(EmotionalRegressor):
             X, y, self.n_lags_, keep_zero=True
         )
         self._start(np.zeros((2, X.shape[1] + 1)))
-        stimuli, rewards = self._stimuli(X), self._rewards(X, y)
+        stimuli = self._stimuli(X)
+        rewards = self._rewards(X, y)
         self.n_iter_ = self._n_epochs(len(y))
         self._learn(stimuli, rewards, np.array([len(y)]), self.n_iter_)
         return self

@@ -26,7 +26,8 @@ from sktime_bel.regressors._settings import Allowed, one_of
 
 # CM has too little to find for cross-validation to choose its ridge. This one, in rows, keeps it
 # near 0 on a short series, and leaves it about half of what it finds on a long one.
-_CM_RIDGE, _CM_RIDGE_A_ROW = 50, 0.3
+_CM_RIDGE = 50
+_CM_RIDGE_A_ROW = 0.3
 # CM's slope on r_a would be set by the few storms among its rows, so r_a is divided by this.
 _R_A_SHRINKAGE = 5
 # One wild error among those rows would shift every forecast, so errors are clipped at so many times
@@ -37,7 +38,10 @@ _LARGEST_ERRORS = 4
 _LEAST_SPREAD = 0.1
 # Learning by likelihood, MO gets so many rules and directions at most, so many passes over the rows
 # for each epoch, and this share of the learning rate.
-_MO_RULES, _MO_DIRECTIONS, _MO_PASSES, _MO_RATE = 20, 14, 2, 1 / 3
+_MO_RULES = 20
+_MO_DIRECTIONS = 14
+_MO_PASSES = 2
+_MO_RATE = 1 / 3
 
 # Its answer is the mean of so many systems, which start apart.
 _MO_MEMBERS = 2
@@ -157,7 +161,8 @@ forgetting, n_lags, random_state
         self._absorb(X[held], y[held], weight[held])
 
     def _fit_wide(self, models: list[Self], band: Band, weight: np.ndarray) -> None:
-        training, shape = self._training(), self._shape(len(weight))
+        training = self._training()
+        shape = self._shape(len(weight))
         fit = WideFit(replace(band, X=self._thalamus(band.X)), weight, self.n_lags_)
         # MO finds directions of its own to the same errors, so the two are a small ensemble.
         choices = [np.arange(len(fit.visible)), np.arange(len(band.shared))]
@@ -169,9 +174,11 @@ forgetting, n_lags, random_state
         r_a = band.Y - fit.residuals + np.where(fit.held[:, None], unseen, fitted)
         r_o = np.where(fit.held[:, None], *fit.corrections(mo)[::-1])
         responses = np.stack([r_a.T, r_o.T], axis=2)
-        lags, held = band.X[:, : self.n_lags_], fit.held
+        lags = band.X[:, : self.n_lags_]
+        held = fit.held
         for at, (model, y) in enumerate(zip(models, band.Y.T, strict=True)):
-            model.basolateral_, model.medial_orbitofrontal_ = bl.systems[at], mo.systems[at]
+            model.basolateral_ = bl.systems[at]
+            model.medial_orbitofrontal_ = mo.systems[at]
             inputs = model._centromedial_inputs(
                 lags, responses[at].__getitem__, y, band.times, held
             )
@@ -191,7 +198,9 @@ forgetting, n_lags, random_state
             raise ValueError("n_samples=1 is too few: CM needs a row that BL and MO have not seen.")
         folds = folds_of(len(y))
         held = folds.labels == folds.middle
-        shown, y, weight = self._thalamus(X[~held]), y[~held], weight[~held]
+        shown = self._thalamus(X[~held])
+        y = y[~held]
+        weight = weight[~held]
         s = shown[:, : X.shape[1]]
         # On a smooth series the extremes differ from the window's ends at turning points only.
         # Whitened, those would be spikes, so they then enter the premises alone.

@@ -121,7 +121,8 @@ learning_rate, ridge, forgetting, n_lags, random_state
         self, X: ArrayLike, y: ArrayLike, stops: ArrayLike = (), times: ArrayLike | None = None
     ) -> Self:
         X, y = self._check_rows(X, y, reset=False)
-        origins, ends = self._next_times(times, len(y)), check_stops(stops, len(y))
+        origins = self._next_times(times, len(y))
+        ends = check_stops(stops, len(y))
         responses, paths = self._adapt_responses(X, y, ends)
         log = self._log(responses, y, origins)
         path = self._adapt_centromedial(self._with_reward(X, responses, log, origins), y, ends)

@@ -26,7 +26,8 @@ PUBLISHED: dict[str, Any] = {
 
 # Is the thalamic term in E_a, and is it in E'_a and shown to the orbitofrontal cortex?
 _WIRING = {"shared": (1.0, 1.0), "amygdala": (1.0, 0.0), "output": (0.0, 0.0)}
-_WHITENING_ROWS, _RUN = 40_000, 1009
+_WHITENING_ROWS = 40_000
+_RUN = 1009
 _PATIENCE = 3
 
 
@@ -153,12 +154,14 @@ class DBELRegressor(EmotionalRegressor):
             raise ValueError(f"n_samples={len(y)} is too few to hold out a validation set.")
         self.averaging_ = float(np.clip(n_train, 1000, 50_000)) if self.average else 1.0
 
-        rng, self.slowing_ = check_random_state(self.random_state), 1.0
+        rng = check_random_state(self.random_state)
+        self.slowing_ = 1.0
         order = np.arange(len(y))
         if self.shuffle:
             order[:n_train] = rng.permutation(n_train)
         first = self._stimuli(X[:1])
-        stimuli, rewards = np.empty((len(y), first.shape[1])), self._rewards(X, y)[order]
+        stimuli = np.empty((len(y), first.shape[1]))
+        rewards = self._rewards(X, y)[order]
         for rows in blocks(X):  # Whole copies of a long series would take most of the time.
             stimuli[rows] = self._stimuli(X.take(order[rows], axis=0))
 
@@ -181,14 +184,16 @@ class DBELRegressor(EmotionalRegressor):
 
     def _learn_until_stale(self, stimuli: np.ndarray, rewards: np.ndarray, n_train: int) -> None:
         """Apply the paper's stopping rule. An epoch must improve by more than rounding."""
-        curve, best = self.validation_curve_, 0
+        curve = self.validation_curve_
+        best = 0
         for epoch in range(self.n_iter_):
             self._learn(stimuli[:n_train], rewards[:n_train], np.array([n_train]))
             v, w = self.averaged_weights_
             error = stimuli[n_train:] @ (v - w) - rewards[n_train:]
             curve.append(self.target_scale_ * float(np.mean(error**2)) ** 0.5)
             if epoch == 0 or curve[-1] < curve[best] * (1 - 1e-9):
-                best, kept = epoch, (self.weights_, self.averaged_weights_, self.n_seen_)
+                best = epoch
+                kept = (self.weights_, self.averaged_weights_, self.n_seen_)
             elif epoch - best == _PATIENCE:
                 break
         self.n_iter_ = len(curve)
@@ -204,7 +209,8 @@ class DBELRegressor(EmotionalRegressor):
         change = y - X[:, self.n_lags_ - 1]
         self.learns_change_ = bool(change.var() <= y.var())
         target = change if self.learns_change_ else y
-        self.target_offset_, self.target_scale_ = float(target.mean()), spread(target)
+        self.target_offset_ = float(target.mean())
+        self.target_scale_ = spread(target)
 
         # The thalamic signal is whitened with the window. One matrix then gives all stimuli:
         # the window's, an empty column for the constant, and the thalamic one, which may be empty.

@@ -94,7 +94,8 @@ forgetting, n_lags, random_state
 
     def _fit_emotion(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Settle the signal, and return the weights with it."""
-        self.target_mean_, self.target_scale_ = float(y.mean()), spread(y)
+        self.target_mean_ = float(y.mean())
+        self.target_scale_ = spread(y)
         self.emotion_ = self.emotion
         if self.emotion == "auto":
             skewness = np.mean(((y - self.target_mean_) / self.target_scale_) ** 3)

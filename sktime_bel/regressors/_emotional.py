@@ -47,7 +47,8 @@ class EmotionalRegressor(OnlineRegressor):
         return (y - self._baseline(X)) / self.target_scale_
 
     def _start(self, weights: np.ndarray) -> None:
-        self.weights_, self.averaged_weights_ = weights, weights.copy()
+        self.weights_ = weights
+        self.averaged_weights_ = weights.copy()
         self.n_seen_ = 0
 
     def _n_epochs(self, n_rows: int) -> int:
@@ -57,7 +58,8 @@ class EmotionalRegressor(OnlineRegressor):
     def _learn(
         self, stimuli: np.ndarray, rewards: np.ndarray, stops: np.ndarray, n_epochs: int = 1
     ) -> np.ndarray:
-        weights, averaged = self.weights_.copy(), self.averaged_weights_.copy()
+        weights = self.weights_.copy()
+        averaged = self.averaged_weights_.copy()
         path = np.empty((len(stops), *weights.shape))
         rule = self._rule()
         for epoch in range(n_epochs):
@@ -68,7 +70,8 @@ class EmotionalRegressor(OnlineRegressor):
                 f"{type(self).__name__} diverged: its rates are too large for these inputs. "
                 "Lower alpha and beta, or set max_step."
             )
-        self.weights_, self.averaged_weights_ = weights, averaged
+        self.weights_ = weights
+        self.averaged_weights_ = averaged
         self.n_seen_ += n_epochs * len(rewards)
         return path
 
@@ -112,7 +115,8 @@ def unit_range(
     The lags and the target are one quantity, so they share a range. With ``keep_zero`` a column
     that is never negative is not shifted.
     """
-    low, high = X.min(axis=0), X.max(axis=0)
+    low = X.min(axis=0)
+    high = X.max(axis=0)
     low[:n_lags] = min(low[:n_lags].min(), y.min())
     high[:n_lags] = max(high[:n_lags].max(), y.max())
     if keep_zero:

@@ -61,7 +61,8 @@ class LOLIMOTRegressor(SingleSystemRegressor):
         rng = check_random_state(self.random_state)
         anfis = ANFISRegressor(n_directions=self.n_directions, random_state=rng)
         learned = anfis._wide_premises(fit).scaling
-        v, errors = learned(fit.steering.X), fit.steering.errors.mean(axis=1)
+        v = learned(fit.steering.X)
+        errors = fit.steering.errors.mean(axis=1)
         boxes = self._grow(v, errors, fit.weight, Affine.whitening(v, 0), rng)
         # The tree centred the projections on its own sample of rows: move its boxes instead.
         boxes.params[0] += (boxes.scaling.origin @ boxes.scaling.matrix)[boxes.axes]
@@ -85,7 +86,8 @@ class LOLIMOTRegressor(SingleSystemRegressor):
 
 def _memberships(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the boxes' centres, and widths of a third of their sides, as Nelles has them."""
-    low, high = boxes[:, 0], boxes[:, 1]
+    low = boxes[:, 0]
+    high = boxes[:, 1]
     return (low + high) / 2, np.maximum(high - low, 1e-6) / 3
 
 
@@ -96,7 +98,8 @@ class _Tree:
         self.scaling = Affine.standardising(X)
         self.u = self.scaling(X)
         self.z = np.column_stack([np.ones(len(X)), cortex(X)])
-        self.y, self.weight = (y - y.mean()) / spread(y), weight
+        self.y = (y - y.mean()) / spread(y)
+        self.weight = weight
         self.boxes = np.array([[self.u.min(axis=0), self.u.max(axis=0)]])
         self.validity = np.ones((len(y), 1))
         self.outputs = self._local_model(self.validity[:, 0], np.zeros(len(y)))[:, None]
@@ -110,12 +113,14 @@ class _Tree:
         enough = losses.sum() * (1 - 1e-6) - 1e-20 * len(self.y)
         for box in np.argsort(-losses @ self.validity)[:3]:
             # Every way of halving it gives premises of one layout, which is slow to make.
-            best, layout = None, self.premises(self.boxes[[*range(len(self.boxes)), box]]).layout
+            best = None
+            layout = self.premises(self.boxes[[*range(len(self.boxes)), box]]).layout
             for axis in np.flatnonzero(self.boxes[box, 1] > self.boxes[box, 0]):
                 trial = self._halve(box, axis, layout)
                 loss = self._losses(*trial[1:]).sum()
                 if loss < enough:
-                    best, enough = trial, loss * (1 - 1e-6)
+                    best = trial
+                    enough = loss * (1 - 1e-6)
             if best is not None:
                 self.boxes, self.validity, self.outputs = best
                 return True
@@ -126,7 +131,8 @@ class _Tree:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         boxes = np.concatenate([self.boxes, self.boxes[[box]]])
         boxes[box, 1, axis] = boxes[-1, 0, axis] = self.boxes[box, :, axis].mean()
-        rows, params = np.arange(len(self.y)), parameters(*_memberships(boxes))
+        rows = np.arange(len(self.y))
+        params = parameters(*_memberships(boxes))
         validity = fuzzy.firing_strengths(self.u, rows, params, *layout[1:])
         outputs = np.column_stack([self.outputs, self.outputs[:, box]])
         for half in (box, -1):

@@ -32,7 +32,8 @@ _N_DIRECTIONS = 8
 # Rules on every column cost the square of their number. Past this many they get directions.
 _MOST_COLUMNS = 32
 # With this many rows, learned directions are as accurate, so a band takes them much sooner.
-_MANY_ROWS, _MOST_COLUMNS_OF_MANY_ROWS = 10_000, 12
+_MANY_ROWS = 10_000
+_MOST_COLUMNS_OF_MANY_ROWS = 12
 
 
 class FuzzyRegressor(OnlineRegressor):
@@ -78,7 +79,8 @@ class FuzzyRegressor(OnlineRegressor):
         """Fit these copies of the model, one to each lead, with directions that they share."""
         check_size(band.X, band.Y)
         for model, columns in zip(models, band.columns, strict=True):
-            model.n_features_in_, model.n_lags_ = len(columns), model.n_lags or len(columns)
+            model.n_features_in_ = len(columns)
+            model.n_lags_ = model.n_lags or len(columns)
         models[0]._fit_wide(models, band, np.ones(len(band.X)))
 
     def _is_wide(self, n_rows: int, n_columns: int, most: int = _MOST_COLUMNS) -> bool:
@@ -91,7 +93,8 @@ class FuzzyRegressor(OnlineRegressor):
         raise NotImplementedError
 
     def _shape(self, n_rows: int) -> Shape:
-        n_rules, bell = self.n_rules or default_n_rules(n_rows), self.membership == "bell"
+        n_rules = self.n_rules or default_n_rules(n_rows)
+        bell = self.membership == "bell"
         return Shape(self.n_directions or _N_DIRECTIONS, n_rules, bell)
 
     def _training(self) -> Training:
@@ -145,8 +148,11 @@ class SingleSystemRegressor(FuzzyRegressor):
         return fit.steering.premises([np.arange(len(fit.visible))], shape, self._training())[0]
 
     def _adopt(self, system: System) -> None:
-        self.system_, self.n_rules_, self.ridge_ = system, system.premises.n_rules, system.ridge
-        self.loss_curve_, self.n_iter_ = system.loss_curve, getattr(self, "max_iter", 0)
+        self.system_ = system
+        self.n_rules_ = system.premises.n_rules
+        self.ridge_ = system.ridge
+        self.loss_curve_ = system.loss_curve
+        self.n_iter_ = getattr(self, "max_iter", 0)
 
     def _fit_system(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray) -> FuzzySystem:
         training = self._training()

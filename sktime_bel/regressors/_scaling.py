@@ -11,7 +11,9 @@ from sktime_bel.state import Part
 _DEPENDENT = 1e-11
 _SUBSTANTIAL = 3e-3
 # Rows at a time: the large block is for up to so many columns.
-_SMALL_BLOCK, _LARGE_BLOCK, _NARROW = 1024, 8192, 32
+_SMALL_BLOCK = 1024
+_LARGE_BLOCK = 8192
+_NARROW = 32
 
 
 def blocks(X: np.ndarray) -> list[slice]:
@@ -29,7 +31,8 @@ def spread(values: np.ndarray) -> float:
 
 def mean_and_covariance(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return those of the columns; a column that varies by rounding alone has a variance of 0."""
-    offset, products = np.zeros(X.shape[1]), np.zeros((X.shape[1], X.shape[1]))
+    offset = np.zeros(X.shape[1])
+    products = np.zeros((X.shape[1], X.shape[1]))
     for rows in blocks(X):
         centred = X[rows] - X[0]  # Exact for a constant column, whatever its size.
         offset += np.ones(len(centred)) @ centred / len(X)
@@ -78,7 +81,8 @@ class Affine(Part):
 def whitening_matrix(covariance: np.ndarray, n_lags: int, n_optional: int = 0) -> np.ndarray:
     """Return the matrix of `Affine.whitening`."""
     width = len(covariance)
-    basis, axes = np.empty((width, 0)), np.eye(width)
+    basis = np.empty((width, 0))
+    axes = np.eye(width)
     for column in [*range(n_lags - 1, -1, -1), *range(n_lags, width)]:
         direction = axes[column]
         for _ in range(2):  # The second pass removes what rounding left of the first.

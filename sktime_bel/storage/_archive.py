@@ -22,7 +22,8 @@ from sktime_bel._files import replacing
 from sktime_bel.state import FORMAT_VERSION, Part, check_version, part_named, rebuild
 
 #: Largest file that is opened, before and after unpacking, and the largest tree in it.
-MAX_BYTES, _MAX_TREE_BYTES = 2**32, 2**29
+MAX_BYTES = 2**32
+_MAX_TREE_BYTES = 2**29
 TREE = "state.json"
 _FOREIGN = "foreign.pickle"
 # sktime's `load` unpickles this member to a class, and asks that class to open the file.
@@ -129,7 +130,8 @@ class _Writer:
     def _place(self, array: np.ndarray) -> list[Any]:
         """Return an array's member, its start there, its shape and its order."""
         if id(array) not in self._seen:
-            name, order = array.dtype.name, "F" if np.isfortran(array) else "C"
+            name = array.dtype.name
+            order = "F" if np.isfortran(array) else "C"
             start = self._lengths.get(name, 0)
             self.arrays.setdefault(name, []).append(array.ravel(order))  # type: ignore[arg-type]
             self._lengths[name] = start + array.size
@@ -139,7 +141,9 @@ class _Writer:
 
 class _Reader:
     def __init__(self, archive: ZipFile, allow_pickle: bool, version: int) -> None:
-        self.allow_pickle, self.version, self.n_bytes = allow_pickle, version, 0
+        self.allow_pickle = allow_pickle
+        self.version = version
+        self.n_bytes = 0
         self.arrays = {
             name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
             for name in archive.namelist()

@@ -89,9 +89,9 @@ def _error_model(old: Any, layout: engine.Layout, blend: engine.Blend | None) ->
     features = old.features
     to_leverage = features.leverage
     activity = replace(engine.ActivityFactor.of(layout, features.activity), chance=0.0)
-    if to_leverage is None and not layout.policy.weighs_answers:  # Formats 1 and 2 had no factor.
+    if to_leverage is None and not layout.policy.corrects_anchor:  # Formats 1 and 2 had no factor.
         activity = engine.ActivityFactor(np.ones(2), np.zeros(2), constant=1.0)
-    if to_leverage is None or layout.policy.weighs_answers:
+    if to_leverage is None or layout.policy.corrects_anchor:
         to_leverage = np.empty((len(layout.common), 0))
     inputs = engine.ErrorInputs(
         window_scales=features.scales,

@@ -20,7 +20,7 @@ from sktime_bel.context import (
     Window,
 )
 from sktime_bel.engine.features import Layout, Tracks, TrackState
-from sktime_bel.engine.rows import Gaussian
+from sktime_bel.engine.row_model import Gaussian
 from sktime_bel.panels import Panel, part_names
 
 WIND = ["by", "bz", "speed", "density"]

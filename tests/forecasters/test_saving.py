@@ -17,6 +17,7 @@ from sktime.base import load as sktime_load
 from sktime.datatypes._dtypekind import DtypeKind
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, load, registry
+from sktime_bel.context import Trend
 from sktime_bel.datasets import align
 from sktime_bel.state import rebuild
 from sktime_bel.storage import _archive
@@ -292,4 +293,9 @@ def test_stored_forecasters_of_an_invented_wind_forecast_and_update_as_they_did(
         for f in (load(folder / name), load(tmp_path / name)):
             np.testing.assert_allclose(forecasts(f), case["before"], rtol=1e-4, atol=1e-5)
             f.update(y, X)
-            np.testing.assert_allclose(forecasts(f), case["after"], rtol=1e-4, atol=1e-5)
+            found, expected = forecasts(f).to_numpy(), np.array(case["after"])
+            if Trend() in (getattr(f, "context_", None) or []):
+                # After missing last values, that release gave an anchor too narrow an interval.
+                assert (np.diff(found[:, :2]) > np.diff(expected[:, :2])).all()
+                found, expected = found[:, 2], expected[:, 2]
+            np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sktime_bel.context import Piece, Season, Trend
 from sktime_bel.distributions import INTERMITTENT
-from sktime_bel.engine._enough import LONG, SHORT, PerColumn
+from sktime_bel.engine._sample_sizes import LONG, SHORT, PerColumn
 from sktime_bel.engine.features._layout import Layout
 from sktime_bel.engine.features._tracks import Tracks
 from sktime_bel.regressors import Affine, Folds

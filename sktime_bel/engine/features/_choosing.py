@@ -7,12 +7,12 @@ import numpy as np
 
 from sktime_bel.anchor import TRANSFORMS, standing_anchor
 from sktime_bel.context import Memory, Piece, Scale, Season, Trend, Window
-from sktime_bel.engine._enough import FEWEST_TO_VALIDATE, SHORT, PerColumn
+from sktime_bel.engine._sample_sizes import FEWEST_TO_VALIDATE, SHORT, PerColumn
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine.features._anchoring import anchor_pieces
+from sktime_bel.engine.features._candidates import Offer, offers_for
 from sktime_bel.engine.features._evidence import Evidence, curved, evidence_folds, gain
 from sktime_bel.engine.features._layout import Layout
-from sktime_bel.engine.features._offers import Offer, offers_for
 from sktime_bel.engine.features._tracks import Tracks
 from sktime_bel.panels import Panel, Stretch
 from sktime_bel.regressors import Affine

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sktime_bel.anchor import launches, with_usual_effects
-from sktime_bel.engine._enough import FEWEST_EXAMPLES, PerColumn
+from sktime_bel.engine._sample_sizes import FEWEST_EXAMPLES, PerColumn
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine.features._choosing import pieces_for_pool, pieces_for_series
 from sktime_bel.engine.features._layout import Layout
@@ -48,7 +48,7 @@ def plan_features(screened: Screened, settings: Settings) -> list[Features]:
     """Return the features with inputs, if any are of use, and last those of the target alone."""
     check_size(np.nan_to_num(screened.rows.values))
     # An anchor follows a shift of level by itself, so the first choice is made with none taken off.
-    unshifted = screened.by(replace(screened.screen, shifts=False))
+    unshifted = screened.with_screen(replace(screened.screen, shifts=False))
     chosen_on, layouts = _layouts(unshifted, settings)
     if any(layout.policy.screen_shifts for layout in layouts):
         if screened.findings.offsets.any():

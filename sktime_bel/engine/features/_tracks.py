@@ -27,7 +27,7 @@ class TrackState(PerSeries):
     @classmethod
     def fit(cls, layout: Layout, rows: Panel) -> Self:
         """Fit the anchor to new series, and return the state before their first rows."""
-        settle = layout.policy.settles_each_series
+        settle = layout.policy.normalises_each_series
         return cls.start(layout, fit_anchor(layout.pieces or [], rows, layout.known, settle), rows)
 
     @classmethod

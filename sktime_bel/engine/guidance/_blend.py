@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.engine._enough import FEWEST_TO_VALIDATE, sample
+from sktime_bel.engine._sample_sizes import FEWEST_TO_VALIDATE, sample
 from sktime_bel.engine.features import evidence_folds, gain
 from sktime_bel.engine.guidance._guide import EXCESS, VALUE, Guide, Reading
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine.row_model import Rows
 from sktime_bel.state import Part
 
 # The ridges that are tried, as shares of the number of examples.
@@ -31,7 +31,7 @@ class Blend(Part):
     #: The leads at which it was learned, with a row of weights for each. Others are interpolated.
     knots: np.ndarray
     weights: np.ndarray
-    #: The mean and deviation of the model's standard forecasts, and of the newest value in a row.
+    #: The mean and deviation of the standardised forecasts, and of the newest value in a row.
     scales: np.ndarray
     #: By knot: the logarithm of the errors' size with the guidance, over that without it.
     narrowing: np.ndarray

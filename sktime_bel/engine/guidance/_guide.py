@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sktime_bel.engine._enough import sample
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine._sample_sizes import sample
+from sktime_bel.engine.row_model import Rows
 from sktime_bel.state import Part
 
 # The response to a value may bend at these quantiles of it. Storms lie beyond the last two.

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.engine._enough import SHORT, sample
+from sktime_bel.engine._sample_sizes import SHORT, sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, Workers
 from sktime_bel.engine.features import Features
@@ -84,11 +84,11 @@ class AllLeadsTrainer(Trainer):
         others = list(dict.fromkeys(others))
 
         # The other leads share the knots' band, unless they must wait to hear whether they count.
-        n_joining = 0 if self.layout.policy.weighs_answers else MOST_IN_BAND - len(knots)
+        n_joining = 0 if self.layout.policy.corrects_anchor else MOST_IN_BAND - len(knots)
         self.answers = fit.add(self.band(self.knots + others[:n_joining], self.origins))
         others = others[n_joining:]
         self.rows = self.row_model.rows(self.features, self.origins, knots[-1])
-        if self.layout.policy.weighs_answers:
+        if self.layout.policy.corrects_anchor:
             weights = anchor_weights(self.rows, knots, self.rows.baseline(knots).back(self.answers))
             head.weights = np.interp(np.log(np.arange(1, knots[-1] + 1)), np.log(knots), weights)
             if not weights[-1]:  # From some knot on, no answer counts.

@@ -9,8 +9,8 @@ import numpy as np
 
 from sktime_bel.anchor import Baseline
 from sktime_bel.engine.heads._envelope import DIRECT_MARGIN, RECURSION_MARGIN, Envelope
-from sktime_bel.engine.heads._lesson import Lesson, timing
-from sktime_bel.engine.rows import Dynamics, Rows
+from sktime_bel.engine.heads._training_set import TrainingSet, timing
+from sktime_bel.engine.row_model import Dynamics, Rows
 from sktime_bel.protocols import HasUnits, LimitsRecursion, offers
 from sktime_bel.state import Part
 
@@ -42,7 +42,7 @@ class Head(Part):
     #: In a model for all leads, the leads that were not asked for. They do not learn online.
     unrequested: dict[int, Any] = field(default_factory=dict)
     #: Where no answer counts, no model is fitted unless a user wants to read one.
-    postponed: dict[int, Lesson] = field(default_factory=dict)
+    postponed: dict[int, TrainingSet] = field(default_factory=dict)
     #: How far the answer counts at each lead from 1 on. The last serves all later leads.
     weights: np.ndarray = field(default_factory=lambda: np.ones(1))
     #: Whether later leads come from feeding lead 1's model its own answers, as in make_reduction.
@@ -70,7 +70,7 @@ class Head(Part):
 
     def readable(self) -> Self:
         """Return the head with any postponed models fitted."""
-        fitted = {lead: lesson.model for lead, lesson in self.postponed.items()}
+        fitted = {lead: training_set.model for lead, training_set in self.postponed.items()}
         return replace(self, models=self.models | fitted, postponed={})
 
     def frozen_after(self, last: int) -> Self:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sktime_bel.engine.guidance import Blend
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine.row_model import Rows
 
 # Of so many runs of rows, every so many-th is left without its guidance.
 _N_RUNS = 80

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sktime_bel.engine._enough import SHORT, PerColumn
+from sktime_bel.engine._sample_sizes import SHORT, PerColumn
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine.features import Features
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sktime_bel.engine.features import Features, Origins
 from sktime_bel.engine.heads._head import Head
 from sktime_bel.engine.heads._leads import Examples
-from sktime_bel.engine.heads._lesson import timing
-from sktime_bel.engine.rows import RowModel
+from sktime_bel.engine.heads._training_set import timing
+from sktime_bel.engine.row_model import RowModel
 from sktime_bel.panels import Panel
 from sktime_bel.protocols import LearnsAlongPath, LearnsOnline, WatchesErrors, offers
 
@@ -37,6 +39,13 @@ def fresh_examples(head: Head, features: Features, before: Panel) -> Examples:
     return found
 
 
+class Followed(NamedTuple):
+    #: The head after all the examples.
+    final: Head
+    #: One that forecasts from each origin with only the examples whose target had arrived by then.
+    as_of_origins: Head
+
+
 @dataclass
 class Learner:
     """Shows examples to heads, and returns new heads. Those that it is given stay as they are."""
@@ -46,12 +55,8 @@ class Learner:
     #: If not, only regressors that watch their own errors are shown anything.
     learns: bool = False
 
-    def follow(self, head: Head, examples: Examples, now: np.ndarray) -> tuple[Head, Head]:
-        """Return the head after these examples, and one that was on the way.
-
-        The second forecasts from each of the increasing clock times ``now`` with only the examples
-        whose target had arrived by then.
-        """
+    def follow(self, head: Head, examples: Examples, now: ArrayLike = ()) -> Followed:
+        """Show the head these examples. ``now`` has the increasing clock times of any origins."""
         features = self.features
         learns = self.learns and head.offers(LearnsOnline)
         after = dict(head.models)
@@ -74,14 +79,14 @@ class Learner:
                 after[lead] = deepcopy(model)
                 after[lead].partial_fit(X, y)
                 on_the_way[lead] = after[lead]
-        return replace(head, models=after), replace(head, models=on_the_way)
+        return Followed(replace(head, models=after), replace(head, models=on_the_way))
 
-    def observe_all(self, head: Head) -> tuple[Head, Head]:
+    def observe_all(self, head: Head) -> Followed:
         """Do as `follow` does with every example of the rows, if the regressors watch errors."""
         if not head.offers(WatchesErrors):
-            return head, head
+            return Followed(head, head)
         examples = {lead: self.features.origins.examples(lead) for lead in head.models}
-        return self.follow(head, examples, np.empty(0))
+        return self.follow(head, examples)
 
     def in_turn(self, head: Head, fresh: Examples, now: np.ndarray) -> Iterator[tuple[slice, Head]]:
         """Yield chunks of increasing clock times, each with the head that forecasts from them."""

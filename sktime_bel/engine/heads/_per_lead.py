@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from sktime_bel.engine._enough import FEWEST_EXAMPLES, LONG, SHORT, PerColumn, sample
+from sktime_bel.engine._sample_sizes import FEWEST_EXAMPLES, LONG, SHORT, PerColumn, sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, Workers
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads._head import Head
 from sktime_bel.engine.heads._held_out import HeldOut
 from sktime_bel.engine.heads._leads import Examples, knots_among, measured_leads, per_lead_examples
-from sktime_bel.engine.heads._lesson import Lesson
 from sktime_bel.engine.heads._online import Learner
 from sktime_bel.engine.heads._recursion import recursion_steps
 from sktime_bel.engine.heads._trainer import MOST_IN_BAND, Trained, Trainer
+from sktime_bel.engine.heads._training_set import TrainingSet
 from sktime_bel.engine.heads._weights import anchor_weights
-from sktime_bel.engine.rows import RowModel, Rows, jitter
+from sktime_bel.engine.row_model import RowModel, Rows, jitter
 from sktime_bel.protocols import ChoosesSettings, FitsBands, offers
 from sktime_bel.regressors import Folds, MixtureLearner
 
@@ -59,13 +59,13 @@ class PerLeadTrainer(Trainer):
         first_lead, origins = next(iter(examples.items()))
         self.target_times = origins + first_lead
         self.folds = Folds(len(origins), 2 if len(origins) >= LONG else 4, _RUNS_PER_FOLD)
-        weighs_answers = self.layout.policy.weighs_answers
+        corrects_anchor = self.layout.policy.corrects_anchor
         is_guided = bool(features.rows.schema.guidance) and not settings.passive
         self.needs_errors = settings.calibrate or is_guided
-        needs_folds = self._is_promising() if weighs_answers else self.needs_errors
+        needs_folds = self._is_promising() if corrects_anchor else self.needs_errors
         self.without_fold = self._without_each_fold() if needs_folds else {}
         #: With no held-out errors to support them, corrections are known to count for nothing.
-        self.is_idle = weighs_answers and not self.without_fold
+        self.is_idle = corrects_anchor and not self.without_fold
 
     def _is_promising(self) -> bool:
         """Tell whether the anchor may leave something to learn."""
@@ -113,16 +113,16 @@ class PerLeadTrainer(Trainer):
             return self.final.models[lead].with_chosen_settings()
         return self.unfitted(lead)
 
-    def _lesson(self, fit: _Fit, lead: int) -> Lesson:
+    def _training_set(self, fit: _Fit, lead: int) -> TrainingSet:
         origins = fit.examples[lead]
         X = self.row_model.example_rows(self.features, origins, [lead])
         y = self.features.targets(origins, lead) - jitter(self.layout, X)
         if self.layout.policy.robust:
             y = self.drawn_in(X, y, origins)
-        return Lesson(self._regressor(fit, lead), X, y, self.features.rows.times(origins))
+        return TrainingSet(self._regressor(fit, lead), X, y, self.features.rows.times(origins))
 
     def _fit_lead(self, fit: _Fit, lead: int) -> None:
-        fit.models[lead] = self._lesson(fit, lead).model
+        fit.models[lead] = self._training_set(fit, lead).model
 
     def _fits_bands(self, examples: Examples) -> bool:
         regressor = self.settings.regressor
@@ -153,7 +153,7 @@ class PerLeadTrainer(Trainer):
     def finish(self, workers: Workers) -> Trained:
         head, *heads = workers.map(self._head, [self.final, *self.without_fold.values()])
         fold_heads = dict(zip(self.without_fold, heads, strict=True))
-        if self.layout.policy.weighs_answers:
+        if self.layout.policy.corrects_anchor:
             head.weights = self._weights(fold_heads, workers)
             for fold_head in heads:
                 fold_head.weights = head.weights
@@ -163,9 +163,9 @@ class PerLeadTrainer(Trainer):
     def _head(self, fit: _Fit) -> Head:
         head = replace(self.empty_head, models=dict(sorted(fit.models.items())))
         if self.is_idle:
-            head.postponed = {lead: self._lesson(fit, lead) for lead in fit.examples}
+            head.postponed = {lead: self._training_set(fit, lead) for lead in fit.examples}
         continues = not head.feeds_back and head.strategy != "direct"
-        if continues and not self.layout.policy.weighs_answers:
+        if continues and not self.layout.policy.corrects_anchor:
             origins = self._first_lead_examples(fit)
             head.recursion_steps = recursion_steps(head, fit.row_model, self.features, origins)
         return head
@@ -223,7 +223,7 @@ class PerLeadTrainer(Trainer):
         return found
 
     def _forecast(self, head: Head, fit: _Fit, rows: Rows, leads: np.ndarray) -> np.ndarray:
-        _, watching = Learner(self.features, fit.row_model).observe_all(head)
+        watching = Learner(self.features, fit.row_model).observe_all(head).as_of_origins
         return watching.forecast(rows, fit.row_model.dynamics, leads)["y_pred"]
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.engine._enough import sample
+from sktime_bel.engine._sample_sizes import sample
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads._head import Head
-from sktime_bel.engine.rows import RowModel
+from sktime_bel.engine.row_model import RowModel
 
 # These bound the time of the trial.
 _MOST_ORIGINS = 500

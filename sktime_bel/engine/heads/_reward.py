@@ -3,7 +3,7 @@
 import numpy as np
 
 from sktime_bel.engine.heads._head import Head
-from sktime_bel.engine.rows import RowModel, Rows
+from sktime_bel.engine.row_model import RowModel, Rows
 from sktime_bel.regressors import MEMORY, reward_of
 
 

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from sktime_bel.engine._enough import sample
+from sktime_bel.engine._sample_sizes import sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, Workers
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads._envelope import Envelope
 from sktime_bel.engine.heads._head import Head
 from sktime_bel.engine.heads._held_out import HeldOut
-from sktime_bel.engine.rows import RowModel, jitter
+from sktime_bel.engine.row_model import RowModel, jitter
 from sktime_bel.protocols import SummarisesRules, offers
 from sktime_bel.regressors import Affine, Band, MixtureLearner
 
@@ -61,7 +61,7 @@ class Trainer:
 
     def _envelope(self) -> Envelope:
         features = self.features
-        if self.layout.policy.weighs_answers:
+        if self.layout.policy.corrects_anchor:
             return Envelope.of_corrections(features.targets(features.origins.examples(1), 1))
         return Envelope.of_values(features.tracks[0])
 

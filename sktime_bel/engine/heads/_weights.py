@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine.row_model import Rows
 
 # The weight is 0 until the corrections help by two standard errors.
 _SQUARED_STANDARD_ERRORS = 4.0

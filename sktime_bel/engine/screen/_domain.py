@@ -41,7 +41,7 @@ class Domain(PerSeries):
             parameters[support.whole] = count_parameters(y)[support.whole]
         return cls(support, is_bounded & (bounds is None), parameters)
 
-    def with_common_lattice(self, y: Ragged) -> Self:
+    def with_common_rounding_step(self, y: Ragged) -> Self:
         """Give the lattice of all these values to the series that are too short to show one."""
         own = self.support
         if len(own.step) == 1 or own.step.all():

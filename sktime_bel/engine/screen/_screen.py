@@ -193,7 +193,7 @@ class Screened:
     #: The screen before the first row.
     screen: Screen
 
-    def by(self, screen: Screen) -> "Screened":
+    def with_screen(self, screen: Screen) -> "Screened":
         """Return the same rows from a screen that differs only in how it uses its findings."""
         changes_shifts = screen.shifts != self.screen.shifts
         if screen.passive or (changes_shifts and (screen.shifts or self.findings.offsets.any())):

@@ -16,7 +16,8 @@ N_FOLDS = 5
 #: The normal equations have this many rows and columns at most.
 MAX_CONSEQUENTS = 4096
 # Ridges are powers of sqrt(10). The weakest still lifts the equations above their rounding.
-_STRONGEST, _WEAKEST_PER_ROW = 16, 1e-13
+_STRONGEST = 16
+_WEAKEST_PER_ROW = 1e-13
 #: The ridge on what all rules have in common, where that is meant to be free.
 FREE = 0.1
 _LUCK = 0.3

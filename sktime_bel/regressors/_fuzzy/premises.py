@@ -12,7 +12,8 @@ from sktime_bel.state import Part
 MAX_RULES = 128
 #: ``partition="auto"`` uses a grid up to this many rules.
 _SMALL_GRID = 16
-_CLUSTERING_ROWS, _LLOYD_STEPS = 4000, 10
+_CLUSTERING_ROWS = 4000
+_LLOYD_STEPS = 10
 # Rows that are closer than this squared distance are the same but for rounding.
 _SAME = 1e-12
 
@@ -79,7 +80,8 @@ class Premises(Part):
         drawn = rng.randint(len(X), size=_CLUSTERING_ROWS)
         counts = np.bincount(drawn)
         rows = np.flatnonzero(counts)
-        u, shares = np.arcsinh(scaling(X[rows])), counts[rows] / _CLUSTERING_ROWS
+        u = np.arcsinh(scaling(X[rows]))
+        shares = counts[rows] / _CLUSTERING_ROWS
         centres = _seeds(u, np.cumsum(counts > 0)[drawn] - 1, n_rules, rng)
         clusters.refine(u, shares, centres, _LLOYD_STEPS)
         widths = 2 * np.maximum(np.sqrt(shares @ (u - shares @ u) ** 2), 0.1)
@@ -95,7 +97,8 @@ def _seeds(
     u: np.ndarray, drawn: np.ndarray, n_clusters: int, rng: np.random.RandomState
 ) -> np.ndarray:
     """Return at most ``n_clusters`` distinct rows of ``u[drawn]``, chosen by k-means++."""
-    seeds, distances = [drawn[0]], np.full(len(u), np.inf)
+    seeds = [drawn[0]]
+    distances = np.full(len(u), np.inf)
     while len(seeds) < n_clusters:
         offsets = u - u[seeds[-1]]
         distances = np.minimum(distances, np.einsum("ij,ij->i", offsets, offsets))

@@ -43,7 +43,10 @@ class Steering:
         deviation = np.sqrt(np.diag(covariance))
         self.scale = 1 / np.where(deviation > 0, deviation, np.inf)
         self.correlation = covariance * np.outer(self.scale, self.scale)
-        self.X, self.mean, self.weight, self.rows = X, mean, weight, rows
+        self.X = X
+        self.mean = mean
+        self.weight = weight
+        self.rows = rows
         limit = RADIUS**2 * np.count_nonzero(self.scale)
         self.x = directions.standardised(X, mean, self.scale, float(limit))
         teachers = np.unique(np.linspace(0, errors.shape[1] - 1, _TEACHING_LEADS).round())
@@ -61,7 +64,9 @@ class Steering:
         self, columns: np.ndarray, shape: Shape, training: Training
     ) -> Callable[[], Premises]:
         """Draw a random start and order of rows, and return the job of descending from there."""
-        rng, n_directions, n_targets = training.rng, shape.n_directions, self.errors.shape[1]
+        rng = training.rng
+        n_directions = shape.n_directions
+        n_targets = self.errors.shape[1]
         allowed = np.isin(np.arange(len(self.scale)), columns).astype(np.float64)
         start = rng.normal(size=(n_directions, len(allowed))) * allowed
         variance = np.einsum("ki,ij,kj->k", start, self.correlation, start)

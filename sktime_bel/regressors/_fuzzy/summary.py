@@ -9,14 +9,16 @@ import numpy as np
 
 from sktime_bel.regressors._fuzzy.wide import System
 
-_MOST_CONDITIONS, _MOST_TERMS = 3, 4
+_MOST_CONDITIONS = 3
+_MOST_TERMS = 4
 # A term is shown if it explains this share of how a rule's output varies.
 _TELLING = 5e-4
 # A rule is described by at least so many rows.
 _FEWEST_ROWS = 10
 # A column decides if the rule's rows lie this far from the middle of its ranks, and it does not
 # correlate this much with one that has been named.
-_DECIDING, _REPEATS = 0.1, 0.75
+_DECIDING = 0.1
+_REPEATS = 0.75
 
 
 @dataclass
@@ -41,7 +43,8 @@ class Rule:
         cls, system: System, X: np.ndarray, part: str = "", corrects: bool = False
     ) -> list[Self]:
         """Return a system's rules, as they act on these rows."""
-        strengths, rules = system.premises.fire(X), []
+        strengths = system.premises.fire(X)
+        rules = []
         z = np.column_stack([np.ones(len(X)), system.cortex(X)])
         linear = z @ np.linalg.lstsq(z, system.predict(X))[0]
         for k, own in enumerate(strengths.T):
@@ -99,7 +102,8 @@ def _deciding(X: np.ndarray, own: np.ndarray) -> list[int]:
         / (2 * len(X))
         - 0.5
     )
-    distance, size = np.abs(ranks[own].mean(axis=0)), np.linalg.norm(ranks, axis=0) + 1e-300
+    distance = np.abs(ranks[own].mean(axis=0))
+    size = np.linalg.norm(ranks, axis=0) + 1e-300
     chosen: list[int] = []
     for k in np.argsort(-distance, kind="stable"):
         alike = np.abs(ranks[:, k] @ ranks[:, chosen]) / (size[k] * size[chosen]) > _REPEATS
@@ -120,12 +124,16 @@ def _main_terms(
     Its own largest slopes would mislead: on collinear columns they mostly cancel.
     """
     root = np.sqrt(strengths + 1e-12)
-    design, target = np.column_stack([root, root[:, None] * X]), root * outputs
-    left, rest, used = design.copy(), target.copy(), [0]
+    design = np.column_stack([root, root[:, None] * X])
+    target = root * outputs
+    left = design.copy()
+    rest = target.copy()
+    used = [0]
     least = 1e-9 * (design**2).sum(axis=0) + 1e-300
     for step in range(_MOST_TERMS):
         latest = left[:, used[-1]] / np.linalg.norm(left[:, used[-1]])
-        left, rest = left - np.outer(latest, latest @ left), rest - latest * (latest @ rest)
+        left = left - np.outer(latest, latest @ left)
+        rest = rest - latest * (latest @ rest)
         if step == 0:
             variation = rest @ rest
         sizes = (left**2).sum(axis=0)

@@ -58,10 +58,8 @@ class WideSystem(Part):
     def consequent(self, rule: int) -> tuple[float, np.ndarray]:
         """Return a rule's constant and its slopes on the columns, with the linear model's added."""
         rules, linear = self._parts()
-        own, common = (
-            in_columns(self.premises.scaling, rules[rule]),
-            in_columns(self.cortex, linear),
-        )
+        own = in_columns(self.premises.scaling, rules[rule])
+        common = in_columns(self.cortex, linear)
         return own[0] + common[0], own[1] + common[1]
 
     def adapt(
@@ -69,9 +67,11 @@ class WideSystem(Part):
     ) -> tuple[Self, Self, np.ndarray]:
         """Learn rows one by one, as `FuzzySystem.adapt` does."""
         matrix = design(*rule_inputs(self.premises, X), self.cortex(X))
-        root, n_fixed = self.root.copy(), len(self.consequents) - len(self.root)
+        root = self.root.copy()
+        n_fixed = len(self.consequents) - len(self.root)
         fixed, theta = np.split(self.consequents.copy(), [n_fixed])
-        path, given = np.empty((len(stops), len(theta))), matrix[:, :n_fixed] @ fixed
+        path = np.empty((len(stops), len(theta)))
+        given = matrix[:, :n_fixed] @ fixed
         before = rls.learn(
             np.ones((len(y), 1)),
             np.ascontiguousarray(matrix[:, n_fixed:]),
@@ -120,7 +120,8 @@ def design(
     end = n_terms + 1 + z.shape[1]
     matrix = np.empty((len(z), end + (0 if targets is None else targets.shape[1])))
     directions.rule_terms(strengths, projections, matrix)
-    matrix[:, n_terms], matrix[:, n_terms + 1 : end] = 1.0, z
+    matrix[:, n_terms] = 1.0
+    matrix[:, n_terms + 1 : end] = z
     if targets is not None:
         matrix[:, end:] = targets
     return matrix

@@ -80,7 +80,8 @@ class WideFit:
 
     @cached_property
     def steering(self) -> Steering:
-        errors, at = self.residuals[:, self.teachers], self.visible
+        errors = self.residuals[:, self.teachers]
+        at = self.visible
         return Steering(
             self.band.X.take(at, axis=1),
             self.mean[at],
@@ -96,15 +97,16 @@ class WideFit:
 
     def _linear_models(self) -> np.ndarray:
         """Return a column for each lead: a constant, then slopes on all the cortex's variables."""
-        Y, matrix = self.band.Y, self.cortex.matrix
+        Y = self.band.Y
+        matrix = self.cortex.matrix
         gram = block_diag(1.0, matrix.T @ self.covariance @ matrix) * len(Y)
         linear = np.zeros((len(gram), Y.shape[1]))
         linear[0] = np.nanmean(Y, axis=0)
         moments = np.pad(self.z.T @ np.nan_to_num(Y - linear[0]), [(1, 0), (0, 0)])
         for at, own in enumerate(map(self._variables, self.band.columns)):
-            lost = np.insert(self.z[np.ix_(self.missing[at], own)], 0, 1.0, axis=1)
+            lacking = np.insert(self.z[np.ix_(self.missing[at], own)], 0, 1.0, axis=1)
             own = np.append(0, 1 + own)
-            equations = gram[np.ix_(own, own)] - lost.T @ lost
+            equations = gram[np.ix_(own, own)] - lacking.T @ lacking
             linear[own, at] += np.linalg.lstsq(equations, moments[own, at], _DEPENDENT)[0]
         return linear
 
@@ -133,8 +135,9 @@ class WideFit:
         for at, columns in enumerate(self.band.columns):
             columns = np.append(columns, self.extremes) if thalamus else columns
             own = self._variables(columns)
-            used, target = np.append(np.arange(n_terms + 1), n_terms + 1 + own), at - len(scales)
-            grams = sums.take(used, axis=1).take(used, axis=2) - self._lost(solved, at, own)
+            used = np.append(np.arange(n_terms + 1), n_terms + 1 + own)
+            target = at - len(scales)
+            grams = sums.take(used, axis=1).take(used, axis=2) - self._lacking(solved, at, own)
             folds = Equations(grams, sums[:, used, target], sums[:, target, target])
             solution = solve_folds(
                 folds,
@@ -180,7 +183,7 @@ class WideFit:
             sums[fold] += matrix.T @ matrix
         return sums
 
-    def _lost(self, solved: Solved, at: int, own: np.ndarray) -> np.ndarray | float:
+    def _lacking(self, solved: Solved, at: int, own: np.ndarray) -> np.ndarray | float:
         """Return each fold's products over the rows whose target a lead lacks."""
         if len(rows := self.missing[at]) == 0:
             return 0.0
@@ -203,7 +206,8 @@ class WideFit:
         fitted, unseen = np.empty((2, *self.residuals.shape))
         for rows, fold in self.blocks:
             matrix = design(solved.strengths[rows], solved.projections[rows], self.z[rows])
-            fitted[rows], unseen[rows] = matrix @ theta[-1], matrix @ theta[fold]
+            fitted[rows] = matrix @ theta[-1]
+            unseen[rows] = matrix @ theta[fold]
         return fitted, unseen
 
 

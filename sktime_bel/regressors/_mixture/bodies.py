@@ -16,7 +16,8 @@ from sktime_bel.state import Part
 Backward = Callable[[np.ndarray], list[np.ndarray]]
 
 # Wide rules start out nearly linear, and narrow where the data ask for it.
-_FIRST_WIDTH, _FIRST_SCATTER = 2.5, 0.7
+_FIRST_WIDTH = 2.5
+_FIRST_SCATTER = 0.7
 # A rule never fires less than the exponential of this times the strongest.
 _FAINTEST = -30.0
 
@@ -50,8 +51,10 @@ class Rules(Part):
 
     def terms(self, x: np.ndarray) -> tuple[np.ndarray, Backward]:
         """Return each rule's firing strength times each direction, and last the strengths."""
-        centres, (n_rules, n) = self.centres, self.centres.shape
-        u, sharpness = self.inputs @ x, np.exp(-2 * self.log_widths)
+        centres = self.centres
+        n_rules, n = self.centres.shape
+        u = self.inputs @ x
+        sharpness = np.exp(-2 * self.log_widths)
         # The logarithm of a product of Gaussians is linear in u and its square.
         powers = np.concatenate([u * u, u])
         slopes = np.concatenate([-0.5 * sharpness, sharpness * centres], axis=1)
@@ -66,7 +69,8 @@ class Rules(Part):
             d_products = d_terms[:-n_rules].reshape(by_rule)
             d_strengths = np.einsum("rkb,kb->rb", d_products, u) + d_terms[-n_rules:]
             d_logs = strengths * (d_strengths - (strengths * d_strengths).sum(axis=0))
-            d_powers, d_slopes = slopes.T @ d_logs, d_logs @ powers.T
+            d_powers = slopes.T @ d_logs
+            d_slopes = d_logs @ powers.T
             d_u = np.einsum("rkb,rb->kb", d_products, strengths) + 2 * u * d_powers[:n]
             total = d_logs.sum(axis=1, keepdims=True)
             return [

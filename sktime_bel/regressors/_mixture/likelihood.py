@@ -11,17 +11,21 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-MEAN, LOG_SCALE, ODDS = 0, 1, slice(2, None)
+MEAN = 0
+LOG_SCALE = 1
+ODDS = slice(2, None)
 # Shapes with a deviation of about 1. One is even and can turn either way, and one is exponential.
 _EVEN = np.array([0.0, 0.0, 0.0, -0.6, 0.0, 0.6, *np.log([0.4, 0.6, 0.4])])
 _SKEWED = np.array([0.2, 0.1, -0.5, -0.78, -0.1, 1.45, *np.log([0.08, 0.22, 0.6])])
 
 # Limits that keep single precision finite: on logarithms, and on an error in widths.
-_LARGEST_LOG, _FARTHEST = 12.0, 40.0
+_LARGEST_LOG = 12.0
+_FARTHEST = 40.0
 # One error pulls on a scale, or on the mean, as if it were at most so many widths.
 _STRONGEST_PULL = 10.0
 # The least that is taken to lie on no bound, and the least of that which stays off their edges.
-_LEAST_INSIDE, _LEAST_KEPT = 0.005, 0.3
+_LEAST_INSIDE = 0.005
+_LEAST_KEPT = 0.3
 _ROUNDS = 3
 
 
@@ -57,7 +61,8 @@ class Components(NamedTuple):
         if centred:
             offsets = offsets - (weights * offsets).sum(axis=0)
         # Whatever has been learned, a bound that is further off is less likely.
-        masses, centre = _exp(main[ODDS] - np.abs(bounds)), main[MEAN]
+        masses = _exp(main[ODDS] - np.abs(bounds))
+        centre = main[MEAN]
         if len(masses):
             masses /= 1 + masses.sum(axis=0)
             centre = centre_of(centre, masses, bounds)
@@ -106,10 +111,12 @@ def gradient(
     gets ``squares`` times the gradient of half its squared error over the scale.
     """
     masses, centre, scale, weights, offsets, widths = Components.of(main, shape, bounds)
-    d_main, d_shape = np.empty_like(main), np.empty_like(shape)
+    d_main = np.empty_like(main)
+    d_shape = np.empty_like(shape)
     d_logits, d_offsets, d_log_widths = d_shape.reshape(3, *weights.shape)
 
-    standard, mean = (errors - centre) / scale, main[MEAN]
+    standard = (errors - centre) / scale
+    mean = main[MEAN]
     z = (standard - offsets) / widths
     tail = np.exp(-np.minimum(np.abs(z), _FARTHEST))
     bulk = 1 / (1 + tail)
@@ -132,6 +139,7 @@ def gradient(
         d_shape *= inside
         d_main[: LOG_SCALE + 1] *= inside
         d_main[ODDS] = masses - landed
-        squares, mean = squares * _inside(masses), mean * _inside(masses)
+        squares = squares * _inside(masses)
+        mean = mean * _inside(masses)
     d_main[MEAN] += squares * np.clip((mean - errors) / scale, -_STRONGEST_PULL, _STRONGEST_PULL)
     return d_main, d_shape

@@ -31,7 +31,8 @@ def rules_of(
 def format_mixture(member: MixtureModel, names: Sequence[str], unit: float, first: int) -> str:
     """Write the directions, what all rules share and each rule, given the features' names."""
     assert isinstance(member.body, Rules)
-    body, slopes = member.body, np.concatenate([member.linear, member.own], axis=2)[:, 0]
+    body = member.body
+    slopes = np.concatenate([member.linear, member.own], axis=2)[:, 0]
     directions = [f"u{k + 1}" for k in range(len(body.inputs))]
     pairs = zip(directions, body.inputs, strict=True)
     lines = [f"{u} = {format_terms(row, names[: len(row)], 6)}" for u, row in pairs]
@@ -52,7 +53,8 @@ def format_mixture(member: MixtureModel, names: Sequence[str], unit: float, firs
 
 def _consequents(member: MixtureModel) -> tuple[np.ndarray, np.ndarray]:
     """Return each rule's constant, and its slopes on the directions."""
-    weights, n = member.consequents[0, 0], member.body.n_rules
+    weights = member.consequents[0, 0]
+    n = member.body.n_rules
     return weights[-n:], weights[:-n].reshape(n, len(member.body.inputs))
 
 

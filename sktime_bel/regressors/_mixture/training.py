@@ -15,13 +15,18 @@ _ROWS_PER_RULE = 1000
 # A pass takes so many of the rows at most: more rows then cost no more time.
 _LONGEST_PASS = 150_000
 # A pass has about 128 batches, within these sizes.
-_SMALLEST_BATCH, _LARGEST_BATCH = 128, 512
+_SMALLEST_BATCH = 128
+_LARGEST_BATCH = 512
 # The rate rises over this share of the steps.
-_FEWEST_STEPS, _WARM_UP = 40, 0.02
+_FEWEST_STEPS = 40
+_WARM_UP = 0.02
 # The first rate times the steps is at least this, so that a few steps can still go somewhere.
 _LEAST_TRAVEL = 2.0
 # The prior's strength, in independent errors.
-_ON_CONSTANTS, _ON_SHAPES, _ON_TERMS, _ON_SLOPES = 20.0, 30.0, 60.0, 300.0
+_ON_CONSTANTS = 20.0
+_ON_SHAPES = 30.0
+_ON_TERMS = 60.0
+_ON_SLOPES = 300.0
 # With only so many rows for each feature, the prior on the main outputs' slopes is twice as strong.
 _CROWDED = 20
 # The same features serve the scale, which few of them move. Its prior is so many times as strong.
@@ -90,7 +95,8 @@ class MixtureLearner:
     def _member(
         self, errors: Errors, constants: np.ndarray, shape: np.ndarray, n_rules: int, number: int
     ) -> MixtureModel:
-        rng, n_features = np.random.default_rng([self.seed, number]), errors.x.shape[1]
+        rng = np.random.default_rng([self.seed, number])
+        n_features = errors.x.shape[1]
         body = self.body.start(n_features, n_rules, min(n_rules - 1, self.n_directions), rng)
         return self._descended(
             MixtureModel.constant(body, errors.own.shape[2], constants, shape), errors, rng
@@ -119,10 +125,12 @@ class MixtureLearner:
 
         # The model's arrays become views of one, which Adam moves in place.
         start = _joined(model.weights)
-        flat, ends = start.copy(), np.cumsum([array.size for array in model.weights])
+        flat = start.copy()
+        ends = np.cumsum([array.size for array in model.weights])
         pairs = zip(np.split(flat, ends[:-1]), model.weights, strict=True)
         model = model.with_weights([part.reshape(array.shape) for part, array in pairs])
-        mean, square = np.zeros_like(flat), np.zeros_like(flat)
+        mean = np.zeros_like(flat)
+        square = np.zeros_like(flat)
         first_rate = max(self.rate, _LEAST_TRAVEL / max(n_steps, 1))
         per_error = (importance / size).astype(np.float32)[:, None]
         for step in range(1, n_steps + 1):
@@ -137,7 +145,8 @@ class MixtureLearner:
         return model
 
     def _gradient(self, model: MixtureModel, batch: Errors, per_error: np.ndarray) -> np.ndarray:
-        (main, shape, backward), seen = model.outputs(batch.x, batch.own), ~np.isnan(batch.values)
+        main, shape, backward = model.outputs(batch.x, batch.own)
+        seen = ~np.isnan(batch.values)
         main[LOG_SCALE] += batch.log_unit
         values = np.where(seen, batch.values, 0)
         d_main, d_shape = gradient(main, shape, values, batch.bounds, self.squares)

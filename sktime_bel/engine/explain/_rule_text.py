@@ -4,7 +4,7 @@ import numpy as np
 
 from sktime_bel.anchor import Anchor
 from sktime_bel.engine._predictor import Predictor
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine.row_model import Rows
 from sktime_bel.regressors import Rule, format_mixture, rules_of
 
 # So many rules fit on two screens, and so many of them may be corrections.
@@ -100,12 +100,12 @@ def _orbitofrontal(predictor: Predictor, lead: int, present: Rows | None) -> lis
     assert errors is not None
     leads = np.array([lead])
     size = errors.knot_size(leads)
-    shown, scales = errors.shown_of_sample(leads)
+    shown, scales = errors.inputs_of_sample(leads)
     common = shown.common
     per_lead = shown.per_lead[:, 0]
     if present is not None:  # Whichever rule is read, the error to expect is today's.
-        case = predictor.error_case(present, leads, predictor.forecast(present, leads))
-        shown = case.shown
+        case = predictor.forecast_errors(present, leads, predictor.forecast(present, leads))
+        shown = case.mixture_inputs
         scales = case.terms.scales._replace(size=size)
         common = np.vstack([common, shown.common])
         per_lead = np.vstack([per_lead, shown.per_lead[:, 0]])

@@ -17,7 +17,7 @@ def timing(model: Any, times: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @dataclass
-class Lesson(Part):
+class TrainingSet(Part):
     regressor: Any
     X: np.ndarray
     y: np.ndarray

@@ -1,7 +1,8 @@
 """The learned part of the errors: a mixture that depends on the row, at any lead.
 
-The head's forecast is the *response*. Errors and responses are *standard* when they are measured
-from the anchor's forecast, in its `Baseline.error_unit`.
+The head's forecast is the *response*. Errors and responses are *standardised* when they are
+measured from the anchor's forecast, in its `Baseline.error_unit`. The errors' *size* at a lead is
+their usual standard deviation there, in that unit.
 """
 
 from collections.abc import Iterator
@@ -11,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sktime_bel.distributions import Mixture, Ranks
-from sktime_bel.engine.errors._inputs import ActivityFactor, ErrorInputs, Standardiser
-from sktime_bel.engine.errors._mixture import components, joined
+from sktime_bel.engine.error_model._inputs import ActivityFactor, ErrorInputs, Standardiser
+from sktime_bel.engine.error_model._mixture import components, joined
 from sktime_bel.engine.features import Features
-from sktime_bel.engine.rows import RowModel, Rows
+from sktime_bel.engine.row_model import RowModel, Rows
 from sktime_bel.regressors import MixtureModel, likelihood
 from sktime_bel.state import Part
 
@@ -29,13 +30,13 @@ class NotCalibratedError(ValueError):
     """An interval or a probability was asked of a forecaster that has no held-out errors."""
 
 
-class Shown(NamedTuple):
+class MixtureInputs(NamedTuple):
     """What the members are shown of some origins."""
 
     #: The standardised `ErrorInputs`, as (origin, input) and as (origin, lead, input).
     common: np.ndarray
     per_lead: np.ndarray
-    #: As (2, bound, lead, origin): the standard error that lands on each bound that holds a mass,
+    #: As (2, bound, lead, origin): the standardised error that lands on each bound with a mass,
     #: and the furthest one that is rounded to it.
     bounds: np.ndarray
 
@@ -55,7 +56,7 @@ class Scales(NamedTuple):
 
 @dataclass
 class ErrorModel(Part):
-    """Mixture models, the *members*, of the standard errors at some leads, the *knots*.
+    """Mixture models, the *members*, of the standardised errors at some leads, the *knots*.
 
     Between knots their weights are interpolated. Past the last, the errors grow as theory says.
     """
@@ -69,7 +70,7 @@ class ErrorModel(Part):
     #: By knot: the unit of the members' errors, and the errors' mean square.
     sizes: np.ndarray
     mean_squares: np.ndarray
-    #: By knot: slopes of the standard response on the row's standardised common columns.
+    #: By knot: slopes of the standardised response on the row's standardised common columns.
     sensitivity: np.ndarray
     #: The bounds that hold a mass: 0 is the lower one, and 1 the upper.
     sides: list[int]
@@ -85,35 +86,37 @@ class ErrorModel(Part):
     #: logarithm of the activity's factor, for the rows of the head's sample.
     sample: list[np.ndarray] | None = None
 
-    def shown(
+    def mixture_inputs(
         self, rows: Rows, leads: np.ndarray, response: np.ndarray, reward: np.ndarray | None
-    ) -> Shown:
+    ) -> MixtureInputs:
         """Return what the members see of rows with this response, given in the series' unit."""
         standard = rows.baseline(leads).standard(response)
         on_bounds = errors_at_bounds(rows, leads, standard, self.sides)
         rounded_to_them = errors_at_bounds(rows, leads, standard, self.sides, inward=0.5)
-        return Shown(
+        return MixtureInputs(
             common=self.standardise_common(self.inputs.common(rows)),
             per_lead=self._per_lead(rows, leads, standard, reward),
             bounds=np.array([on_bounds, rounded_to_them]).swapaxes(2, 3),
         )
 
-    def shown_as_they_stand(self, rows: Rows, leads: np.ndarray, standard: np.ndarray) -> Shown:
+    def inputs_ignoring_gaps(
+        self, rows: Rows, leads: np.ndarray, standard: np.ndarray
+    ) -> MixtureInputs:
         """Return the same as if no value had been filled, and far from every bound."""
-        return Shown(
-            common=self.standardise_common(self.inputs.common(rows, as_they_stand=True)),
+        return MixtureInputs(
+            common=self.standardise_common(self.inputs.common(rows, ignoring_gaps=True)),
             per_lead=self._per_lead(rows, leads, standard, None),
             bounds=self._no_bounds(len(leads), len(standard)),
         )
 
-    def shown_of_sample(self, leads: np.ndarray) -> tuple[Shown, Scales]:
+    def inputs_of_sample(self, leads: np.ndarray) -> tuple[MixtureInputs, Scales]:
         """Return the same for the kept fitting rows, with their scales."""
         assert self.sample is not None
         common, at_knots, log_activity = self.sample
         per_lead = self._between_knots(at_knots.swapaxes(0, 1), leads).swapaxes(0, 1)
         zeros = np.zeros(len(common))
         scales = Scales(self.knot_size(leads), log_activity, zeros[:, None], zeros)
-        return Shown(common, per_lead, self._no_bounds(len(leads), len(common))), scales
+        return MixtureInputs(common, per_lead, self._no_bounds(len(leads), len(common))), scales
 
     def _no_bounds(self, n_leads: int, n_origins: int) -> np.ndarray:
         return np.full((2, len(self.sides), n_leads, n_origins), np.inf)
@@ -128,16 +131,16 @@ class ErrorModel(Part):
         return self.standardise_per_lead(self.inputs.per_lead(rows, leads, standard, reward))
 
     def mean(self, common: np.ndarray, per_lead: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        """Return the mean standard error, as (origin, lead), given those inputs of `Shown`."""
+        """Return the mean standardised error, as (origin, lead), given those `MixtureInputs`."""
         means = np.empty(per_lead.shape[:2])
         for origins, outputs in self._outputs(common, per_lead, leads):
             means[origins] = np.mean([main[likelihood.MEAN].T for main, _ in outputs], axis=0)
         return means * self.unit_of_mean(leads)
 
     def mixture(
-        self, shown: Shown, leads: np.ndarray, scales: Scales
+        self, shown: MixtureInputs, leads: np.ndarray, scales: Scales
     ) -> tuple[Mixture, np.ndarray]:
-        """Return the mixture of each standard error in units of the size, and its deviation."""
+        """Return the mixture of each standardised error in units of the size, and its deviation."""
         size = np.maximum(scales.size, 1e-300)[:, None]
         mean_per_size = self.unit_of_mean(leads)[:, None] / size
         blocks = []
@@ -191,11 +194,11 @@ class ErrorModel(Part):
         return self.knot_size(leads) * fading
 
     def usual_square(self, leads: np.ndarray) -> np.ndarray:
-        """Return the mean square of the standard errors at each lead."""
+        """Return the mean square of the standardised errors at each lead."""
         return np.maximum(self._geometric(self.mean_squares, leads), 1e-300)
 
     def slopes(self, row_model: RowModel, leads: np.ndarray) -> np.ndarray:
-        """Return how each lead's standard response follows each common column."""
+        """Return how each lead's standardised response follows each common column."""
         return row_model.row.per_column(self._between_knots(self.sensitivity, leads))
 
     def members_at(self, leads: np.ndarray) -> list[MixtureModel]:
@@ -226,7 +229,7 @@ class ErrorModel(Part):
 def errors_at_bounds(
     rows: Rows, leads: np.ndarray, standard: np.ndarray, sides: list[int], inward: float = 0.0
 ) -> np.ndarray:
-    """Return the errors of standard responses that land on bounds, as (bound, origin, lead).
+    """Return the errors of standardised responses that land on bounds, as (bound, origin, lead).
 
     The bounds are first moved ``inward`` by so many steps of the lattice.
     """

@@ -36,7 +36,7 @@ def components(
     sides: list[int],
     centred: bool,
 ) -> np.ndarray:
-    """Return one member's `Components`, stacked. ``bounds`` are those of `Shown`."""
+    """Return one member's `Components`, stacked. ``bounds`` are those of `MixtureInputs`."""
     is_far = ~(np.abs(bounds[0]) < _FAR)
     main[likelihood.ODDS][is_far] = -np.inf
     bounds, rounding_edges = np.where(is_far, 0.0, bounds)

@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 
 from sktime_bel.engine.features import Layout
-from sktime_bel.engine.rows._gaussian import Gaussian
+from sktime_bel.engine.row_model._gaussian import Gaussian
 from sktime_bel.regressors import Affine
 from sktime_bel.state import Part
 
@@ -128,7 +128,11 @@ class Dynamics(Part):
 
 
 def with_first_parts(rows: np.ndarray, layout: Layout) -> np.ndarray:
-    """Put each finer input's first part in place of its mean, which an unfinished step lacks."""
+    """Put each finer input's first part in place of its mean, which an unfinished step lacks.
+
+    An input is finer if it is read several times a step, as hourly wind is for three-hourly Kp.
+    Those readings are its parts.
+    """
     rows = rows.copy()
     for mean, later_parts in layout.parts.items():
         n_seen = 1 + (~np.isnan(rows[:, later_parts])).sum(axis=1)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.engine._enough import PerColumn
+from sktime_bel.engine._sample_sizes import PerColumn
 from sktime_bel.kernels import gaps
 from sktime_bel.regressors import mean_and_covariance
 from sktime_bel.state import Part

@@ -1,4 +1,4 @@
-"""How wide is the interval? `variance_terms` lists every term, and `ErrorCase` applies them.
+"""How wide is the interval? `variance_terms` lists every term, and `ForecastErrors` applies them.
 
 For a row without gaps, outside an event, the error's deviation in the series' unit is
 
@@ -21,8 +21,8 @@ from sktime_bel.distributions import (
     with_cases,
     with_events,
 )
-from sktime_bel.engine.errors._model import ErrorModel, Scales, Shown
-from sktime_bel.engine.rows import RowModel, Rows
+from sktime_bel.engine.error_model._model import ErrorModel, MixtureInputs, Scales
+from sktime_bel.engine.row_model import RowModel, Rows
 
 # In a series that returns to its mean, an event's moves add up over so many steps.
 _EVENT_STEPS = 3
@@ -86,15 +86,15 @@ def variance_terms(
 def variance_ratio(
     model: ErrorModel, row_model: RowModel, rows: Rows, leads: np.ndarray, standard: np.ndarray
 ) -> np.ndarray:
-    """Return the variance of standard responses from rows as they stand, over the usual one."""
+    """Return the variance of standardised responses from rows as they stand, over the usual one."""
     size = model.knot_size(leads)
     scales = variance_terms(model, row_model, rows, leads).scales._replace(size=size)
-    _, deviation = model.mixture(model.shown_as_they_stand(rows, leads, standard), leads, scales)
+    _, deviation = model.mixture(model.inputs_ignoring_gaps(rows, leads, standard), leads, scales)
     return (deviation * size) ** 2 / model.usual_square(leads)
 
 
 @dataclass
-class ErrorCase:
+class ForecastErrors:
     """The errors of some rows' responses, each given as (origin, lead) in the series' unit.
 
     Those of the lead 0 have the shape of the first lead's.
@@ -113,8 +113,8 @@ class ErrorCase:
         return variance_terms(self.model, self.row_model, self.rows, self.leads, self.delay)
 
     @cached_property
-    def shown(self) -> Shown:
-        return self.model.shown(self.rows, self.leads, self.response, self.reward)
+    def mixture_inputs(self) -> MixtureInputs:
+        return self.model.mixture_inputs(self.rows, self.leads, self.response, self.reward)
 
     @cached_property
     def _unit(self) -> np.ndarray:
@@ -126,9 +126,11 @@ class ErrorCase:
         is_open = np.isinf(support.low).all() and np.isinf(support.high).all()
         # A wandering level's errors grow without end. Far ahead, a bound would raise every mean.
         if is_open or self.rows.layout.policy.level_wanders:
-            return self._unit * self.model.mean(self.shown.common, self.shown.per_lead, self.leads)
+            return self._unit * self.model.mean(
+                self.mixture_inputs.common, self.mixture_inputs.per_lead, self.leads
+            )
         # Near a bound, the mean is that of the mass on it and the rest.
-        mixture, _ = self.model.mixture(self.shown, self.leads, self.terms.scales)
+        mixture, _ = self.model.mixture(self.mixture_inputs, self.leads, self.terms.scales)
         unit = self._unit * np.maximum(self.terms.scales.size, 1e-300)
         with np.errstate(over="ignore"):
             low = (support.low[:, None] - self.response) / unit
@@ -138,7 +140,7 @@ class ErrorCase:
     def usual_distribution(self, y_pred: np.ndarray) -> Distribution:
         """Return the distribution around the final forecasts, with the terms 1 to 6."""
         terms = self.terms
-        mixture, relative = self.model.mixture(self.shown, self.leads, terms.scales)
+        mixture, relative = self.model.mixture(self.mixture_inputs, self.leads, terms.scales)
         spread = relative * terms.scales.size * self._unit
         # The errors were those of the response, and the forecast has taken some of them away.
         corrected = (y_pred - self.response) / np.maximum(spread, 1e-300)

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.engine._enough import sample
+from sktime_bel.engine._sample_sizes import sample
 from sktime_bel.engine.features import Layout
 from sktime_bel.engine.guidance import Blend
-from sktime_bel.engine.rows import Gaussian, Rows
+from sktime_bel.engine.row_model import Gaussian, Rows
 from sktime_bel.state import Part
 
 # Added to a step's size, as a share of the usual one, so that a step of 0 has a logarithm.
@@ -86,7 +86,7 @@ class ActivityFactor(Part):
     @classmethod
     def of(cls, layout: Layout, usual_sizes: np.ndarray) -> Self:
         n_sizes = len(layout.activity.half_lives)
-        if not layout.policy.weighs_answers:  # The slowest size alone. The rest is learned.
+        if not layout.policy.corrects_anchor:  # The slowest size alone. The rest is learned.
             rate = np.log(2) / layout.activity.half_lives[-1]
             standard_error = _STEP_VARIATION * np.sqrt(rate / 2)
             chance = _STANDARD_ERRORS * standard_error
@@ -142,7 +142,9 @@ class ErrorInputs(Part):
             deviation[layout.newest] = scales[1, 0]
         deviation[deviation <= 1e-12 * np.abs(rows.common).max(axis=0)] = np.inf
         to_leverage: np.ndarray = np.empty((len(mean), 0))
-        if not layout.policy.weighs_answers:  # The weights already allow for a correction's errors.
+        if (
+            not layout.policy.corrects_anchor
+        ):  # The weights already allow for a correction's errors.
             z = (changes - mean) / deviation
             precision = np.linalg.inv(z.T @ z / len(z) + _LEAST_VARIANCE * np.eye(len(mean)))
             to_leverage = np.linalg.cholesky(precision / n_rows)
@@ -155,15 +157,15 @@ class ErrorInputs(Part):
             blend=blend,
         )
 
-    def common(self, rows: Rows, as_they_stand: bool = False) -> np.ndarray:
+    def common(self, rows: Rows, ignoring_gaps: bool = False) -> np.ndarray:
         """Return the inputs that all leads share: the state, the columns, and the inputs' past.
 
-        A filled row looks calm. So unless rows are taken ``as_they_stand``, the movement that rests
+        A filled row looks calm. So unless rows are taken ``ignoring_gaps``, the movement that rests
         on filled values is estimated, and what a row does show is the least that there has been.
         """
         running = rows.features.activity(rows.latest)[:, : len(self.usual_activity)]
         state = _state(_windows(rows), self.window_scales, running / self.usual_activity)
-        if rows.missing.any() and not as_they_stand:
+        if rows.missing.any() and not ignoring_gaps:
             estimate = np.where(_rests_on_gaps(rows, running.shape[1]), np.nan, state)
             self.state_filler.fill(estimate)
             state = np.maximum(estimate, state)
@@ -187,7 +189,7 @@ class ErrorInputs(Part):
     def per_lead(
         self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray, reward: np.ndarray | None
     ) -> np.ndarray:
-        """Return each lead's inputs as (origin, lead, input), given standard forecasts."""
+        """Return each lead's inputs as (origin, lead, input), given standardised forecasts."""
         mean, deviation, _ = self.window_scales[:, 0]
         newest = _windows(rows)[:, 0, -1:]
         level = np.arcsinh((forecasts - mean) / deviation)

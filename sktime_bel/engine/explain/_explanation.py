@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sktime_bel.engine._predictor import Predictor
-from sktime_bel.engine.rows import Rows
+from sktime_bel.engine.row_model import Rows
 
 # Random orders in which the groups are put in, each also taken in reverse.
 _N_ORDERS = 32

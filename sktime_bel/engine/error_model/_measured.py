@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.engine._enough import FEWEST_ERRORS
-from sktime_bel.engine.errors._model import errors_at_bounds
+from sktime_bel.engine._sample_sizes import FEWEST_ERRORS
+from sktime_bel.engine.error_model._model import errors_at_bounds
 from sktime_bel.engine.heads import HeldOut
 from sktime_bel.regressors import likelihood
 
@@ -20,7 +20,7 @@ _DEVIATION_PER_SIZE = np.sqrt(np.pi / 2)
 
 @dataclass
 class Measured:
-    """Arrays are (origin, knot) and standard, unless they say otherwise."""
+    """Arrays are (origin, knot) and standardised, unless they say otherwise."""
 
     knots: np.ndarray
     responses: np.ndarray
@@ -52,7 +52,8 @@ class Measured:
         observed = observed[:, has_enough]
         responses = held.forecasts[:, has_enough]
 
-        # A season that was seen once fits perfectly. The naive forecast's error stands in there.
+        # A season that was seen once fits perfectly. The error of one naive step stands in there,
+        # at every lead, since the season's own error does not grow with the lead.
         is_exact = rows.features.anchor.fitted_exactly().take(targets[:, has_enough], mode="clip")
         if is_exact.any():
             naive = rows.observed(knots - 1)

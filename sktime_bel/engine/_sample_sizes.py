@@ -1,4 +1,4 @@
-"""Are there enough rows? Every answer to that is given here.
+"""Are there enough rows to fit a kind of model? Every answer to that is given here.
 
 Least squares on n rows and p columns adds about p / (n - p) to the squared error, so most needs are
 stated in examples for each column.

@@ -6,12 +6,12 @@ import numpy as np
 
 from sktime_bel.distributions import student_factor
 from sktime_bel.engine._durations import Hours
-from sktime_bel.engine._enough import SHORT, sample
-from sktime_bel.engine.errors._inputs import ActivityFactor, ErrorInputs, Standardiser
-from sktime_bel.engine.errors._measured import Measured
-from sktime_bel.engine.errors._model import ErrorModel
+from sktime_bel.engine._sample_sizes import SHORT, sample
+from sktime_bel.engine.error_model._inputs import ActivityFactor, ErrorInputs, Standardiser
+from sktime_bel.engine.error_model._measured import Measured
+from sktime_bel.engine.error_model._model import ErrorModel
 from sktime_bel.engine.heads import HeldOut
-from sktime_bel.engine.rows import RowModel
+from sktime_bel.engine.row_model import RowModel
 from sktime_bel.regressors import Errors, MixtureLearner, likelihood
 
 # A later lead counts for itself to this power, since the near ones have most to be learned.
@@ -105,7 +105,7 @@ def fit_errors(
 
 def _restrained(learner: MixtureLearner, held: HeldOut, measured: Measured) -> MixtureLearner:
     """Return the learner, held back where it would only disturb an anchor."""
-    if not held.rows.layout.policy.weighs_answers:
+    if not held.rows.layout.policy.corrects_anchor:
         return learner
     if measured.sides:  # The errors of a series that often sits on a bound have too wild a mean.
         learner = replace(learner, corrects=False)

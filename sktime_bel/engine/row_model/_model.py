@@ -18,11 +18,11 @@ from scipy.special import betaincinv
 
 from sktime_bel.anchor import Anchor
 from sktime_bel.distributions import N_CASES
-from sktime_bel.engine._enough import LONG, PerColumn, sample
+from sktime_bel.engine._sample_sizes import LONG, PerColumn, sample
 from sktime_bel.engine.features import Features, Layout
-from sktime_bel.engine.rows._dynamics import Dynamics, Innovations, with_first_parts
-from sktime_bel.engine.rows._gaussian import Gaussian
-from sktime_bel.engine.rows._rows import Propagation, Rows
+from sktime_bel.engine.row_model._dynamics import Dynamics, Innovations, with_first_parts
+from sktime_bel.engine.row_model._gaussian import Gaussian
+from sktime_bel.engine.row_model._rows import Propagation, Rows
 from sktime_bel.state import Part
 
 # A covariance of some dozens of columns is known well enough from so many rows.
@@ -76,7 +76,7 @@ class RowModel(Part):
         dynamics, innovations = self.dynamics.with_innovations(layout, X, following)
         nowcaster = None
         # With fewer rows it would learn their noise, and a correction has little to learn.
-        is_worthwhile = len(X) >= LONG and not (layout.is_bare or layout.policy.weighs_answers)
+        is_worthwhile = len(X) >= LONG and not (layout.is_bare or layout.policy.corrects_anchor)
         if innovations.size and is_worthwhile:
             nowcaster = regressor.fit(np.column_stack([X, innovations]), following[:, -1])
         return replace(self, dynamics=dynamics, nowcaster=nowcaster)
@@ -215,13 +215,15 @@ class RowModel(Part):
         )
 
     def variance(self, rows: Rows, slopes: np.ndarray) -> np.ndarray:
-        """Return, as (origin, sum), the variance that what is missing leaves in sums of columns.
+        """Return the variance that filled values leave in ``slopes @ row``, as (origin, lead).
 
-        ``slopes`` has a row for each sum. An anchor's level counts in each with a slope of 1.
+        ``slopes`` is (lead, column), and an anchor's level counts with a slope of 1. For a
+        propagated row, the loop goes back from the origin to the last observed target. At each
+        step it adds what the unseen innovations contribute, and moves the slopes one row back.
         """
         steps, missing_at_start, _, ratios = rows.propagation
         total = np.zeros((len(rows.origins), len(slopes)))
-        # As (origin, sum, column): how each sum follows the row, at first that of the origin.
+        # As (origin, lead, column): how each forecast follows the row, at first that of the origin.
         on_row = np.tile(slopes, (len(total) if steps.any() else 1, 1, 1))
         for back in range(steps.max(initial=0)):
             dynamics, innovations = self._nowcast_parts()
