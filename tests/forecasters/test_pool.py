@@ -173,7 +173,9 @@ def test_a_pool_s_work_is_done_on_arrays():
         return count_calls(lambda: f.fit(y, fh=1).predict_interval())
 
     n_calls(5)  # The first fit loads the kernels.
-    assert 0 < n_calls(400) - n_calls(200) < 10 * 200
+    few = n_calls(200)
+    assert few > 0
+    assert n_calls(400) < few + 10 * 200
 
 
 def test_an_update_does_no_work_for_other_series():

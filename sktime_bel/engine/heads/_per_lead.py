@@ -18,7 +18,7 @@ from sktime_bel.engine.heads._recursion import recursion_steps
 from sktime_bel.engine.heads._trainer import MOST_IN_BAND, Trained, Trainer
 from sktime_bel.engine.heads._training_set import TrainingSet
 from sktime_bel.engine.heads._weights import anchor_weights
-from sktime_bel.engine.row_model import RowModel, Rows, jitter
+from sktime_bel.engine.row_model import RowModel, Rows
 from sktime_bel.protocols import ChoosesSettings, FitsBands, offers
 from sktime_bel.regressors import Folds, MixtureLearner
 
@@ -116,7 +116,7 @@ class PerLeadTrainer(Trainer):
     def _training_set(self, fit: _Fit, lead: int) -> TrainingSet:
         origins = fit.examples[lead]
         X = self.row_model.example_rows(self.features, origins, [lead])
-        y = self.features.targets(origins, lead) - jitter(self.layout, X)
+        y = self.features.targets(origins, lead)
         if self.layout.policy.robust:
             y = self.drawn_in(X, y, origins)
         return TrainingSet(self._regressor(fit, lead), X, y, self.features.rows.times(origins))

@@ -12,7 +12,7 @@ from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads._envelope import Envelope
 from sktime_bel.engine.heads._head import Head
 from sktime_bel.engine.heads._held_out import HeldOut
-from sktime_bel.engine.row_model import RowModel, jitter
+from sktime_bel.engine.row_model import RowModel
 from sktime_bel.protocols import SummarisesRules, offers
 from sktime_bel.regressors import Affine, Band, MixtureLearner
 
@@ -78,7 +78,7 @@ class Trainer:
         """Return these leads' examples, with NaN for a target that is missing."""
         features = self.features
         X = self.row_model.example_rows(features, origins, leads)
-        Y = features.targets(origins[:, None], np.array(leads)) - jitter(self.layout, X)[:, None]
+        Y = features.targets(origins[:, None], np.array(leads))
         common = np.arange(len(self.layout.common))
         per_lead = np.arange(len(common), X.shape[1]).reshape(len(leads), -1)
         columns = [np.append(common, own) for own in per_lead]

@@ -27,22 +27,11 @@ from sktime_bel.state import Part
 
 # A covariance of some dozens of columns is known well enough from so many rows.
 _MOST_ROWS = 50_000
-_JITTER = 0.05  # In mean steps of the series.
 
 #: Has the last word on one step's estimates of the target. It is given the rows that were started
 #: from, their columns before the step, the estimates and the step's number. It returns the
 #: estimates, and how many times the usual one their variance is.
 StepCheck = Callable[[Rows, np.ndarray, np.ndarray, int], tuple[np.ndarray, Any]]
-
-
-def jitter(layout: Layout, X: np.ndarray) -> np.ndarray:
-    """Shake an anchor's level and trend in these rows, and return what the level was moved by."""
-    if not layout.relative:
-        return np.zeros(len(X))
-    level, trend = _JITTER * np.random.default_rng(0).normal(size=(2, len(X)))
-    X[:, layout.levels] -= level[:, None]
-    X[:, [column.track for column in layout.common].index(layout.level_track + 2)] += trend
-    return level
 
 
 @dataclass
@@ -65,7 +54,6 @@ class RowModel(Part):
     def with_dynamics(self, features: Features, origins: np.ndarray) -> Self:
         """Learn from these examples how a row leads to the next."""
         X, following = self._steps(features, origins)
-        following[:, -1] -= jitter(features.layout, X)
         return replace(self, dynamics=Dynamics.fit(X, following, features.layout.window_length))
 
     def with_nowcasts(self, features: Features, regressor: Any) -> Self:
