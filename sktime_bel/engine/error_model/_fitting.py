@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.distributions import student_factor
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._sample_sizes import SHORT, sample
 from sktime_bel.engine.error_model._inputs import ActivityFactor, ErrorInputs, Standardiser
@@ -91,11 +90,12 @@ def fit_errors(
     first_shape = likelihood.first_shape(_skew(measured, values, bounds, half_steps))
     model.members = _restrained(learner, held, measured).fit(examples, first_outputs, first_shape)
 
-    # 5. A series cannot show swings as long as itself, and its model was fitted to those it does.
-    too_narrow = (1 + np.minimum(np.minimum(knots, growth**2) / n_rows, 0.5)) ** 2
-    too_narrow *= student_factor(np.maximum(measured.n_independent[last_sound] - 1, 3.0))
+    # 5. The models were fitted to the very swings that their errors were measured on, and a series
+    # shows no swing as long as itself. So errors that build up over much of it are understated.
+    steps_built_up = np.minimum(knots, growth**2)
+    small_sample_inflation = (1 + np.minimum(steps_built_up / n_rows, 0.5)) ** 2
     for member in model.members:
-        member.constants[likelihood.LOG_SCALE] += np.log(too_narrow)
+        member.constants[likelihood.LOG_SCALE] += np.log(small_sample_inflation)
         if learner.corrects:
             member.shrink_mean(rows.layout.policy.share_across_time(n_rows, knots))
     if learner.corrects and not measured.sides:  # The usual error is what the correction leaves.

@@ -3,6 +3,8 @@
 For a row without gaps, outside an event, the error's deviation in the series' unit is
 
     baseline's unit * size * activity * guidance * mixture's deviation * √(1 + parameter variance)
+
+The mixture's deviation includes the inflation for a small sample, which `fit_errors` builds in.
 """
 
 from collections.abc import Callable
