@@ -156,8 +156,9 @@ class ErrorModel(Part):
                     components(main, shape, variance, bounds, self.sides, self.centred)
                 )
             blocks.append(np.concatenate(of_members, axis=1))
-        leans = self.centred and not (self.corrects or self.sides)
-        return joined(np.concatenate(blocks, axis=3), len(self.members), leans)
+        # Only in files of format 3 can a mixture that corrects nothing have a mean other than 0.
+        caps_bias = self.centred and not (self.corrects or self.sides)
+        return joined(np.concatenate(blocks, axis=3), len(self.members), caps_bias)
 
     def _outputs(
         self, common: np.ndarray, per_lead: np.ndarray, leads: np.ndarray
