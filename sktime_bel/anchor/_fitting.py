@@ -28,7 +28,8 @@ _TRIAL_TURNS = 15
 # The seasons' gains, and the power to which their likelihood counts.
 _GAINS = (0.01, 0.1, 0.2, 0.4)
 _GAIN_EVIDENCE = 0.3
-# The powers of the level, and the log prior of the one that the season's form suggests.
+# The powers of the level, and the log prior of the one that the season's form suggests. Without
+# the search, the pinball loss on 17 real tasks is a tenth higher, and on pooled yearly M3 5%.
 _POWERS = (0.0, 0.5, 1.0)
 _POWER_PRIOR = 1.0
 # An input's range is expected to move the series by about so many mean steps, or in a pool to

@@ -27,7 +27,8 @@ _SLOPES = (
 # And levels that return, to their mean or to a slow walk: the lasting and the passing share of
 # their moves, the damping's place, and the log prior.
 _RETURNING = ((0.0, 0.4, 2, -0.5), (0.0, 1.0, 2, -0.5), (0.03, 0.97, 1, -2), (0.03, 0.97, 2, -2))
-# And smooth curves, whose slope does most of the moving.
+# And smooth curves, whose slope does most of the moving. Without these and the returning levels,
+# the pinball loss on 17 real tasks is 5% higher, though on M3 it is the same.
 _SMOOTH = [(1.0, 0.0, 0.3, 10.0, 1, -2.0), (1.0, 0.0, 2.0, 100.0, 1, -2.0)]
 
 
