@@ -113,7 +113,7 @@ class Reduction(Part):
         return replace(self, predictors=predictors)
 
     def screened(self, rows: Panel) -> Screened:
-        return self.state.screen.take(rows.ids).apply(rows)
+        return self.state.of(rows.ids).screen.apply(rows)
 
     def including(self, screened: Screened, n_known: np.ndarray) -> Self:
         """Return the pool with these series settled anew on all their rows, or added.
@@ -142,7 +142,7 @@ class Reduction(Part):
                 learner = Learner(features, predictor.row_model, learn)
                 head = learner.follow(predictor.head, new).final
                 predictors.append(replace(predictor, head=head))
-        state = self.state.put(ids, self._advanced(state, screened))
+        state = self.state.with_series(ids, self._advanced(state, screened))
         return replace(self, predictors=predictors, state=state)
 
     def forecast(

@@ -39,6 +39,10 @@ class SeriesState(PerSeries):
         """Return the state of these series, given in increasing order."""
         return self if len(ids) == self.rows.n_series else self.take(ids)
 
+    def with_series(self, ids: np.ndarray, other: Self) -> Self:
+        """Return the state in which these of its series have the other's."""
+        return other if len(ids) == self.rows.n_series else self.put(ids, other)
+
     @property
     def recent(self) -> Panel:
         return self.rows.tail(self.n_recent)
@@ -65,17 +69,23 @@ class SeriesState(PerSeries):
 
         # The screen and the tracks move past the rows that are no longer recent.
         n_passed = given.sizes - n_recent
+        if n_passed.all():
+            return state._past(given.head(n_passed), screened.rows.head(n_passed), layouts)
         moving = np.flatnonzero(n_passed)
         if len(moving) == 0:
             return state
         passed = given.take(moving).head(n_passed[moving])
-        state.screen = self.screen.put(moving, self.screen.take(moving).past(passed))
-        passed = screened.rows.take(moving).head(n_passed[moving])
-        state.tracks = [
-            tracks.put(moving, tracks.take(moving).past(layout, passed))
-            for layout, tracks in zip(layouts, self.tracks, strict=True)
-        ]
+        passed_screened = screened.rows.take(moving).head(n_passed[moving])
+        moved = state.take(moving)._past(passed, passed_screened, layouts)
+        state.screen = state.screen.put(moving, moved.screen)
+        pairs = zip(state.tracks, moved.tracks, strict=True)
+        state.tracks = [own.put(moving, new) for own, new in pairs]
         return state
+
+    def _past(self, given: Panel, screened: Panel, layouts: Sequence[Layout]) -> Self:
+        pairs = zip(layouts, self.tracks, strict=True)
+        tracks = [own.past(layout, screened) for layout, own in pairs]
+        return self.but(screen=self.screen.past(given), tracks=tracks)
 
     def restarted(self, rows: Panel, layouts: Sequence[Layout]) -> list[Features]:
         """Return the features of any stretch of each series, with all state begun anew there."""

@@ -13,8 +13,8 @@ from sktime_bel.forecasters._categories import Categories, decoded, encoded
 from sktime_bel.forecasters._columns import Columns
 from sktime_bel.forecasters._index import PanelIndex
 from sktime_bel.forecasters._labels import Labels, key_at, naming
-from sktime_bel.panels import Panel, offsets_of
-from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known
+from sktime_bel.panels import Panel, Ragged, offsets_of
+from sktime_bel.quantities import QUANTITIES, consistent_wind, is_known, quantity
 from sktime_bel.state import Part
 
 
@@ -26,8 +26,11 @@ def known_as(y: pd.Series) -> Hashable:
     """Return a series' name if its step and values agree with that quantity's, and else None."""
     if not is_known(y.name):
         return y.name
-    step = None if len(y) > 1 else timegrid.step_of(y.index)
-    return History.of(timegrid.regularize(y) if len(y) > 1 else y, None, step).known_as
+    y = timegrid.regularize(y) if len(y) > 1 else y
+    days = timegrid.days(y.index[[0, -1]], utc=True)
+    step_days = None if days is None or len(y) < 2 else (days[1] - days[0]) / (len(y) - 1)
+    values = observations(Ragged.of(timegrid.numbers(y, "y"))).values
+    return y.name if quantity(y.name).agrees(values, step_days) else None
 
 
 def as_series(y: pd.Series | pd.DataFrame) -> pd.Series:
@@ -69,8 +72,8 @@ class History(Part):
         history = history.dated()
 
         rows = history.rows
-        quantity = rows.schema.quantity
-        if is_known(y.name) and not quantity.agrees(
+        named = rows.schema.quantity
+        if is_known(y.name) and not named.agrees(
             observations(rows.column(0)).values, rows.step_days
         ):
             return history.with_schema(as_named=False).dated()
@@ -157,7 +160,7 @@ class History(Part):
     def _check_leaps(self, labels: Labels, ids: np.ndarray) -> None:
         rows = self.rows
         series = rows.ids.searchsorted(ids)
-        ends = timegrid.places(self.index.times(ids, rows.last_steps[series]))
+        ends = self.index.places(ids, rows.last_steps[series])
         for k in labels.leaping(after=ends):
             with naming(self.index.key(ids[k])):
                 n_earlier = int(rows.first_steps[series[k]])
@@ -263,7 +266,9 @@ class History(Part):
                 )
         is_inside &= is_exact
         table_rows = _as_slice(labels.table_rows[is_inside])
-        new = timegrid.numbers(data.iloc[table_rows], name).reshape(-1, len(columns))
+        is_whole = isinstance(table_rows, slice) and table_rows == slice(0, len(data))
+        new = timegrid.numbers(data if is_whole else data.iloc[table_rows], name)
+        new = new.reshape(-1, len(columns))
         positions = _as_slice(rows.positions(series, steps)[is_inside])
         values = rows.values[:, columns[0] : columns[-1] + 1]
         values[positions] = np.where(np.isnan(new), values[positions], new)

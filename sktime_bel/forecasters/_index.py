@@ -102,6 +102,9 @@ class PanelIndex(Part):
 
         ``ids`` are those of the labels' keys.
         """
+        if labels.is_one_series:  # Its times are then its rows.
+            positions, is_exact = timegrid.find(labels.times, self.grids[self.grid_of[ids[0]]])
+            return positions - self.zeros[ids[0]], is_exact
         row_ids = ids[labels.series]
         steps = np.empty(len(row_ids), dtype=np.int64)
         is_exact = np.empty(len(row_ids), dtype=bool)
@@ -111,16 +114,24 @@ class PanelIndex(Part):
             is_exact[rows] = is_on_grid[labels.time_codes[rows]]
         return steps - self.zeros[row_ids], is_exact
 
+    def places(self, ids: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Return the times of steps that the grids hold, as `timegrid.places` gives them."""
+        positions = self.zeros[ids] + steps
+        found = np.empty(len(positions))
+        for grid, rows in self._by_grid(ids):
+            found[rows] = timegrid.places(grid)[positions[rows]]
+        return found
+
     def times(self, ids: np.ndarray, steps: np.ndarray) -> pd.Index:
         """Return the time of each of these series' steps, on the grid or beyond it."""
         positions = self.zeros[ids] + steps
         if len(positions) == 0:
-            return self.grids[0][:0].take([])
+            return self.grids[0][:0]
         parts: list[pd.Index] = []
         places = np.empty(len(positions), dtype=np.int64)
         for grid, rows in self._by_grid(ids):
-            distinct, codes = np.unique(positions[rows], return_inverse=True)
-            places[rows] = sum(map(len, parts)) + codes
+            distinct = np.unique(positions[rows])
+            places[rows] = sum(map(len, parts)) + distinct.searchsorted(positions[rows])
             is_inside = distinct[0] >= 0 and distinct[-1] < len(grid)
             parts.append(
                 grid[distinct] if is_inside else timegrid.times_at(grid, distinct + 1 - len(grid))
@@ -169,7 +180,7 @@ class PanelIndex(Part):
         grids = list(self.grids)
         zeros = self.zeros.copy()
         row_grids = self.grid_of[ids][labels.series]
-        for number in np.unique(self.grid_of[ids]):
+        for number in self._grids_of(ids):
             codes = labels.time_codes[row_grids == number]
             grids[number] = timegrid.extend(grids[number], labels.times[codes.max()])
             n_before = (
@@ -184,7 +195,7 @@ class PanelIndex(Part):
         """Return the index whose grids hold these series' steps too."""
         grids = list(self.grids)
         zeros = self.zeros.copy()
-        for number in np.unique(self.grid_of[ids]):
+        for number in self._grids_of(ids):
             own = self.grid_of[ids] == number
             n_after = (self.zeros[ids] + last_steps)[own].max() + 1 - len(grids[number])
             if n_after > 0:
@@ -207,6 +218,9 @@ class PanelIndex(Part):
             grids.append(grid[first : last + 1].copy(deep=True))
             zeros[own] -= first
         return replace(self, grids=grids, zeros=zeros)
+
+    def _grids_of(self, ids: np.ndarray) -> list[int]:
+        return np.flatnonzero(np.bincount(self.grid_of[ids])).tolist()
 
     def _by_grid(self, ids: np.ndarray) -> Iterator[tuple[pd.Index, Any]]:
         """Yield each grid that any of these series has, with their places among the ids."""

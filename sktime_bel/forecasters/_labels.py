@@ -66,6 +66,10 @@ class Labels:
         series, time_codes = np.indices((len(keys), len(times))).reshape(2, -1)
         return cls(keys, times, series, time_codes, np.arange(len(series)))
 
+    @property
+    def is_one_series(self) -> bool:
+        return self.keys is ONLY_KEY
+
     @cached_property
     def offsets(self) -> np.ndarray:
         """Where each key's rows begin, and last where all end."""
@@ -75,7 +79,7 @@ class Labels:
         return Ragged(by_row, self.offsets)
 
     def times_of(self, series: int) -> pd.Index:
-        if self.keys is ONLY_KEY:
+        if self.is_one_series:
             return self.times
         return self.times[self.time_codes[self.offsets[series] : self.offsets[series + 1]]]
 
@@ -99,6 +103,8 @@ class Labels:
 
     def check_order(self, name: str) -> None:
         """Raise unless each series' times are distinct and increasing."""
+        if self.is_one_series:  # Its codes count its rows, and say nothing of their order.
+            return
         goes_back = (np.diff(self.time_codes) <= 0) & (np.diff(self.series) == 0)
         for series in self.series[1:][goes_back][:1]:
             with naming(key_at(self.keys, series)):

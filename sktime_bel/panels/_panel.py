@@ -1,6 +1,6 @@
 """The rows of any number of series, end to end in one array."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -98,20 +98,24 @@ class Panel(Part):
     def series_at(self, positions: np.ndarray) -> np.ndarray:
         return self.offsets.searchsorted(positions, "right") - 1
 
+    def _at(self, by_series: np.ndarray, positions: np.ndarray) -> Any:
+        """Return the entry of each position's series, ready to broadcast against the positions."""
+        return by_series[0] if len(by_series) == 1 else by_series[self.series_at(positions)]
+
     def rows_before(self, positions: np.ndarray) -> np.ndarray:
         """Return how many rows of its own series precede each position."""
-        return positions - self.offsets[self.series_at(positions)]
+        return positions - self._at(self.firsts, positions)
 
     def rows_after(self, positions: np.ndarray) -> np.ndarray:
         """Return how many rows of its own series follow each position."""
-        return self.lasts[self.series_at(positions)] - positions
+        return self._at(self.lasts, positions) - positions
 
     def in_head(self, sizes: np.ndarray | int) -> np.ndarray:
         """Mark so many of each series' first rows."""
         return np.arange(len(self.values)) < self.each(self.firsts + sizes)
 
     def steps(self, positions: np.ndarray) -> np.ndarray:
-        return positions + (self.first_steps - self.firsts)[self.series_at(positions)]
+        return positions + self._at(self.first_steps - self.firsts, positions)
 
     def positions(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Return where these steps of these series stand."""
@@ -119,13 +123,13 @@ class Panel(Part):
 
     def times(self, positions: np.ndarray) -> np.ndarray:
         """Return numbers that stay the same as rows come and go, and that no two series share."""
-        return self.steps(positions) + SERIES_APART * self.ids[self.series_at(positions)]
+        return self.steps(positions) + SERIES_APART * self._at(self.ids, positions)
 
     def arrivals(self, positions: np.ndarray) -> np.ndarray:
         """Return when each row arrives: on the common clock, or without one series by series."""
         if self.clock_shifts is None:
             return self.times(positions)
-        return self.steps(positions) + self.clock_shifts[self.series_at(positions)]
+        return self.steps(positions) + self._at(self.clock_shifts, positions)
 
     def later(self, origins: np.ndarray, leads: np.ndarray, columns: Any) -> np.ndarray:
         """Return columns at some leads, as (origin, lead, ...). Outside a series they are NaN."""
@@ -145,7 +149,7 @@ class Panel(Part):
         return np.where(ages > self.rows_before(origins), most, np.minimum(ages, most))
 
     def with_values(self, values: np.ndarray) -> Self:
-        return replace(self, values=values)
+        return self.but(values=values)
 
     def cut(self, n_dropped: np.ndarray, sizes: np.ndarray) -> Self:
         """Drop so many of each series' first rows, and keep at most so many of the others."""

@@ -44,7 +44,7 @@ class Origins:
     def examples_by_lead(self, leads: Sequence[int]) -> dict[int, np.ndarray]:
         """Return the examples of the leads that a strategy cannot do without."""
         found = {lead: self.examples(lead) for lead in leads}
-        if not self._layout.policy.leads_end_together:
+        if len(leads) == 1 or not self._layout.policy.leads_end_together:
             return found
         return {k: own[self._rows.rows_after(own) >= max(leads)] for k, own in found.items()}
 

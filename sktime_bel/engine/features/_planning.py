@@ -67,8 +67,8 @@ def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Lay
     alone = _bare(screened.rows, settings, [0])
     if _n_examples(alone, screened.rows, settings) < FEWEST_EXAMPLES:
         screened = _interpolated(screened)
+        _check_enough(alone, screened.rows, settings)
     rows = screened.rows
-    _check_enough(alone, rows, settings)
     with_inputs = _with_usable_inputs(alone, rows, settings)
     bare = [with_inputs, alone] if len(with_inputs.windowed) > 1 else [alone]
     return screened, [_with_context(layout, rows, settings) for layout in bare]

@@ -102,7 +102,10 @@ class Screen(PerSeries):
     def past(self, rows: Panel) -> "Screen":
         """Return the screen with its state moved past these rows."""
         state = self.state.copy()
-        new = self._spike_table(rows, self._scan(rows, state))
+        findings = self._scan(rows, state)
+        if not (findings.verdicts.any() or self.spikes.size):
+            return self.but(state=state)
+        new = self._spike_table(rows, findings)
         spikes = _yearly.joined(self.spikes, new, rows.last_steps + 1, self.step_days)
         return replace(self, state=state, spikes=spikes)
 
@@ -146,7 +149,8 @@ class Screen(PerSeries):
         return Findings(verdicts.T, offsets, jumps.T, events, is_disturbed & (lowest >= 0))
 
     def _applied(self, given: Panel, findings: Findings) -> "Screened":
-        self._accept_yearly(given, findings)
+        if findings.verdicts.any():
+            self._accept_yearly(given, findings)
         if self.passive or not self.shifts:
             findings = findings._replace(offsets=np.zeros_like(findings.offsets))
         if self.passive:  # The other reading of a jump is then the level before it.
