@@ -42,9 +42,10 @@ def fit_errors(
     log_factors = activity.log(rows)[:, None] + inputs.log_narrowing(rows, knots)
 
     # 2. The size of what they leave at each knot. Where errors are few, theory fills in.
+    bias = np.zeros(len(knots)) if learner.corrects else measured.clear_bias()
     growth = row_model.growth(rows.features, knots[-1])[knots - 1]
     own_weight = measured.n_independent / (measured.n_independent + _AS_GOOD_AS_THEORY)
-    own_sizes = measured.sizes(np.exp(log_factors))
+    own_sizes = measured.sizes(bias, np.exp(log_factors))
     is_sound = measured.n_independent >= _SOUND
     last_sound = np.maximum.accumulate(np.where(is_sound, np.arange(len(knots)), 0))
     theory = own_sizes[last_sound] * growth / growth[last_sound]
@@ -84,8 +85,8 @@ def fit_errors(
         bounds=bounds.swapaxes(0, 1),
         log_unit=log_factors,
     )
-    zero_mean_and_log_scale = np.zeros((2, len(knots)))
-    first_outputs = np.vstack([zero_mean_and_log_scale, measured.log_odds(bounds)])
+    first_mean = bias / np.where(sizes > 0, sizes, 1.0)
+    first_outputs = np.vstack([first_mean, np.zeros(len(knots)), measured.log_odds(bounds)])
     first_shape = likelihood.first_shape(_skew(measured, values, bounds, half_steps))
     model.members = _restrained(learner, held, measured).fit(examples, first_outputs, first_shape)
 

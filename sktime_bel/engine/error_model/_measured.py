@@ -86,18 +86,28 @@ class Measured:
         """How many those count as: errors that are closer together than their lead overlap."""
         return self.counts / self.knots
 
-    def sizes(self, factors: np.ndarray) -> np.ndarray:
+    def clear_bias(self) -> np.ndarray:
+        """Return as much of each knot's mean error as stands out from chance.
+
+        On standard normal noise, a forecast that is 0.8 too low gets a 90% interval within 0.2 of
+        the true ±1.64. Without this it is -5.9 to 1.6. Unbiased models gain nothing.
+        """
+        bias = np.nanmean(self.errors, axis=0)
+        chance = 4 * np.nanvar(self.errors, axis=0) / self.n_independent
+        return bias * (bias**2 / np.maximum(bias**2 + chance, 1e-300))
+
+    def sizes(self, bias: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """Return each knot's deviation of the errors that are on no bound, over known factors."""
-        sizes = self._sizes_around(0.0, factors)
+        sizes = self._sizes_around(bias, factors)
         if not self.sides:
             return sizes
         # The other errors make up for those that land on a bound, which only a near one can take.
         distances = self.bounds / np.maximum(sizes, 1e-150)
         odds = np.exp(self.log_odds(distances)[:, None] - np.abs(distances))
-        centre = likelihood.centre_of(0.0, odds / (1 + odds.sum(axis=0)), self.bounds)
+        centre = likelihood.centre_of(bias, odds / (1 + odds.sum(axis=0)), self.bounds)
         return self._sizes_around(centre, factors)
 
-    def _sizes_around(self, centre: np.ndarray | float, factors: np.ndarray) -> np.ndarray:
+    def _sizes_around(self, centre: np.ndarray, factors: np.ndarray) -> np.ndarray:
         sizes = np.where(self.landed.any(axis=0), np.nan, np.abs(self.errors - centre)) / factors
         # One error of the usual size is added, since all may be on a bound.
         usual = np.nanmean(np.abs(self.errors) / factors, axis=0)

@@ -66,7 +66,7 @@ def components(
     return np.concatenate([np.stack(inside), np.stack(on_bounds)], axis=1)
 
 
-def joined(stacked: np.ndarray, n_members: int, caps_bias: bool) -> tuple[Mixture, np.ndarray]:
+def joined(stacked: np.ndarray, n_members: int, leans: bool) -> tuple[Mixture, np.ndarray]:
     """Return the mixture of all members' `components`, and its deviation within the bounds."""
     parts = Components(*stacked.transpose(0, 3, 2, 1))
     weights = parts.weights / n_members
@@ -74,9 +74,8 @@ def joined(stacked: np.ndarray, n_members: int, caps_bias: bool) -> tuple[Mixtur
     mean, variance = Mixture(weights, parts.landings, parts.deviations * is_inside).moments()
     found = Mixture(weights, parts.means, parts.deviations)
     deviation = np.sqrt(variance)
-    if not caps_bias:
+    if not leans:
         return found, deviation
-    # Shift and widen in equal parts, until the mean is near enough to the forecast.
-    shift = np.maximum(np.abs(mean) - _MOST_BIAS * deviation, 0.0) / 2
-    factor = 1 + shift / (_MOST_BIAS * deviation)
-    return found.scaled(factor, (1 - factor) * mean - np.sign(mean) * shift), factor * deviation
+    short = np.maximum(np.abs(mean) - _MOST_BIAS * deviation, 0.0) / 2
+    factor = 1 + short / (_MOST_BIAS * deviation)
+    return found.scaled(factor, (1 - factor) * mean - np.sign(mean) * short), factor * deviation

@@ -156,9 +156,8 @@ class ErrorModel(Part):
                     components(main, shape, variance, bounds, self.sides, self.centred)
                 )
             blocks.append(np.concatenate(of_members, axis=1))
-        # Only in files of format 3 can a mixture that corrects nothing have a mean other than 0.
-        caps_bias = self.centred and not (self.corrects or self.sides)
-        return joined(np.concatenate(blocks, axis=3), len(self.members), caps_bias)
+        leans = self.centred and not (self.corrects or self.sides)
+        return joined(np.concatenate(blocks, axis=3), len(self.members), leans)
 
     def _outputs(
         self, common: np.ndarray, per_lead: np.ndarray, leads: np.ndarray
