@@ -20,12 +20,15 @@ class Folds:
     n_rows: int
     n_folds: int
     runs_per_fold: int = 1
+    #: Whether an edge that falls within a row goes after it, or before it.
+    rounds_up: bool = True
 
     @cached_property
     def edges(self) -> np.ndarray:
         """The first row of each run, and last the number of rows."""
         n_runs = min(self.n_folds * self.runs_per_fold, self.n_rows)
-        return (np.arange(n_runs + 1) * self.n_rows + n_runs - 1) // n_runs
+        rounding = n_runs - 1 if self.rounds_up else 0
+        return (np.arange(n_runs + 1) * self.n_rows + rounding) // n_runs
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -18,7 +18,8 @@ _CURVED_LAGS = 4
 
 
 def evidence_folds(n_rows: int) -> Folds:
-    return Folds(n_rows, _N_FOLDS)
+    # Neither rounding is better, but a row can tip a close choice, and the docs' scores use this.
+    return Folds(n_rows, _N_FOLDS, rounds_up=False)
 
 
 def gain(before: np.ndarray, after: np.ndarray, expected: bool = False) -> float:
