@@ -59,6 +59,24 @@ def quick(forecaster_class):
     return partial(forecaster_class, **{k: 2 for k in ("n_rules", "max_iter") if k in names})
 
 
+@pytest.fixture(scope="module")
+def brief_mlp():
+    """Train the baselines' MLP for five steps, for what holds however well it has learned."""
+    from sktime_bel.baselines import _learners
+
+    thorough = _learners._learner
+
+    def brief(kind, n_rows):
+        learner, grid = thorough(kind, n_rows)
+        if kind == "mlp":
+            learner.set_params(max_iter=5)
+        return learner, grid
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_learners, "_learner", brief)
+        yield
+
+
 @pytest.fixture(scope="session")
 def driven():
     """Make an hourly autoregression that is driven by its two inputs of the hour before."""

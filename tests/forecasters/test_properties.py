@@ -21,6 +21,7 @@ seeds, strategies = st.integers(0, 10**6), st.sampled_from(["auto", "recursive",
 SLOW = ("MLPBaseline", "RBFBaseline", "BoostingBaseline")
 
 
+@pytest.mark.usefixtures("brief_mlp")  # NetworkBaseline's direct strategy is the MLP.
 @pytest.mark.parametrize("name", [name for name in registry.registered() if name not in SLOW])
 @given(seed=seeds, strategy=strategies, online=st.booleans(), origin=st.integers(119, 150))
 def test_nothing_after_an_origin_changes_its_forecast(driven, name, seed, strategy, online, origin):

@@ -29,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 @pytest.fixture(scope="module")
-def everything(driven):
+def everything(driven, brief_mlp):
     """One of each forecaster that holds nothing of another package's."""
     y, X = driven(100)
     quick = {"window_length": 2, "max_iter": 1, "n_rules": 2}
