@@ -46,7 +46,7 @@ class RecurrenceBaseline(RuleBaseline):
     def applies_to(cls, series: Stretch) -> bool:
         if series.quantity.solar:
             return _shows_rotation(series)
-        return bool(Season().settled(series).periods)
+        return bool(Season().periods_of(series))
 
     def _prepare(self, series: Stretch) -> int:
         if self.sp is not None:
@@ -55,7 +55,7 @@ class RecurrenceBaseline(RuleBaseline):
             days = SOLAR_ROTATION_DAYS if _shows_rotation(series) else SOLAR_CYCLE_DAYS
             self.sp_ = max(round(days / series.step), 1)
         else:
-            self.sp_ = max(Season().settled(series).periods or [1])
+            self.sp_ = max(Season().periods_of(series) or [1])
         return _TURNS * self.sp_
 
     def _rule(self, series: Stretch, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:

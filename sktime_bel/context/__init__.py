@@ -8,14 +8,13 @@ from sktime_bel.context._calendar import CYCLES, Calendar
 from sktime_bel.context._coupling import Coupling
 from sktime_bel.context._cycle import Cycle
 from sktime_bel.context._detail import Detail
-from sktime_bel.context._indices import indices_of
+from sktime_bel.context._indices import LEAST_FACTOR
 from sktime_bel.context._memory import Memory
-from sktime_bel.context._pause import closed, launch
 from sktime_bel.context._periods import FEWEST_TURNS, find_periods
 from sktime_bel.context._piece import Piece, Sources, Tap, at_lag
 from sktime_bel.context._recurrence import Recurrence
 from sktime_bel.context._scale import Scale
-from sktime_bel.context._season import Season
+from sktime_bel.context._season import Season, without_season
 from sktime_bel.context._trend import Trend
 from sktime_bel.context._window import Window
 from sktime_bel.panels import Stretch
@@ -23,6 +22,7 @@ from sktime_bel.panels import Stretch
 __all__ = [
     "CYCLES",
     "FEWEST_TURNS",
+    "LEAST_FACTOR",
     "Activity",
     "Calendar",
     "Coupling",
@@ -40,8 +40,6 @@ __all__ = [
     "Trend",
     "Window",
     "at_lag",
-    "closed",
     "find_periods",
-    "indices_of",
-    "launch",
+    "without_season",
 ]

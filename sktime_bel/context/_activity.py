@@ -25,7 +25,7 @@ class Activity(BatchedPiece):
     def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
         offsets = sources.rows.offsets
         target = Ragged(sources.with_outliers, offsets)
-        sizes = _step_sizes(target, states[:, -1]) / sources.noise_size
+        sizes = _step_sizes(target, states[:, -1])
         return [
             exponential_mean(sizes, offsets, half_life, 0.0, states, k * MEAN_STATE)
             for k, half_life in enumerate(self.half_lives)

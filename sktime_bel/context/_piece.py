@@ -25,8 +25,6 @@ class Sources(NamedTuple):
     unscaled: np.ndarray
     #: The target as a model would see it if the anchor did not cut down its outliers.
     with_outliers: np.ndarray
-    #: How many times its usual size the anchor expects the noise to be.
-    noise_size: np.ndarray | float = 1.0
     #: The tracks that the anchor makes for a `Trend`.
     trend: tuple[np.ndarray, ...] = ()
 

@@ -1,7 +1,7 @@
 """The piece that puts an anchor under the target, so that a model learns only what is left."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,19 +13,22 @@ from sktime_bel.panels import Stretch
 class Trend(BatchedPiece):
     """Forecast by a structural anchor, and let the model correct that.
 
-    The anchor follows the level and its slope, lets any `Season` evolve, and learns the effect of
-    each input that is known ahead. The model sees the target's columns relative to the level, in
-    units of the series' mean step. Its correction counts only as far as held-out errors support
-    it. With ``fixed``, the anchor is the series' mean.
+    The anchor chooses a scale, follows the level and its slope, lets any `Season` evolve, and learns
+    the effect of each input that is known ahead. The model sees the target's columns relative to
+    the level, in units of the anchor's mean error. Its correction counts only as far as held-out
+    errors support it. With ``fixed``, the anchor is the series' mean, and the unit its mean step.
     """
 
     fixed: bool = False
+    #: For a fixed trend: its unit and its mean, and in a pool the unit, as a share of its size, of a
+    #: series whose steps cannot give one.
     unit: float = field(default=1.0, repr=False, compare=False)
     mean: float = field(default=0.0, repr=False, compare=False)
-    #: In a pool: the unit, as a share of its size, of a series whose steps cannot give one, and
-    #: the effects that the inputs known ahead have on a typical series, over its size.
     usual_share: float = field(default=1e-12, repr=False, compare=False)
-    usual_effects: tuple[float, ...] = field(default=(), repr=False, compare=False)
+
+    @classmethod
+    def from_older_format(cls, version: int, state: dict[str, Any]) -> Self:
+        return cls.from_state({k: value for k, value in state.items() if k != "usual_effects"})
 
     def settled(self, series: Stretch) -> Self:
         y = series.values[~np.isnan(series.values[:, 0]), 0]
@@ -36,9 +39,9 @@ class Trend(BatchedPiece):
         return self.but(unit=unit, mean=mean)
 
     def run(self, sources: Sources, states: np.ndarray) -> list[np.ndarray]:
-        """Return the level without its shifts, the size of its noise, and the next step's rise."""
+        """Return the level without its shifts, and the next step's rise."""
         return list(sources.trend)
 
     def taps(self, series: Stretch, window_length: int) -> list[Tap]:
         # One column for all slopes: each can be 0 for years, and then nothing is known of it.
-        return [Tap(2, 0, f"trend({series.names[0]})", "trend")]
+        return [Tap(1, 0, f"trend({series.names[0]})", "trend")]

@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from sktime_bel.distributions._shapes import Mixture, Tabulated
 from sktime_bel.distributions._support import Support
+from sktime_bel.distributions._warp import Warp
 from sktime_bel.kernels import errors
 
 #: Equally likely outcomes that stand for a distribution in its moments.
@@ -17,7 +18,10 @@ N_OUTCOMES = 1000
 
 @dataclass
 class Distribution:
-    """Forecast plus spread times error, for each origin and lead, held within its support."""
+    """Forecast plus spread times error, for each origin and lead, held within its support.
+
+    With a ``warp``, the spread and the errors are on its scale, and the forecast is only their mean.
+    """
 
     forecast: np.ndarray
     spread: np.ndarray
@@ -27,6 +31,7 @@ class Distribution:
     ranks: list[np.ndarray] | None = None
     #: Which of those models forecast each origin.
     model: np.ndarray | int = 0
+    warp: Warp | None = None
 
     @property
     def mixture(self) -> Mixture:
@@ -37,13 +42,35 @@ class Distribution:
     def _models(self) -> np.ndarray:
         return np.broadcast_to(self.model, len(self.forecast))
 
+    @property
+    def any_warp(self) -> Warp:
+        return self.warp or Warp.identity(self.forecast)
+
+    def widened(self, deviation: np.ndarray) -> Self:
+        """Return the distribution with a further deviation, given in the series' unit."""
+        if self.warp:
+            deviation = deviation / self.warp.link.slope(self.forecast)
+        return replace(self, spread=np.hypot(self.spread, deviation))
+
+    def standard_errors(self, observed: np.ndarray) -> np.ndarray:
+        """Return the errors that these values are, in units of the spread."""
+        errors = observed - self.forecast
+        if self.warp:
+            errors = self.warp.link.forward(observed) - self.warp.location
+        with np.errstate(over="ignore"):
+            return errors / np.maximum(self.spread, 1e-300)
+
     def after(self, nowcasts: Self) -> Self:
         """Put nowcasts, each an origin of one lead, before the leads of this one origin."""
         forecast = np.hstack([nowcasts.forecast.T, self.forecast])
         ranks = self._ranks()
         earlier = nowcasts.mixture.changed(lambda array: array.swapaxes(0, 1))
+        warp = None
+        if self.warp or nowcasts.warp:
+            warp = Warp.joined([nowcasts.any_warp.changed(np.transpose), self.any_warp], np.hstack)
         return replace(
             self,
+            warp=warp,
             forecast=forecast,
             spread=np.hstack([nowcasts.spread.T, self.spread]),
             errors=Mixture.joined([earlier, self.mixture], axis=1),
@@ -59,10 +86,13 @@ class Distribution:
             spread=self.spread[:, leads],
             errors=self.mixture.changed(lambda array: array[:, leads]),
             ranks=[ranks[leads] for ranks in self._ranks()],
+            warp=self.warp and self.warp.changed(lambda array: array[:, leads]),
         )
 
     def unbounded(self, odds: np.ndarray) -> np.ndarray:
         """Return the quantiles at these log-odds, before they are brought into the support."""
+        if self.warp:
+            return self.warp.quantiles(self.spread, self.mixture, odds)
         return self.forecast[..., None] + self.spread[..., None] * self.errors.quantiles(odds)
 
     def quantiles(self, probabilities: np.ndarray) -> np.ndarray:
@@ -98,10 +128,7 @@ class Distribution:
         """Return the probability of the threshold or beyond: at each lead, or by each lead."""
         sign = 1 if side == "above" else -1
         edge = self.support.edge(threshold, sign).reshape(-1, 1)
-        # With no spread at all, a forecast that is on the edge has reached it.
-        with np.errstate(over="ignore"):
-            needed = (edge - self.forecast - sign * 1e-200) / np.maximum(self.spread, 1e-250)
-        chances = self.errors.beyond(np.clip(needed, -1e100, 1e100), sign)
+        chances = self._beyond(edge, sign)
         bounds = [np.reshape(end, (-1, 1)) for end in (self.support.low, self.support.high)]
         nearest, farthest = (sign * end for end in bounds[::sign])
         chances = np.where(sign * threshold > farthest, 0.0, chances)
@@ -112,6 +139,14 @@ class Distribution:
             own = self._models == model
             chances[own] = errors.reached(chances[own], places)
         return chances
+
+    def _beyond(self, edge: np.ndarray, sign: int) -> np.ndarray:
+        if self.warp:
+            return self.warp.beyond(self.spread, self.mixture, edge, sign)
+        # With no spread at all, a forecast that is on the edge has reached it.
+        with np.errstate(over="ignore"):
+            needed = (edge - self.forecast - sign * 1e-200) / np.maximum(self.spread, 1e-250)
+        return self.errors.beyond(np.clip(needed, -1e100, 1e100), sign)
 
     def columns(
         self,

@@ -36,7 +36,11 @@ def with_events(usual: Distribution, sizes: np.ndarray, steps: np.ndarray) -> Di
         return usual
     spread = usual.spread.copy()
     steps = np.broadcast_to(np.maximum(steps, 1), spread.shape)
-    moves = sizes[origins, None] * np.sqrt(steps[origins])
+    moves = sizes[origins, None]
+    if usual.warp:  # The moves that have been are shares of where the series was, if that is more.
+        warp = usual.warp.changed(lambda array: array[origins])
+        moves = np.sign(moves) * warp.on_scale(np.abs(moves)[..., None])[..., 0]
+    moves = moves * np.sqrt(steps[origins])
     spread[origins] = np.hypot(spread[origins], _EVENT_DEVIATION * moves)
     shape = _EVENT.changed(lambda array: np.tile(array, (*moves.shape, 1)))
     errors = usual.mixture.with_origins(origins, shape.scaled(np.sign(moves) / _EVENT_DEVIATION))
@@ -58,6 +62,8 @@ def with_cases(usual: Distribution, origins: np.ndarray, cases: np.ndarray) -> D
 
     ``cases`` holds how far each case moves them, as (origin, lead, case).
     """
+    if usual.warp:
+        cases = usual.warp.changed(lambda array: array[origins]).on_scale(cases)
     is_moved = (np.abs(cases) > 1e-9 * usual.spread[origins, :, None]).any(axis=(1, 2))
     if not is_moved.any():
         return usual

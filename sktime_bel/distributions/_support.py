@@ -60,7 +60,7 @@ class Support(PerSeries):
         """Give a floor of 0 to those ``allowed`` series whose values have sat on top of 0.
 
         They have if most are near it, or if they have come back from near it. A line that is on its
-        way through 0 has done neither. Whole amounts are counts.
+        way through 0 has done neither. But whole numbers are counts, which stop there.
         """
         allowed = allowed & (y.min() >= 0)
         if not allowed.any():
@@ -69,8 +69,10 @@ class Support(PerSeries):
         near = y.each(deviation)
         lowest = y.running_minimum()
         came_back = y.count((lowest <= 2 * near) & (y.values - lowest > near / 2)) > 0
-        is_amount = allowed & (came_back | (y.median() <= deviation))
-        is_count = is_amount & (y.count(y.values != y.values.round()) == 0)
+        is_whole = y.count(y.values != y.values.round()) == 0
+        has_sat_on_zero = allowed & (came_back | (y.median() <= deviation))
+        is_amount = has_sat_on_zero | (allowed & is_whole)
+        is_count = has_sat_on_zero & is_whole
         # A few even numbers may be even by chance.
         keeps_step = (self.step > 0) & (_distinct(y).sizes > 4)
         keeps_step &= self.origin % np.where(self.step, self.step, 1.0) == 0

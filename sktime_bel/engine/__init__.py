@@ -29,7 +29,7 @@ The words that recur:
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._forecasts import UNSERVED, Forecasts, Request
 from sktime_bel.engine._policy import Policy
-from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine._predictor import RESPONSE, Predictor
 from sktime_bel.engine._reduction import Reduction
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._state import REMEMBERED, SeriesState, undivided_runs
@@ -56,6 +56,7 @@ from sktime_bel.engine.screen import Domain, Screen, Screened, observations
 
 __all__ = [
     "REMEMBERED",
+    "RESPONSE",
     "UNSERVED",
     "ActivityFactor",
     "Blend",

@@ -47,9 +47,11 @@ def fit_predictors(all_features: list[Features], settings: Settings) -> list[Pre
                 trainer.layout, row_model, head, held_out.blend if held_out else None
             )
             predictors.append(predictor)
-            if held_out and (settings.calibrate or learner.corrects):
+            # On a curved scale, even a point forecast is the mean of the errors.
+            is_linked = trainer.features.state.anchor.is_linked
+            if held_out and (settings.calibrate or learner.corrects or is_linked):
                 error_jobs.append(partial(_learn_errors, predictor, held_out, learner, settings))
-            if len(trainers) > 1:  # There are inputs, which may be newer than the target.
+            if len(trainers[0].layout.windowed) > 1:  # Inputs may be newer than the target.
                 nowcast_jobs.append(partial(_learn_nowcasts, predictor, trainer))
         workers.run("Calibrating", error_jobs + nowcast_jobs)
     return predictors
@@ -99,7 +101,5 @@ def _ranks(predictor: Predictor, held_out: HeldOut, settings: Settings) -> Ranks
     head = Learner(features, predictor.row_model).observe_all(predictor.head).as_of_origins
     watching = replace(predictor, head=head)
     parts = watching.forecast(rows, leads)
-    spread = watching.forecast_errors(rows, leads, parts).usual_distribution(parts["y_pred"]).spread
-    with np.errstate(over="ignore"):
-        errors = (rows.observed(leads) - parts["y_pred"]) / np.maximum(spread, 1e-300)
-    return Ranks.of(leads, errors)
+    found = watching.forecast_errors(rows, leads, parts).usual_distribution(parts["y_pred"])
+    return Ranks.of(leads, found.standard_errors(rows.observed(leads)))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.distributions import Distribution, Mixture
+from sktime_bel.distributions import Distribution, Mixture, Warp
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._predictor import Parts, Predictor
 from sktime_bel.engine.error_model import NotCalibratedError
@@ -154,6 +154,7 @@ class Forecasts:
 
         spread = np.full(y_pred.shape, np.nan)
         errors = Mixture.single(y_pred.shape)
+        warp = None
         for number, rows in self.rows.items():
             served = np.flatnonzero(self.served_by == number)
             parts = {name: values[served] for name, values in self.parts.items()}
@@ -162,8 +163,15 @@ class Forecasts:
             spread[served] = own.spread
             serves_all = len(served) == len(spread)
             errors = own.mixture if serves_all else errors.with_origins(served, own.mixture)
+            if own.warp and not serves_all:
+                places = np.arange(len(spread))
+                places[served] = len(spread) + np.arange(len(served))
+                both = Warp.joined([warp or Warp.identity(y_pred), own.warp], np.concatenate)
+                warp = both.changed(partial(np.take, indices=places, axis=0))
+            elif own.warp:
+                warp = own.warp
         support = self.features[0].support(self.origins - delay)
-        return Distribution(y_pred, spread, errors, support, ranks, model=self.served_by)
+        return Distribution(y_pred, spread, errors, support, ranks, self.served_by, warp)
 
 
 def _assign(

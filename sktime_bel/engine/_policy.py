@@ -41,8 +41,8 @@ class Policy(Part):
     # The errors.
     #: Whether their mean also corrects a forecast that is made during an event.
     corrects_in_events: bool = True
-    #: Whether an intermittent count gets a count's distribution around its forecast.
-    counts: bool = False
+    #: Whether the anchor follows the errors' size by itself, at each lead.
+    anchor_sizes_errors: bool = False
     #: How much the usual size of a step counts beside each running one, in the errors' unit.
     usual_step_weight: float = 1.0
 
@@ -59,7 +59,7 @@ class Policy(Part):
                 anchor_takes_known=True,
                 most_rows=100_000,  # An anchor leaves little to learn, and fewer rows show it.
                 corrects_in_events=False,  # Its errors in an event are left out of the fit.
-                counts=True,
+                anchor_sizes_errors=True,
             )
         if pooled:
             policy = replace(

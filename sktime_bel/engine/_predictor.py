@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sktime_bel.anchor import LinkedBaseline
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine.error_model import ErrorModel, ForecastErrors, variance_ratio
 from sktime_bel.engine.features import Layout
@@ -16,6 +17,8 @@ from sktime_bel.state import Part
 
 #: ``y_pred`` and any components, each as (origin, lead) in the series' unit.
 Parts = dict[str, np.ndarray]
+#: The part that the errors are measured from, where that is no component.
+RESPONSE = "response"
 
 
 @dataclass
@@ -49,18 +52,44 @@ class Predictor(Part):
         A model for all leads always gives its components, which its distribution needs: the
         amygdala's response r_a, the orbitofrontal correction r_o, and their sum r_f.
         """
+        if isinstance(baseline := rows.baseline(leads), LinkedBaseline):
+            return self._mean_on_scale(rows, leads, baseline, components)
         if self.errors is None or not self.corrects or leads.max() == 0:
             return self._response(rows, leads, components)
         r_a = self._response(rows, leads, components=False)["y_pred"]
-        rewards = {}
-        if self.errors.reward_unit is not None:
-            rew = reward(self.head, self.row_model, rows, self.errors.reward_unit)
-            rewards["rew"] = np.tile(rew, len(leads))
+        rewards = self._rewards(rows, leads)
         r_o = self.forecast_errors(rows, leads, {"r_a": r_a, **rewards}).mean()
         if not self.layout.policy.corrects_in_events:
             r_o[rows.features.findings.events[rows.latest] != 0] = 0.0
         r_f = rows.support.clip(r_a + r_o)
         return {"r_a": r_a, "r_o": r_o, **rewards, "r_f": r_f, "y_pred": r_f}
+
+    def _rewards(self, rows: Rows, leads: np.ndarray) -> Parts:
+        if self.errors is None or self.errors.reward_unit is None or leads.max() == 0:
+            return {}
+        rew = reward(self.head, self.row_model, rows, self.errors.reward_unit)
+        return {"rew": np.tile(rew, len(leads))}
+
+    def _mean_on_scale(
+        self, rows: Rows, leads: np.ndarray, baseline: LinkedBaseline, components: bool
+    ) -> Parts:
+        """Return the forecast where errors add on a scale: the mean of their outcomes."""
+        parts = self._response(rows, leads, components and not self.corrects)
+        response = parts["y_pred"]
+        rewards = self._rewards(rows, leads)
+        if self.errors is None:
+            y_pred = baseline.mean(response, rows.support)
+        else:
+            case = self.forecast_errors(rows, leads, {RESPONSE: response, **rewards})
+            y_pred = case.mean_outcome()
+        if self.corrects and leads.max() > 0:
+            r_o = (1 - baseline.chance_of_zero) * (
+                baseline.moved(response, case.correction) - response
+            )
+            parts = {"r_a": y_pred - r_o, "r_o": r_o, **rewards, "r_f": y_pred}
+        elif components:
+            parts = self.head.with_level_moved(parts, y_pred - response)
+        return parts | {RESPONSE: response, "y_pred": y_pred}
 
     def _response(self, rows: Rows, leads: np.ndarray, components: bool) -> Parts:
         """Return the head's forecast, with any guidance taken into account."""
@@ -68,7 +97,7 @@ class Predictor(Part):
         if self.blend is None or leads.max() == 0:
             return parts
         unguided = parts["y_pred"]
-        parts["y_pred"] = rows.support.clip(unguided + self.blend.correction(rows, leads, unguided))
+        parts["y_pred"] = rows.support.clip(self.blend.corrected(rows, leads, unguided))
         if components:
             parts["guidance"] = parts["y_pred"] - unguided
         return parts
@@ -78,13 +107,13 @@ class Predictor(Part):
     ) -> ForecastErrors:
         """Return the errors of what `forecast` gave for these rows."""
         assert self.errors is not None
-        response = parts["r_a"] if self.corrects and "r_a" in parts else parts["y_pred"]
+        response = parts["r_a"] if self.corrects and "r_a" in parts else parts.get("y_pred")
         return ForecastErrors(
             model=self.errors,
             row_model=self.row_model,
             rows=rows,
             leads=leads,
-            response=response,
+            response=parts.get(RESPONSE, response),
             reward=parts.get("rew"),
             delay=delay,
         )

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.context import Piece
+from sktime_bel.context import Piece, Season
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._fitting import fit_predictors
 from sktime_bel.engine._forecasts import Forecasts, Request
@@ -53,7 +53,7 @@ class Reduction(Part):
 
         # With few examples, a gap is filled better from its own row than by a nowcast.
         main = all_features[0]
-        nowcasts = len(all_features) > 1 and not main.layout.is_bare
+        nowcasts = len(main.layout.windowed) > 1 and not main.layout.is_bare
         for features in all_features:
             needed = PerColumn.TO_NOWCAST.needs(features.layout.width)
             nowcasts &= features.origins.n_examples >= needed
@@ -97,8 +97,12 @@ class Reduction(Part):
     def pieces(self) -> list[Piece] | None:
         """Return the main predictor's context, with the first series' scale, season and trend."""
         pieces = self.layouts[0].pieces
+        if pieces is None:
+            return None
         own = {type(piece): piece for piece in self.state.tracks[0].anchor.transforms(0)}
-        return None if pieces is None else [own.get(type(piece), piece) for piece in pieces]
+        # A season that was only looked for is left out.
+        kept = [p for p in pieces if type(p) in own or not isinstance(p, Season)]
+        return [own.get(type(piece), piece) for piece in kept]
 
     def without_intervals(self) -> Self:
         """Return the reduction without intervals, so that a nowcast does no work for them."""
@@ -121,11 +125,14 @@ class Reduction(Part):
         It keeps only the first ``n_known`` of those rows, which `updated` will not learn again.
         """
         screened = screened.with_screen(replace(screened.screen, shifts=self.state.screen.shifts))
+        rows = screened.rows
+        anchors = [own.anchor.fitted_alike(rows) for own in self.state.tracks]
+        pairs = zip(self.layouts, anchors, strict=True)
         state = SeriesState(
             rows=screened.given.head(n_known),
             n_recent=n_known,
             screen=screened.screen,
-            tracks=[TrackState.fit(layout, screened.rows) for layout in self.layouts],
+            tracks=[TrackState.start(layout, anchor, rows) for layout, anchor in pairs],
         )
         return replace(self, state=self.state.put(screened.given.ids, state))
 
@@ -157,6 +164,12 @@ class Reduction(Part):
         origins = given.positions(series, steps)
         times = given.arrivals(origins)
         decisions = screened.decisions(self.state.n_recent[given.ids], request.delay)
+        longest_run = min(own.anchor.longest_run() for own in self.state.tracks)
+        if len(times) > longest_run:
+            distinct = np.unique(
+                times[given.rows_before(origins) >= self.state.n_recent[given.ids][series]]
+            )
+            decisions = np.append(decisions, distinct[int(longest_run) :: int(longest_run)])
         reduction = self
         for run in undivided_runs(times, decisions):
             if len(decisions) == 0:

@@ -150,11 +150,16 @@ class Fitted(Part):
         if len(due) == 0:
             return self
         with _naming_series(index):
-            screened = screen_new(whole.rows.take(due), settings, must_teach=False)
+            screened = screen_new(whole.rows.take(due), settings)
             reduction = self.reduction.including(screened, known.sizes[due])
         settled_on[young[due]] = whole.rows.sizes[due]
         settled_on[2 * settled_on > REMEMBERED] = 0
         return replace(self, reduction=reduction, index=whole.index, settled_on=settled_on)
+
+    def _reach(self, leads: np.ndarray) -> int:
+        """Return for how many later steps the times are needed: an anchor reads their calendar."""
+        reads_calendar = any(layout.policy.anchor_takes_known for layout in self.reduction.layouts)
+        return int(leads.max()) * reads_calendar
 
     def from_cutoff(
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
@@ -162,7 +167,11 @@ class Fitted(Part):
         """Forecast every series from its own last row."""
         known = self.reduction.layouts[0].known
         history = self.recent()
-        history = history.with_future(X, known, leads.max()) if known else history.dated()
+        history = (
+            history.with_future(X, known, leads.max())
+            if known
+            else history.dated(self._reach(leads))
+        )
         screened = self.reduction.screened(history.rows)
         request = Request(leads, components)
         ((_, found),) = self.reduction.forecast(
@@ -205,6 +214,8 @@ class Fitted(Part):
         if not is_known.all() or is_early.any() or goes_back.any():
             cutoff = self.index.cutoff[0]
             raise ValueError(f"origins must be increasing times of y, from {cutoff} on.")
+        if n_ahead := self._reach(request.leads):
+            history = history.dated(n_ahead)
         history = replace(history, rows=replace(history.rows, clock_shifts=shifts))
         return self.reduction.forecast(self._screened(history), series, steps, request)
 

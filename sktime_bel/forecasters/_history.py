@@ -90,13 +90,21 @@ class History(Part):
     def with_schema(self, **changes: Any) -> Self:
         return replace(self, rows=replace(self.rows, schema=replace(self.rows.schema, **changes)))
 
-    def dated(self) -> Self:
-        """Return the history whose rows know their times."""
+    def dated(self, n_ahead: int = 0) -> Self:
+        """Return the history whose rows know their times, and those of so many later steps."""
         rows = self.rows
         index = self.index.holding(rows.ids, rows.first_steps, rows.last_steps)
-        steps = np.arange(len(rows.values)) + rows.each(rows.first_steps - rows.firsts)
-        days = index.days(rows.each(rows.ids), steps, utc=rows.schema.quantity.solar)
-        return replace(self, index=index, rows=replace(rows, days=days))
+        reaching = (
+            index.holding(rows.ids, rows.first_steps, rows.last_steps + n_ahead)
+            if n_ahead
+            else index
+        )
+        timetable = reaching.timetable(utc=rows.schema.quantity.solar)
+        days = None
+        if timetable is not None:
+            to_time = timetable.zeros[rows.ids] + rows.first_steps - rows.firsts
+            days = timetable.days[np.arange(len(rows.values)) + rows.each(to_time)]
+        return replace(self, index=index, rows=replace(rows, days=days, timetable=timetable))
 
     def labels(self, positions: np.ndarray) -> pd.Index:
         """Return the index of a table with these rows."""

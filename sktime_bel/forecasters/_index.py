@@ -9,6 +9,7 @@ import pandas as pd
 
 from sktime_bel import timegrid
 from sktime_bel.forecasters._labels import ONLY_KEY, Labels, key_at, naming
+from sktime_bel.panels import Timetable, offsets_of
 from sktime_bel.state import Part
 from sktime_bel.storage import index_from, index_state
 
@@ -153,16 +154,14 @@ class PanelIndex(Part):
         zero = self.zeros[series_id]
         return self.grids[self.grid_of[series_id]][zero + first_step : zero + last_step + 1]
 
-    def days(self, ids: np.ndarray, steps: np.ndarray, utc: bool) -> np.ndarray | None:
-        """Return the times of steps that the grids hold, as `timegrid.days` gives them."""
-        positions = self.zeros[ids] + steps
-        found = np.empty(len(positions))
-        for grid, rows in self._by_grid(ids):
-            days = timegrid.days(grid, utc)
-            if days is None:
-                return None
-            found[rows] = days[positions[rows]]
-        return found
+    def timetable(self, utc: bool) -> Timetable | None:
+        """Return the times that the grids hold, or None if they are no times."""
+        by_grid = [timegrid.days(grid, utc) for grid in self.grids]
+        days = [own for own in by_grid if own is not None]
+        if len(days) < len(by_grid):
+            return None
+        starts = offsets_of(np.array([len(own) for own in days]))
+        return Timetable(np.concatenate(days), starts[self.grid_of] + self.zeros)
 
     def steps_behind(self, last_steps: np.ndarray) -> np.ndarray:
         """Return by how many steps each series' last row lies before the end of its grid."""

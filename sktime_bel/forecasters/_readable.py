@@ -7,7 +7,14 @@ import pandas as pd
 from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel.anchor import Anchor
-from sktime_bel.engine import Forecasts, Predictor, explained, rules_in_brief, rules_in_full
+from sktime_bel.engine import (
+    RESPONSE,
+    Forecasts,
+    Predictor,
+    explained,
+    rules_in_brief,
+    rules_in_full,
+)
 from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.protocols import HasComponents, HasRules, offers
@@ -75,7 +82,8 @@ class ReadableForecaster(ProbabilisticForecaster):
         X = self._check_X(X)[0]
         horizon = self._future(fh, X)
         parts = self._forecast(horizon.leads, X, components=True).parts
-        table = {name: horizon.pick(part) for name, part in parts.items() if name != "y_pred"}
+        hidden = "y_pred", RESPONSE
+        table = {name: horizon.pick(part) for name, part in parts.items() if name not in hidden}
         return pd.DataFrame(table, horizon.index)
 
     def format_rules(self, lead: int = 1, full: bool = False) -> str:

@@ -73,6 +73,11 @@ def vectorised(function: Kernel, **options: Any) -> Kernel:
     return compiled(function, ("contract", "reassoc", "nsz"), **options)
 
 
-def inner(decorator: Callable[..., Kernel]) -> Callable[[Kernel], Kernel]:
+def stepwise(function: Kernel, **options: Any) -> Kernel:
+    """Compile a kernel that runs at every step of a series: both `scalar` and `vectorised`."""
+    return vectorised(function, _nrt=False, **options)
+
+
+def inner(decorator: Callable[..., Kernel], **options: Any) -> Callable[[Kernel], Kernel]:
     """Make a decorator for kernels that only other kernels call, which compile sooner."""
-    return partial(decorator, no_cpython_wrapper=True)
+    return partial(decorator, no_cpython_wrapper=True, **options)

@@ -1,234 +1,304 @@
-"""The anchor's pass over a series: seasons, the effects of known inputs, and the level.
+"""The anchor's pass over each series.
 
-    y = factor * (mean + unit * level) + term + unit * size * effects · x
+    z = terms · effects + evolving seasons + level + noise
 
-The seasons make up either the factor or the term. ``size`` is a power of the level.
+where z is the series on its scale. `effects` learns the first part, and `filters` the third.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sktime_bel.kernels import filters
-from sktime_bel.kernels._compile import compiled, scalar
+from sktime_bel.kernels import effects, filters, seasons
+from sktime_bel.kernels._compile import compiled, inner, scalar, stepwise
+from sktime_bel.kernels.effects import Regression
+from sktime_bel.kernels.terms import Design, dot, fill
 
-# The running numbers: the weight of the filters' errors, which is NaN until the first value; the
-# level, and a slow one that no season moves; the mean sizes of the errors and of the departures
-# from that slow level, and how many there were; the last error if it was wild, and 1 if it shifted;
-# and the sum of the shifts.
-COUNT, LEVEL, SLOW, ERROR, DEPARTURE, N_SEEN, WILD, SHIFTED, SHIFTS = range(9)
-N_RUNNING = 9
+# A series' settings: what is kept of a filter's record at each step; the last step that its effects
+# were fitted to, and that fit's noise variance. The rate of each evolving season follows.
+KEEP, FITTED_UNTIL, NOISE, RATES = range(4)
 
-# The tracks: the value in units, without seasons and effects; the same as far as it is believed,
-# and without the shifts; their sum; the level and the size after the value; its error and its
-# departure. A slope for each damping, each season and each effect follow.
-T_VALUE, T_CALM, T_SHIFTS, T_LEVEL, T_SIZE, T_ERROR, T_DEPARTURE, T_SLOPES = range(8)
-T_SEASONS = T_SLOPES + len(filters.DAMPINGS)
+# Its running numbers: the weight of the filters' errors, which is NaN until the first value, and
+# how many there were; a slow level that no season moves; the mean sizes of the errors and of the
+# departures from that level; the last error if it was an outlier, and 1 if it shifted the level;
+# the sum of the shifts; what the effects' changes have passed on to the level; and the highest z.
+COUNT, N_SEEN, SLOW, ERROR, DEPARTURE, OUTLIER, SHIFTED, SHIFTS, PASSED_ON, RECORD = range(10)
+N_RUNNING = 10
 
-#: A closed season's factor is 0, but nothing is divided by less than this.
-LEAST_FACTOR = 0.05
-# A level counts as at least this share of the mean, where something is scaled by it.
-_LEAST_LEVEL = 0.02
-# The mean sizes are of about so many values.
-_ERROR_VALUES, _DEPARTURE_VALUES = 12.0, 30.0
-# A season learns from a departure of so many mean sizes at most.
-_MOST_DEPARTURE = 3.0
-# No error is wild before so many have been seen.
+# A horizon is a row of the bank: for how many steps a forecast is held; the lead that stands for
+# those; how many errors of one step count at most, and how much each of its own does; and as how
+# many held forecasts theory counts in the errors' size.
+HELD_FOR, LEAD, MOST_NEAR, FAR, THEORY = range(5)
+# Its running numbers: the age of the held forecast, and the log of the errors' variance over theory.
+AGE, EXCESS = range(2)
+
+# The tracks: terms · effects; z without those and the seasons, as it came and as far as it is
+# accepted; its error, its `effects.correct` surplus, and its departure with the seasons; some running
+# numbers after it; and the logarithm of the errors' variance at a lead beyond all horizons.
+T_EXPLAINED, T_VALUE, T_ACCEPTED, T_ERROR, T_SURPLUS, T_DEPARTURE = range(6)
+T_N_SEEN, T_SHIFTS, T_PASSED_ON, T_RECORD, T_FAR_VARIANCE = range(6, 11)
+N_TRACKS = 11
+# Each horizon's tracks: the level, the log of the errors' variance, and a slope for each damping.
+H_LEVEL, H_VARIANCE, H_SLOPES = range(3)
+
+# The running size of the errors is a mean of about so many, and has this share in the next ones'.
+_ERROR_VALUES = 12.0
+_RECENT_SHARE = 0.3
+# An error of so many mean sizes is an outlier, once so many have been seen.
+_OUTLIER = 5.5
 _FEWEST_ERRORS = 4
-_SQUARE_OF_SIZE = np.pi / 2  # A normal error's variance, over its squared mean size.
+# The likelihood of one step counts to this power, since no filter is quite true.
+_NEAR = 0.5
+# A horizon's first forecasts were held for fewer steps, so their errors say nothing of its size.
+_FIRST_FORECASTS = 3
+#: A normal error's variance, over its squared mean size.
+SQUARE_OF_SIZE = np.pi / 2
 
 
-class Settings(NamedTuple):
-    mean: float
-    unit: float
-    multiplicative: bool
-    #: A factor below this says little of the level, and an error is divided by no less.
-    least_factor: float = LEAST_FACTOR
-    #: The share of a departure that the season takes in.
-    gain: float = 0.0
-    #: The noise and the effects grow as the level to this power.
-    power: float = 0.0
-    #: An error of so many mean sizes is wild.
-    wild: float = np.inf
-    #: What is kept of a filter's record at each step, and for how many steps a forecast is held.
-    keep: float = 1.0
-    held: int = 1
-    #: The powers to which the likelihoods of one step and of a held forecast count.
-    near: float = 1.0
-    far: float = 0.0
-    #: Whether the seasons' factors are kept at a mean of 1. In files of formats 2 and 3 they drift.
-    normalised: bool = False
+class Bank(NamedTuple):
+    #: As `filters` lays them out, and their distinct dampings.
+    filters: np.ndarray
+    dampings: np.ndarray
+    horizons: np.ndarray
+    #: For `filters.variance`, as (lead, filter): at each horizon's lead, and at one beyond. Without
+    #: them the horizons have no tracks.
+    ramps: np.ndarray
+    added: np.ndarray
 
 
-@scalar
-def _size(level: float, s: Settings) -> float:
-    if s.power == 0 or np.isnan(level):
-        return 1.0
-    return max(1 + s.unit * level / s.mean, _LEAST_LEVEL) ** s.power
+class Level(NamedTuple):
+    """All but the regression: of one series, or along a first axis of each."""
+
+    settings: np.ndarray
+    running: np.ndarray
+    filters: np.ndarray
+    #: By horizon: the filters' records, and the running numbers.
+    records: np.ndarray
+    horizons: np.ndarray
+    #: As (season, reading).
+    seasons: np.ndarray
 
 
-@scalar
-def _regress(x: np.ndarray, error: float, noise: float, wild: float, effects: np.ndarray) -> None:
-    """Take a step of recursive least squares, on what the level has not absorbed of the inputs.
+class Tracks(NamedTuple):
+    """Each has the positions along its first axis."""
 
-    An input's row holds its effect, its absorbed part, room for its gain, and the covariance.
+    main: np.ndarray
+    horizons: np.ndarray
+    season_moves: np.ndarray
+
+
+@inner(scalar)
+def _judge(error: float, unsure: float, lasting: float, running: np.ndarray) -> tuple[float, float]:
+    """Return the share of an error that is accepted, and its `effects.correct` surplus.
+
+    The effects are ``unsure`` by that variance. One outlier is cut down, unless the series' moves
+    are ``lasting``, as a random walk's. A second on the same side is a shift, as is each further one.
     """
-    variance = noise
-    for i in range(len(x)):
-        effects[i, 2] = 0.0
-        for j in range(len(x)):
-            effects[i, 2] += effects[i, 3 + j] * (x[j] - effects[j, 1])
-        variance += effects[i, 2] * (x[i] - effects[i, 1])
-    most = wild * np.sqrt(variance / _SQUARE_OF_SIZE)
-    for i in range(len(x)):
-        effects[i, 0] += effects[i, 2] / variance * min(max(error, -most), most)
-        for j in range(len(x)):
-            effects[i, 3 + j] -= effects[i, 2] * effects[j, 2] / variance
+    usual = np.sqrt(running[ERROR] ** 2 + unsure / SQUARE_OF_SIZE) + 1e-12
+    is_outlier = running[N_SEEN] > _FEWEST_ERRORS and abs(error) > _OUTLIER * usual
+    is_shift = is_outlier and (error * running[OUTLIER] > 0 or running[SHIFTED] > 0)
+    running[OUTLIER] = error if is_outlier else 0.0
+    running[SHIFTED] = is_shift
+    if not is_outlier:
+        return 1.0, 0.0
+    surplus = min((error / usual) ** 2 / SQUARE_OF_SIZE, 1e8)
+    if is_shift:
+        return 1.0, -surplus
+    share = _OUTLIER * usual / abs(error)
+    return share + (1 - share) * lasting**2, surplus
 
 
-@scalar
-def _believed(
-    error: float, size: float, s: Settings, bank: np.ndarray, state: np.ndarray, running: np.ndarray
+@inner(stepwise)
+def _learn_effects(
+    r: Regression,
+    row: np.ndarray,
+    unsure: float,
+    surplus: float,
+    running: np.ndarray,
+    room: np.ndarray,
 ) -> float:
-    """Return how much of an error is believed.
+    """Learn from a row's innovations, and return how much more of the row the effects explain.
 
-    One wild error is cut down, unless the series' moves last, as a random walk's do. A second on
-    the same side shifts the level to its value, and so does each further one in a row.
+    The level has taken up a part of each term. It keeps that part as it was, so it need not jump.
     """
-    most = s.wild * running[ERROR] * size
-    if running[N_SEEN] <= _FEWEST_ERRORS or not most > 0:
-        most = np.inf
-    cut = min(max(error, -most), most)
-    wild = error if cut != error else 0.0
-    shifts = wild * running[WILD] > 0 or (wild != 0 and running[SHIFTED] > 0)
-    running[WILD], running[SHIFTED] = wild, 1.0 if shifts else 0.0
-    running[ERROR] += (abs(cut) / size - running[ERROR]) / min(running[N_SEEN] + 1, _ERROR_VALUES)
-    if not shifts:
-        return (
-            cut + (error - cut) * filters.mean(state, bank[filters.LASTING]) ** 2 if wild else error
-        )
-    filters.shift(bank, state, error, min(_size(running[LEVEL] + error, s) / size, 1.0))
-    running[SLOW] += error
-    running[SHIFTS] += error
-    return error
+    taken_up = room[2]
+    for j in range(len(row)):
+        taken_up[j] = r.columns[effects.LEVEL, j]
+    variance = effects.correct(r.filter, r.state, r.columns, row, surplus)
+    running[PASSED_ON] -= dot(r.effects, taken_up)
+    before = dot(r.effects, row)
+    effects.learn(r, row, room[1, : len(r.effects)], variance + unsure)
+    running[PASSED_ON] += dot(r.effects, taken_up)
+    return dot(r.effects, row) - before
 
 
-@scalar
-def _departure(value: float, size: float, rate: float, running: np.ndarray) -> float:
-    """Return how far a value lies from the slow level, within limits, and move that level."""
-    departure = (value - running[SLOW]) / size
-    n_values = min(running[N_SEEN], _DEPARTURE_VALUES)
-    running[DEPARTURE] += (abs(departure) - running[DEPARTURE]) / n_values
-    running[SLOW] += rate * (value - running[SLOW])
-    most = _MOST_DEPARTURE * running[DEPARTURE]
-    return size * min(max(departure, -most), most)
+@inner(stepwise)
+def _move_level(bank: Bank, own: Level, value: float, room: np.ndarray) -> None:
+    """Take an accepted value into the filters, and weigh them anew for each horizon."""
+    running = own.running
+    filters.correct(bank.filters, own.filters, own.records, value, own.settings[KEEP])
+    count = running[COUNT] = own.settings[KEEP] * running[COUNT] + 1.0
+    filters.misfits(own.filters, count, room)
+    for h in range(len(own.records)):
+        horizon = bank.horizons[h]
+        if own.horizons[h, AGE] >= min(horizon[HELD_FOR], running[N_SEEN]):
+            filters.hold(own.filters, own.records[h])
+            own.horizons[h, AGE] = 0
+        near = _NEAR * min(count, horizon[MOST_NEAR])
+        filters.weigh(own.filters, own.records[h], room, near, count * horizon[FAR])
 
 
-@scalar
-def _mean_factor(seasons: np.ndarray, periods: np.ndarray, last: int, step: int) -> float:
-    """Return the mean, over the next cycle of one season, of its factor times the shorter ones'.
+@inner(stepwise)
+def _track_horizons(bank: Bank, own: Level, is_seen: bool, tracks: np.ndarray) -> float:
+    """Write each horizon's tracks, and return the log of the errors' variance beyond them.
 
-    Only the product of the level and the factors is observed, so one side of it could grow without
-    end while the other shrinks to 0. Dividing each new factor by this mean holds it at 1.
+    That variance is theory's, put right by the held forecasts' errors as far as there are enough.
     """
-    total = 0.0
-    for later in range(step, step + periods[last]):
-        factor = 1.0
-        for j in range(last + 1):
-            factor *= 1 + seasons[j, later % periods[j]]
-        total += factor
-    return max(total / periods[last], LEAST_FACTOR)
+    state = own.filters
+    count = own.running[COUNT] if own.running[N_SEEN] else 1.0
+    excess = 0.0
+    recent = 0.0
+    for h in range(len(tracks)):
+        weights = own.records[h, filters.WEIGHT]
+        theory = np.log(filters.variance(state, weights, count, bank.ramps[h], bank.added[h]))
+        if is_seen:  # Through a gap, only theory's part grows.
+            size = dot(weights, own.records[h, filters.ERRORS]) / count + 1e-12
+            n_forecasts = max(count / bank.horizons[h, HELD_FOR] - _FIRST_FORECASTS, 0.0)
+            share = n_forecasts / (n_forecasts + bank.horizons[h, THEORY])
+            excess += share * (np.log(SQUARE_OF_SIZE * size**2) - theory - excess)
+            if h == 0:
+                recent = 2 * np.log(1 + _RECENT_SHARE * (own.running[ERROR] / size - 1))
+            own.horizons[h, EXCESS] = excess + recent
+        tracks[h, H_LEVEL] = dot(weights, state[filters.LEVEL])
+        tracks[h, H_VARIANCE] = theory + own.horizons[h, EXCESS]
+        for k, phi in enumerate(bank.dampings):
+            tracks[h, H_SLOPES + k] = filters.slope(bank.filters, state, weights, phi)
+    weights = own.records[-1, filters.WEIGHT]
+    theory = np.log(filters.variance(state, weights, count, bank.ramps[-1], bank.added[-1]))
+    return theory + own.horizons[-1, EXCESS]
+
+
+@inner(stepwise)
+def _follow_series(
+    design: Design,
+    series: int,
+    z: np.ndarray,
+    bank: Bank,
+    own: Level,
+    r: Regression,
+    slow_rate: float,
+    tracks: Tracks,
+    room: np.ndarray,
+) -> None:
+    running = own.running
+    weights = own.records[0, filters.WEIGHT]
+    row = room[0, : len(r.effects) + 1]
+    first = design.offsets[series]
+    for t in range(first, design.offsets[series + 1]):
+        step = design.first_steps[series] + t - first
+        track = tracks.main[t]
+        track[T_ERROR] = track[T_DEPARTURE] = np.nan
+
+        # What is expected of the row?
+        fill(design, series, step, design.inputs[t], row)
+        row[-1] = z[t]
+        track[T_EXPLAINED] = dot(r.effects, row) - running[PASSED_ON]
+        seasonal = seasons.total(design, own.seasons, series, step)
+        value = accepted = z[t] - track[T_EXPLAINED] - seasonal
+        has_begun = not np.isnan(running[COUNT])
+        if has_begun:
+            filters.predict(bank.filters, own.filters, own.records)
+            effects.predict(r.filter, r.state, r.columns)
+            for h in range(len(own.horizons)):
+                own.horizons[h, AGE] += 1
+        expected = dot(weights, own.filters[filters.LEVEL])
+
+        if np.isnan(z[t]):
+            pass
+        elif not has_begun:
+            filters.begin(bank.filters, own.filters, own.records, value)
+            effects.begin(r.filter, r.state, r.columns, row)
+            running[COUNT] = 0.0
+            running[SLOW] = value
+            running[RECORD] = z[t]
+        else:
+            # Is it an outlier, given what is unknown of the effects?
+            running[N_SEEN] += 1.0
+            track[T_ERROR] = value - expected
+            effects.innovate(r.columns, row)
+            is_new = step > own.settings[FITTED_UNTIL]
+            unsure = effects.parameter_variance(r.covariance, row, room[1]) if is_new else 0.0
+            lasting = dot(weights, bank.filters[filters.LASTING])
+            share, surplus = _judge(
+                value - expected, unsure * own.settings[NOISE], lasting, running
+            )
+            track[T_SURPLUS] = surplus
+
+            # The effects learn first, so that the level does not take a new one for its own move.
+            if is_new:
+                value -= _learn_effects(r, row, unsure, surplus, running, room)
+            else:
+                effects.correct(r.filter, r.state, r.columns, row, surplus)
+
+            # Then the level.
+            error = value - expected
+            size = min(abs(error), _OUTLIER * running[ERROR]) if surplus else abs(error)
+            running[ERROR] += (size - running[ERROR]) / min(running[N_SEEN], _ERROR_VALUES)
+            if surplus < 0:
+                filters.shift(bank.filters, own.filters, own.records, error)
+                running[SLOW] += error
+                running[SHIFTS] += error
+            accepted = expected + share * error
+            _move_level(bank, own, accepted, room[3])
+            running[RECORD] = max(running[RECORD], z[t] - value + accepted)
+
+            # Last the seasons. Errors of one step could not tell their change from the level's.
+            departure = accepted - running[SLOW]
+            track[T_DEPARTURE] = departure + seasonal
+            running[SLOW] += slow_rate * departure
+            move, running[DEPARTURE] = seasons.limited(
+                departure, running[N_SEEN], running[DEPARTURE]
+            )
+            for k in range(len(own.seasons)):
+                tracks.season_moves[t, k] = own.settings[RATES + k] * move
+            seasons.move(design, own.seasons, series, step, tracks.season_moves[t])
+
+        running[SLOW] += filters.slope(bank.filters, own.filters, weights, 1.0)
+        track[T_VALUE] = value
+        track[T_ACCEPTED] = accepted
+        track[T_N_SEEN] = running[N_SEEN] - np.isnan(running[COUNT])
+        track[T_SHIFTS] = running[SHIFTS]
+        track[T_PASSED_ON] = running[PASSED_ON]
+        track[T_RECORD] = running[RECORD]
+        if len(bank.ramps):
+            is_seen = not np.isnan(track[T_ERROR])
+            track[T_FAR_VARIANCE] = _track_horizons(bank, own, is_seen, tracks.horizons[t])
 
 
 @compiled
 def follow(
-    y: np.ndarray,
-    X: np.ndarray,
-    start: int,
-    s: Settings,
-    periods: np.ndarray,
-    bank: np.ndarray,
-    seasons: np.ndarray,
-    state: np.ndarray,
-    effects: np.ndarray,
-    running: np.ndarray,
-) -> np.ndarray:
-    """Return the tracks, and move the last four arrays past these rows in place.
+    design: Design, z: np.ndarray, bank: Bank, level: Level, every: Regression, slow_rate: float
+) -> Tracks:
+    """Return the tracks, and move the level and the regression past these rows in place.
 
-    ``seasons`` has a row of indices for each period, by step number. Without filters, the level
-    stays at the mean and nothing is learned. NaN in ``y`` is a gap.
+    Before a series' first value, its track of the errors that were seen is -1.
     """
-    n_seasons, longest, moves = len(periods), 1, state.shape[1] > 0
-    for period in periods:
-        longest = max(longest, period)
-    tracks = np.zeros((T_SEASONS + n_seasons + len(effects), len(y)))
-    for t in range(len(y)):
-        step, factor, term, effect = start + t, 1.0, 0.0, 0.0
-        for j in range(n_seasons):
-            if s.multiplicative:
-                factor *= 1 + seasons[j, step % periods[j]]
-            else:
-                term += seasons[j, step % periods[j]]
-        for i in range(len(effects)):
-            effect += effects[i, 0] * X[t, i]
-        begun = not np.isnan(running[COUNT])
-        expected = filters.predict(bank, state) if begun else 0.0
-        size, divisor = _size(running[LEVEL], s), max(factor, s.least_factor)
-        error = (y[t] - term - factor * (s.mean + s.unit * expected)) / s.unit - size * effect
-        # A closed season's 0 says nothing of the level.
-        closed = y[t] == 0 and factor < LEAST_FACTOR
-        error = 0.0 if closed else error / divisor
-        value = expected + error
-        tracks[T_ERROR, t] = tracks[T_DEPARTURE, t] = np.nan
-
-        if moves and not np.isnan(error) and not begun:
-            filters.begin(bank, state, error)
-            running[COUNT], running[SLOW], running[ERROR] = 0.0, error, 1.0
-            for i in range(len(effects)):
-                effects[i, 1] = X[t, i]
-        elif moves and not np.isnan(error) and not closed:
-            running[N_SEEN] += 1.0
-            tracks[T_ERROR, t] = error * divisor
-            if len(effects):
-                noise = _SQUARE_OF_SIZE * (running[ERROR] * divisor) ** 2 + 1e-12
-                _regress(X[t], error * divisor / size, noise, s.wild, effects)
-                for i in range(len(effects)):
-                    effect -= effects[i, 0] * X[t, i]
-                error += size * effect / divisor
-            value = expected + _believed(error, size, s, bank, state, running)
-            gain = filters.correct(bank, state, value, size, s.keep)
-            for i in range(len(effects)):
-                effects[i, 1] += gain * (X[t, i] - effects[i, 1])
-            running[COUNT] = s.keep * running[COUNT] + 1.0
-            if step % s.held == 0 or running[N_SEEN] < s.held:
-                filters.hold(state)
-            filters.weigh(state, running[COUNT], s.near, s.far)
-
-            tracks[T_DEPARTURE, t] = (value - running[SLOW]) * divisor
-            base = max(s.mean + s.unit * running[SLOW], _LEAST_LEVEL * s.mean)
-            move = s.gain * s.unit * _departure(value, size, 1 / longest, running)
-            for j in range(n_seasons):
-                at = step % periods[j]
-                if s.multiplicative:
-                    own = max(1 + seasons[j, at], s.least_factor)
-                    index = max(seasons[j, at] + own * move / base, -1.0)
-                    if s.normalised:
-                        index = (1 + index) / _mean_factor(seasons, periods, j, step) - 1
-                    seasons[j, at] = index
-                else:
-                    seasons[j, at] += move
-
-        tracks[T_VALUE, t], tracks[T_SHIFTS, t] = expected + error, running[SHIFTS]
-        tracks[T_CALM, t] = value - running[SHIFTS]
-        running[LEVEL] = tracks[T_LEVEL, t] = filters.mean(state, state[filters.LEVEL])
-        for kind, phi in enumerate(filters.DAMPINGS):
-            tracks[T_SLOPES + kind, t] = filters.slope(bank, state, phi)
-        running[SLOW] += tracks[T_SLOPES, t]
-        tracks[T_SIZE, t] = _size(running[LEVEL], s)
-        if moves and np.isnan(running[COUNT]):
-            tracks[T_LEVEL, t] = np.nan
-        for j in range(n_seasons):
-            tracks[T_SEASONS + j, t] = seasons[j, step % periods[j]]
-        for i in range(len(effects)):
-            tracks[T_SEASONS + n_seasons + i, t] = effects[i, 0]
+    tracks = Tracks(
+        np.zeros((len(z), N_TRACKS)),
+        np.zeros((len(z), max(len(bank.ramps) - 1, 0), H_SLOPES + len(bank.dampings))),
+        np.zeros((len(z), level.seasons.shape[1])),
+    )
+    room = np.zeros((4, max(every.columns.shape[2], bank.filters.shape[1])))
+    for k in range(len(level.running)):
+        own = Level(
+            level.settings[k],
+            level.running[k],
+            level.filters[k],
+            level.records[k],
+            level.horizons[k],
+            level.seasons[k],
+        )
+        _follow_series(
+            design, k, z, bank, own, effects.of_series(every, k), slow_rate, tracks, room
+        )
     return tracks

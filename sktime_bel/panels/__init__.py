@@ -12,6 +12,7 @@ from sktime_bel.panels._per_series import PerSeries
 from sktime_bel.panels._ragged import Ragged, offsets_of
 from sktime_bel.panels._schema import Schema
 from sktime_bel.panels._stretch import Stretch
+from sktime_bel.panels._timetable import Timetable
 
 __all__ = [
     "Panel",
@@ -19,6 +20,7 @@ __all__ = [
     "Ragged",
     "Schema",
     "Stretch",
+    "Timetable",
     "guidance_columns",
     "guidance_names",
     "guidance_of",

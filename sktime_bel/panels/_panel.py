@@ -9,6 +9,7 @@ import numpy as np
 from sktime_bel.panels._ragged import Ragged, offsets_of
 from sktime_bel.panels._schema import Schema
 from sktime_bel.panels._stretch import Stretch
+from sktime_bel.panels._timetable import Timetable
 from sktime_bel.regressors import SERIES_APART
 from sktime_bel.state import Part
 
@@ -33,10 +34,13 @@ class Panel(Part):
     days: np.ndarray | None = None
     #: By series: what is added to its steps to put all on one clock. See `arrivals`.
     clock_shifts: np.ndarray | None = None
+    #: With ``days``: the times of these steps, and of as many later ones as are to be forecast.
+    timetable: Timetable | None = None
 
     @classmethod
     def of(cls, series: Stretch) -> Self:
         """Return the panel of one series."""
+        zeros = np.array([-series.start], dtype=np.int64)
         return cls(
             values=series.values,
             schema=series.schema,
@@ -44,6 +48,7 @@ class Panel(Part):
             ids=np.zeros(1, dtype=np.int64),
             first_steps=np.array([series.start], dtype=np.int64),
             days=series.days,
+            timetable=None if series.days is None else Timetable(series.days, zeros),
         )
 
     def stretch(self, series: int = 0) -> Stretch:
@@ -186,6 +191,7 @@ class Panel(Part):
             first_steps=self.first_steps[series] + n_dropped,
             days=None if self.days is None else self.days[rows],
             clock_shifts=None if self.clock_shifts is None else self.clock_shifts[series],
+            timetable=self.timetable,
         )
 
     def padded(self, before: np.ndarray | int = 0, after: np.ndarray | int = 0) -> Self:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from sktime_bel import engine
+from sktime_bel.anchor import Anchor
 from sktime_bel.engine import Policy, Predictor, Reduction
-from sktime_bel.panels import Stretch
+from sktime_bel.panels import Panel, Stretch
 from sktime_bel.storage._format_3_series import series_state_from, stretch_from
 
 
@@ -17,8 +18,28 @@ def reduction_from(old: Any) -> Reduction:
     predictors = []
     for predictor, context in zip(old.predictors, first.contexts, strict=True):
         predictors.append(_predictor(predictor, _layout(predictor.layout, context.pieces, series)))
-    state = series_state_from(old.states, [predictor.layout for predictor in predictors])
+    state = series_state_from(old.states, predictors)
+    for predictor, tracks in zip(predictors, state.tracks, strict=True):
+        if predictor.layout.policy.anchor_sizes_errors:
+            _to_anchor_s_deviation(predictor, tracks.anchor, state.recent)
     return Reduction(predictors, state, old.nowcasts)
+
+
+def _to_anchor_s_deviation(predictor: Predictor, anchor: Anchor, rows: Panel) -> None:
+    """Errors were measured in the unit of an answer. Today's anchor has a deviation for each lead."""
+    run = anchor.run(rows)
+
+    def answers_per_error(knots: np.ndarray) -> np.ndarray:
+        steps = np.tile(knots, (rows.n_series, 1))
+        inputs = np.full((*steps.shape, len(predictor.layout.known)), np.nan)
+        return np.median(run.baseline(rows.lasts, steps, knots, inputs, 0, 0).answers_per_error, 0)
+
+    if errors := predictor.errors:
+        ratios = answers_per_error(errors.knots)
+        errors.sizes = errors.sizes / ratios
+        errors.mean_squares = errors.mean_squares / ratios**2
+    if blend := predictor.blend:
+        blend.weights = blend.weights / answers_per_error(blend.knots)[:, None]
 
 
 def _layout(old: Any, settled_pieces: Any, series: Stretch) -> engine.Layout:
@@ -37,7 +58,20 @@ def _layout(old: Any, settled_pieces: Any, series: Stretch) -> engine.Layout:
         return replace(
             replace(layout, pieces=settled_pieces).with_columns(series), pieces=old.pieces
         )
-    return layout
+    # A trend had the size of the noise as its second track, which is gone.
+    gone = layout.level_track + 1 if layout.level_track else np.inf
+    return replace(
+        layout,
+        first_tracks=[track - (track > gone) for track in layout.first_tracks],
+        common=[
+            replace(
+                column,
+                track=column.track - (column.track > gone),
+                part_of=column.part_of and column.part_of - (column.part_of > gone),
+            )
+            for column in layout.common
+        ],
+    )
 
 
 def _predictor(old: Any, layout: engine.Layout) -> Predictor:

@@ -49,12 +49,15 @@ def fit_errors(
     is_sound = measured.n_independent >= _SOUND
     last_sound = np.maximum.accumulate(np.where(is_sound, np.arange(len(knots)), 0))
     theory = own_sizes[last_sound] * growth / growth[last_sound]
+    if rows.layout.policy.anchor_sizes_errors:  # Its own word counts until errors say otherwise.
+        theory = 1 + own_weight[last_sound] * (theory - 1)
     sizes = own_weight * own_sizes + (1 - own_weight) * theory
     squares = own_weight * np.nanmean(measured.errors**2, axis=0) + (1 - own_weight) * sizes**2
 
     # 3. What gaps have added is allowed for when forecasting, so it is not learned here.
-    sensitivity = _sensitivity(row_model, rows.common, measured.responses)
-    of_gaps = row_model.variance(rows, row_model.row.per_column(sensitivity))
+    in_answers = rows.baseline(knots).answers_per_error
+    sensitivity = _sensitivity(row_model, rows.common, measured.responses * in_answers)
+    of_gaps = row_model.variance(rows, row_model.row.per_column(sensitivity)) / in_answers**2
     squares = np.maximum(squares - of_gaps.mean(axis=0), squares / 4)
     log_factors = log_factors + np.log1p(of_gaps / np.maximum(squares, 1e-300)) / 2
 

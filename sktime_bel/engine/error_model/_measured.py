@@ -40,6 +40,8 @@ class Measured:
         rows = held.rows
         observed = rows.observed(held.knots)
         observed[np.isnan(held.forecasts)] = np.nan
+        if np.count_nonzero(~np.isnan(observed[:, 0])) < FEWEST_ERRORS:
+            observed = _with_stand_ins(held, observed)
         # An event gets a widening of its own, and its errors would swamp any others.
         targets = rows.origins[:, None] + held.knots
         in_event = rows.features.findings.events.take(targets, mode="clip") != 0
@@ -51,13 +53,6 @@ class Measured:
         knots = held.knots[has_enough]
         observed = observed[:, has_enough]
         responses = held.forecasts[:, has_enough]
-
-        # A season that was seen once fits perfectly. The error of one naive step stands in there,
-        # at every lead, since the season's own error does not grow with the lead.
-        is_exact = rows.features.anchor.fitted_exactly().take(targets[:, has_enough], mode="clip")
-        if is_exact.any():
-            naive = rows.observed(knots - 1)
-            responses = np.where(is_exact & ~np.isnan(naive), naive, responses)
 
         support = rows.support
         on_bounds = np.array([observed == support.low[:, None], observed == support.high[:, None]])
@@ -122,3 +117,12 @@ class Measured:
         n_landed = self.landed.sum(axis=1)
         odds = (n_landed + 0.5) / (self.counts - n_landed.sum(axis=0) + 0.5)
         return np.log(odds / np.exp(-np.minimum(np.abs(distances), _FAR)).mean(axis=1))
+
+
+def _with_stand_ins(held: HeldOut, observed: np.ndarray) -> np.ndarray:
+    """Where nearly all values are 0, put errors of the anchor's own size in the zeros' places."""
+    rows = held.rows
+    is_zero = np.isnan(observed) & ~np.isnan(rows.features.rows.later(rows.origins, held.knots, 0))
+    signs = 1 - 2 * (np.arange(len(observed)) % 2)[:, None]
+    stand_ins = rows.baseline(held.knots).moved(held.forecasts, signs / _DEVIATION_PER_SIZE)
+    return np.where(is_zero, stand_ins, observed)

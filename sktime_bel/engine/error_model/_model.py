@@ -238,4 +238,7 @@ def errors_at_bounds(
     support = rows.support
     baseline = rows.baseline(leads)
     ends = support.low + inward * support.step, support.high - inward * support.step
+    # A bound of 0 holds no mass here if zeros have a model of their own.
+    has_own_model = np.isnan(rows.features.anchor.amounts(support.low, rows.latest))
+    ends = np.where(has_own_model, -np.inf, ends[0]), ends[1]
     return np.array([baseline.standard(ends[side][:, None]) - standard for side in sides])

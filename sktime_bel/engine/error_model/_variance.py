@@ -5,20 +5,20 @@ For a row without gaps, outside an event, the error's deviation in the series' u
     baseline's unit * size * activity * guidance * mixture's deviation * √(1 + parameter variance)
 
 The mixture's deviation includes the inflation for a small sample, which `fit_errors` builds in.
+The structural anchor's unit is its own deviation at that lead, on its scale: see `anchor._run`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sktime_bel.anchor import LinkedBaseline
 from sktime_bel.distributions import (
     N_CASES,
     Distribution,
-    Mixture,
-    count_errors,
     jump_cases,
     with_cases,
     with_events,
@@ -34,8 +34,6 @@ class VarianceTerms(NamedTuple):
     scales: Scales
     #: By origin.
     has_gaps: np.ndarray
-    #: As (origin, 2), and NaN for a series that is no intermittent count.
-    count_parameters: np.ndarray
     #: By origin, and as (origin, lead).
     event_sizes: np.ndarray
     event_steps: np.ndarray
@@ -59,7 +57,6 @@ def variance_terms(
     jumps = findings.jumps[rows.origins]
     jumps[:, 0] = findings.jumps[target_known, 0]
     wanders = policy.level_wanders | (findings.offsets[target_known] != 0)
-    counts = features.count_parameters(rows.origins) if policy.counts else np.nan
     return VarianceTerms(
         Scales(
             # 1. The held-out errors' size at each lead. Past the last knot it grows by theory.
@@ -73,14 +70,12 @@ def variance_terms(
         ),
         # 5. What the row model leaves unknown of missing values adds to the variance.
         has_gaps=np.asarray(rows.missing.any(axis=1)),
-        # 6. A rate tells more of an intermittent count than its few errors do, and replaces 1 to 5.
-        count_parameters=np.broadcast_to(counts, (len(jumps), 2)),
-        # 7. An event that the fitting rows never showed may go on.
+        # 6. An event that the fitting rows never showed may go on.
         event_sizes=findings.events[target_known],
         event_steps=np.where(wanders[:, None], leads, np.minimum(leads, _EVENT_STEPS)),
-        # 8. A jump that has been set aside may yet prove real.
+        # 7. A jump that has been set aside may yet prove real.
         undecided_jumps=jumps,
-        # 9. An input that should have been known ahead may take any of its values.
+        # 8. An input that should have been known ahead may take any of its values.
         lacks_known_inputs=np.asarray(rows.known_variance.any(axis=(1, 2))),
     )
 
@@ -120,7 +115,11 @@ class ForecastErrors:
 
     @cached_property
     def _unit(self) -> np.ndarray:
-        return np.broadcast_to(self.rows.baseline(self.leads).error_unit, self.response.shape)
+        return np.broadcast_to(self.rows.baseline(self.leads).spread_unit, self.response.shape)
+
+    @cached_property
+    def _answers_per_error(self) -> np.ndarray:
+        return np.broadcast_to(self.rows.baseline(self.leads).answers_per_error, self._unit.shape)
 
     def mean(self) -> np.ndarray:
         """Return the mean error: the orbitofrontal correction r_o."""
@@ -128,9 +127,7 @@ class ForecastErrors:
         is_open = np.isinf(support.low).all() and np.isinf(support.high).all()
         # A wandering level's errors grow without end. Far ahead, a bound would raise every mean.
         if is_open or self.rows.layout.policy.level_wanders:
-            return self._unit * self.model.mean(
-                self.mixture_inputs.common, self.mixture_inputs.per_lead, self.leads
-            )
+            return self._unit * self._learned_mean
         # Near a bound, the mean is that of the mass on it and the rest.
         mixture, _ = self.model.mixture(self.mixture_inputs, self.leads, self.terms.scales)
         unit = self._unit * np.maximum(self.terms.scales.size, 1e-300)
@@ -139,24 +136,54 @@ class ForecastErrors:
             high = (support.high[:, None] - self.response) / unit
         return unit * mixture.mean_within(low, high)
 
-    def usual_distribution(self, y_pred: np.ndarray) -> Distribution:
-        """Return the distribution around the final forecasts, with the terms 1 to 6."""
-        terms = self.terms
-        mixture, relative = self.model.mixture(self.mixture_inputs, self.leads, terms.scales)
-        spread = relative * terms.scales.size * self._unit
-        # The errors were those of the response, and the forecast has taken some of them away.
-        corrected = (y_pred - self.response) / np.maximum(spread, 1e-300)
-        mixture = mixture.scaled(1 / relative, -corrected)
+    @cached_property
+    def _in_event(self) -> np.ndarray:
+        """Marks the origins whose forecast is not corrected, since an event is under way."""
+        rows = self.rows
+        in_event = rows.features.findings.events[rows.latest, None] != 0
+        return in_event & (not rows.layout.policy.corrects_in_events)
 
-        gappy = np.flatnonzero(terms.has_gaps)
+    @cached_property
+    def _learned_mean(self) -> np.ndarray:
+        return self.model.mean(self.mixture_inputs.common, self.mixture_inputs.per_lead, self.leads)
+
+    @property
+    def correction(self) -> np.ndarray:
+        """The mean standardised error, where it corrects the response."""
+        return np.where(self._in_event, 0.0, self._learned_mean)
+
+    def _without_gaps(self, y_pred: np.ndarray) -> Distribution:
+        """Return the distribution around the final forecasts, with the terms 1 to 4."""
+        scales = self.terms.scales
+        mixture, relative = self.model.mixture(self.mixture_inputs, self.leads, scales)
+        spread = relative * scales.size * self._unit
+        baseline = self.rows.baseline(self.leads)
+        support = self.rows.support
+        # The errors were those of the response, and the forecast has taken some of them away.
+        taken_away: Any = y_pred - self.response
+        warp = None
+        if isinstance(baseline, LinkedBaseline):
+            corrected = self.response
+            taken_away = 0.0
+            if self.model.corrects:
+                corrected = baseline.moved(self.response, self.correction)
+                taken_away = self._unit * self._learned_mean
+            warp = baseline.warp(corrected, support)
+        mixture = mixture.scaled(1 / relative, -taken_away / np.maximum(spread, 1e-300))
+        return Distribution(y_pred, spread, mixture, support, warp=warp)
+
+    def mean_outcome(self) -> np.ndarray:
+        """Return the mean in the series' unit, where the errors add on a scale."""
+        found = self._without_gaps(self.response)
+        return found.any_warp.mean(found.spread, found.mixture, found.support)
+
+    def usual_distribution(self, y_pred: np.ndarray) -> Distribution:
+        """Return the distribution around the final forecasts, with the terms 1 to 5."""
+        found = self._without_gaps(y_pred)
+        gappy = np.flatnonzero(self.terms.has_gaps)
         if len(gappy):
-            spread[gappy] = self._with_gaps(gappy, spread[gappy])
-        counted = np.flatnonzero(terms.count_parameters[:, 0] > 0)
-        if len(counted):
-            errors: Mixture = count_errors(y_pred[counted], terms.count_parameters[counted])
-            spread[counted] = np.sqrt(errors.moments()[1])
-            mixture = mixture.with_origins(counted, errors.scaled(1 / spread[counted]))
-        return Distribution(y_pred, spread, mixture, self.rows.support)
+            found.spread[gappy] = self._with_gaps(gappy, found.spread[gappy])
+        return found
 
     def distribution(
         self, y_pred: np.ndarray, forecast: Callable[[Rows], np.ndarray]
@@ -183,11 +210,9 @@ class ForecastErrors:
         if self.leads.max() == 0:
             return self._nowcast_spread(at, rows, spread)
         slopes = self.model.slopes(self.row_model, self.leads)
-        share = self._share_of_filled(at, rows, slopes, self.model.usual_square(self.leads))
-        spread = np.hypot(spread * np.sqrt(1 + share), self._fill_bias(at, rows, slopes))
-        if rows.layout.policy.level_wanders:
-            return spread * self._stale_anchor_factor(rows)
-        return spread
+        usual = self.model.usual_square(self.leads) * self._answers_per_error[at] ** 2
+        share = self._share_of_filled(at, rows, slopes, usual)
+        return np.hypot(spread * np.sqrt(1 + share), self._fill_bias(at, rows, slopes))
 
     def _nowcast_spread(self, at: np.ndarray, rows: Rows, spread: np.ndarray) -> np.ndarray:
         """At the lead 0, the only error is what is unknown of the row's newest target."""
@@ -215,16 +240,7 @@ class ForecastErrors:
         """Return how far an interpolated window moves the forecast from the best estimate's."""
         best = np.where(rows.missing & (rows.steps == 0)[:, None], np.nan, rows.common)
         self.row_model.row.fill(best)
-        return (best - rows.common) @ slopes.T * self._unit[at]
-
-    def _stale_anchor_factor(self, rows: Rows) -> np.ndarray:
-        """An anchor that lacks the latest values looks so much further ahead, with those errors."""
-        layout = rows.layout
-        newest_first = layout.windows(rows.propagation.missing_at_start)[:, 0, ::-1]
-        n_lacking = np.cumprod(newest_first, axis=1).sum(axis=1)
-        every_lead = np.arange(1, self.leads.max() + layout.window_length + 1)
-        sizes = np.maximum(self.model.size(every_lead, rows.features, self.row_model), 1e-300)
-        return sizes[self.leads - 1 + n_lacking[:, None]] / sizes[self.leads - 1]
+        return (best - rows.common) @ slopes.T * self._unit[at] / self._answers_per_error[at]
 
     def _moved_by_jumps(self, at: np.ndarray) -> np.ndarray:
         """Return how far these origins' forecasts would move if their undecided jumps were real."""
@@ -232,4 +248,6 @@ class ForecastErrors:
         jumps = self.terms.undecided_jumps[at]
         newest_inputs = layout.newest + layout.window_length * np.arange(1, len(layout.windowed))
         slopes = self.model.slopes(self.row_model, self.leads)[:, newest_inputs]
-        return jumps[:, :1] + jumps[:, layout.windowed[1:]] @ slopes.T * self._unit[at]
+        baseline = self.rows.baseline(self.leads)
+        unit = np.broadcast_to(baseline.error_unit / baseline.answers_per_error, self._unit.shape)
+        return jumps[:, :1] + jumps[:, layout.windowed[1:]] @ slopes.T * unit[at]

@@ -40,7 +40,7 @@ def _start(row: Rows, neutral: Rows, leads: np.ndarray) -> dict[Group, np.ndarra
     """Return what would be forecast if nothing moved but the season and the anchor."""
     anchor = row.features.state.anchor
     if anchor.has_level:
-        return {"anchor": neutral.baseline(leads).back(0.0)[0]}
+        return {"anchor": neutral.baseline(leads).alone()[0]}
     newest = np.full((1, len(leads)), row.common[0, row.layout.newest])
     last = row.baseline(np.zeros_like(leads)).back(newest)[0]
     if anchor.has_season:
@@ -62,8 +62,7 @@ def _mixed(predictor: Predictor, row: Rows, is_real: dict[Group, np.ndarray]) ->
     common = np.where(in_common, row.common, np.nan)
     gaussian.fill(common)
     usual = layout.windows(gaussian.mean[None])[0, layout.known_windows, -1]
-    series = row.features.rows.series_at(row.origins)[0]
-    neutral = row.features.anchor.neutral_inputs(series, usual)
+    neutral = row.features.anchor.neutral_inputs(usual)
     return replace(
         row.take(np.zeros(len(common), dtype=np.int64)),
         common=common,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sktime_bel.anchor import Anchor
+from sktime_bel.context import Scale
 from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine.row_model import Rows
 from sktime_bel.regressors import Rule, format_mixture, rules_of
@@ -45,8 +46,8 @@ def rules_in_brief(
     # Where only a scale stands between, the conditions are given in the series' own unit.
     conditions = X.copy()
     where = "here"
-    if anchor.scale and not (anchor.has_season or anchor.has_level):
-        conditions[:, layout.levels] = anchor.scale.back(X[:, layout.levels])
+    if anchor.only_scale:
+        conditions[:, layout.levels] = anchor.only_scale.back(X[:, layout.levels])
         where = "in the THEN parts"
     lines = [
         _preface(predictor, anchor, where) + title,
@@ -131,12 +132,13 @@ def _target(predictor: Predictor, lead: int) -> str:
 def _preface(predictor: Predictor, anchor: Anchor, where: str) -> str:
     """Say what the anchor has made of the target, if anything."""
     changes = []
-    if anchor.scale:
-        changes.append(f"for its {anchor.scale.kind}")
+    for piece in anchor.transforms(0):
+        if isinstance(piece, Scale):
+            changes.append(f"for its {piece.kind}")
     if anchor.has_season:
         changes.append("without its season")
     if anchor.has_level:
-        changes.append("less its anchor, in units of its mean step")
+        changes.append("less its anchor, in that one's unit")
     if not changes:
         return ""
     return f"{predictor.layout.names[0]} stands {', '.join(changes)} {where}.\n"

@@ -1,12 +1,14 @@
-"""Whether a series needs its season and its trend taken out."""
+"""Whether a series needs an anchor under it."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from sktime_bel.context import Piece, Season, Trend
-from sktime_bel.distributions import INTERMITTENT
+from sktime_bel.anchor import Anchor, StructuralAnchor, Transforms, fit_anchor
+from sktime_bel.context import CYCLES, Piece, Season, Trend
 from sktime_bel.engine._sample_sizes import LONG, SHORT, PerColumn
-from sktime_bel.engine.features._layout import Layout
 from sktime_bel.engine.features._tracks import Tracks
+from sktime_bel.panels import Panel
 from sktime_bel.regressors import Affine, Folds
 
 # A series is cut into so many parts to see whether it keeps its level.
@@ -19,25 +21,63 @@ _STRAIGHT = 0.9
 _CLEARLY_BETTER = 0.6
 # Least squares that leaves this share of the steps' variance has found the series' exact rule.
 _EXACT = 1e-8
+# Amounts are intermittent if this share of them is 0. It is near the usual cut of Syntetos and
+# Boylan, a quarter, and above the two days in seven of a closed weekend.
+_INTERMITTENT = 1 / 3
+# The dates of the year and of the month call for an anchor if they hold this share of the variance.
+_DATED = 0.1
 
 
-def anchor_pieces(bare: Tracks, periods: tuple[int, ...] | None) -> list[Piece]:
+class Anchors:
+    """The anchors of one panel. Choosing and fitting ask for the same, which is fitted once."""
+
+    def __init__(self, rows: Panel) -> None:
+        self.rows = rows
+        self._fitted: list[tuple[Transforms, list[int], Anchor]] = []
+
+    def of(self, pieces: Sequence[Piece], known: list[int]) -> Anchor:
+        given = Transforms.among(pieces)
+        for transforms, columns, anchor in self._fitted:
+            if repr(transforms) == repr(given) and columns == known:
+                return anchor
+        anchor = fit_anchor(pieces, self.rows, known)
+        self._fitted.append((given, known, anchor))
+        return anchor
+
+
+def anchor_pieces(bare: Tracks, anchors: Anchors, periods: tuple[int, ...] | None) -> list[Piece]:
     """Return the `Season` and the `Trend` that one series calls for, given its bare windows."""
     series = bare.rows.stretch()
     origins = bare.origins.examples(1)
     if not periods and _is_exact(bare, origins):
         return []
     is_solar = series.quantity.solar
-    pieces: list[Piece] = []
-    if periods is not None or not is_solar:
-        season = Season(periods).settled(series)
-        pieces = [season] if season.periods else []
+    # The Sun's cycles are no seasons.
+    seasons: list[Piece] = (
+        [Season(periods)] if periods or (periods is None and not is_solar) else []
+    )
+    pieces = [*seasons, Trend()]
     if len(origins) < PerColumn.WITHOUT_ANCHOR.needs(bare.layout.window_length + 1):
-        return [*pieces, Trend()]
-    # The Sun's indices come back to their range, however they look over a few rotations or years.
-    if not is_solar and (pieces or bare.layout.known or not _is_steady(bare, origins)):
-        return [*pieces, Trend()]
-    return pieces
+        return pieces
+    if is_solar:  # Its indices come back to their range, however they look over a few years.
+        return seasons
+    if periods or bare.layout.known or _wanders(bare):
+        return pieces
+    if seasons and Season().periods_of(series):
+        return pieces
+
+    y = series.values[:, 0]
+    if seasons and series.step and series.step < 27 and len(y) * series.step > CYCLES["year"] / 2:
+        anchor = anchors.of(pieces, [])
+        assert isinstance(anchor, StructuralAnchor)
+        if anchor.run(bare.rows).share_of_terms() > _DATED:
+            return pieces
+    # A short series cannot show that it is steady, and an intermittent one has only its rate to
+    # show. Their windows must be seen to do better than an anchor.
+    is_intermittent = np.nanmin(y) == 0 and np.mean(y[~np.isnan(y)] == 0) >= _INTERMITTENT
+    if np.count_nonzero(~np.isnan(y)) < SHORT or is_intermittent:
+        return [] if _window_wins(bare, anchors.of(pieces, []), origins) else pieces
+    return []
 
 
 def _is_exact(bare: Tracks, origins: np.ndarray) -> bool:
@@ -54,23 +94,20 @@ def _is_exact(bare: Tracks, origins: np.ndarray) -> bool:
     return bool(left.var() <= _EXACT * steps.var() + _EXACT**2 * steps.mean() ** 2)
 
 
-def _is_steady(bare: Tracks, origins: np.ndarray) -> bool:
-    """Tell whether a series keeps to its level, so that its window can forecast it as it stands."""
+def _wanders(bare: Tracks) -> bool:
+    """Tell whether a series leaves its level, so that its window cannot forecast it as it stands."""
     y = bare.rows.column(0).observed().values
     means = np.array([part.mean() for part in np.array_split(y - y[0], _N_PARTS)])
     if not means.var():
-        return True
-    has_trend = abs(np.corrcoef(means, np.arange(_N_PARTS))[0, 1]) > _STRAIGHT
-    if has_trend or means.var() > _WANDERING * (y - y[0]).var():
         return False
-    is_count = y.min() == 0 and (y == y.round()).all()
-    is_intermittent = is_count and np.mean(y == 0) >= INTERMITTENT
-    if len(y) >= SHORT and not is_intermittent:
-        return True
+    has_trend = abs(np.corrcoef(means, np.arange(_N_PARTS))[0, 1]) > _STRAIGHT
+    return bool(has_trend or means.var() > _WANDERING * (y - y[0]).var())
 
-    # A short series' parts are too short to tell, and an intermittent count has only its rate to
-    # show. Their windows must be seen to do better than an anchor.
-    anchored = Tracks.fit(Layout.of(bare.rows.stretch(), 1, pieces=[Trend()]), bare.rows)
-    of_anchor = anchored.anchor.forecast(origins, 1, np.empty(0))[0] - bare.targets(origins, 1)
-    of_window = Folds.leave_one_out(bare.common(origins), bare.targets(origins, 1))
-    return bool(of_window @ of_window < _CLEARLY_BETTER * (of_anchor @ of_anchor))
+
+def _window_wins(bare: Tracks, anchor: Anchor, origins: np.ndarray) -> bool:
+    targets = bare.targets(origins, 1)
+    steps = np.ones((len(origins), 1), dtype=np.int64)
+    baseline = anchor.run(bare.rows).baseline(origins, steps, steps[0], np.empty(0), 0.0, 0.0)
+    of_anchor = baseline.alone()[:, 0] - targets
+    of_window = Folds.leave_one_out(bare.common(origins), targets)
+    return bool(of_window @ of_window <= _CLEARLY_BETTER * (of_anchor @ of_anchor))

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.anchor import TRANSFORMS, standing_anchor
-from sktime_bel.context import Memory, Piece, Scale, Season, Trend, Window
+from sktime_bel.anchor import TRANSFORMS, Anchor
+from sktime_bel.context import Calendar, Memory, Piece, Scale, Season, Trend, Window
 from sktime_bel.engine._sample_sizes import FEWEST_TO_VALIDATE, SHORT, PerColumn
 from sktime_bel.engine._settings import Settings
-from sktime_bel.engine.features._anchoring import anchor_pieces
+from sktime_bel.engine.features._anchoring import Anchors, anchor_pieces
 from sktime_bel.engine.features._candidates import Offer, offers_for
 from sktime_bel.engine.features._evidence import Evidence, curved, evidence_folds, gain
 from sktime_bel.engine.features._layout import Layout
@@ -29,6 +29,8 @@ _LONG_MEMBER = 500
 _SCALE_GAIN = 0.02
 # Over a range of less than this ratio, every scale is nearly straight.
 _WIDE_RANGE = 3
+# The usual values of amounts that span decades have at least this ratio.
+_DECADES = 30
 
 # The owners of the columns that belong to no piece, and the probe of a column that all leads have.
 _KNOWN_AHEAD = -1
@@ -37,9 +39,9 @@ _CUBES = -3
 _EVERY_PROBE = -1
 
 
-def pieces_for_series(series: Stretch, bare: Layout, settings: Settings) -> list[Piece] | None:
+def pieces_for_series(anchors: Anchors, bare: Layout, settings: Settings) -> list[Piece] | None:
     if isinstance(settings.context, str):
-        return _choose(series, bare, settings.periods, settings.anchoring)
+        return _choose(anchors, bare, settings.periods, settings.anchoring)
     return settings.context
 
 
@@ -48,52 +50,56 @@ def pieces_for_pool(typical: Stretch, bare: Layout, settings: Settings) -> list[
 
     Each series gets a `Trend` of its own, which frees it of its unit. All get the same columns.
     """
-    measured = Trend().settled(typical)
-    # A series of a value or two is taken to move as the typical one does.
-    share = min(measured.unit / (abs(measured.mean) or measured.unit), 1.0)
     if not isinstance(settings.context, str):
+        measured = Trend().settled(typical)
+        # A series of a value or two is taken to move as the typical one does.
+        share = min(measured.unit / (abs(measured.mean) or measured.unit), 1.0)
         pieces = list(settings.context or [])
         if not any(isinstance(piece, Trend) for piece in pieces):
             pieces.append(Trend(fixed=True, usual_share=share))
         return pieces
     columns = []
     if len(typical.values) >= _LONG_MEMBER:
-        chosen = _choose(typical, bare, settings.periods, anchoring=True)
+        chosen = _choose(Anchors(Panel.of(typical)), bare, settings.periods, anchoring=True)
         columns = [piece for piece in chosen if not isinstance(piece, TRANSFORMS)]
     # The series together can teach what no single one could, so memory needs no evidence.
     if not any(isinstance(piece, Memory) for piece in columns):
         columns.insert(0, Memory((2, 8, 32)))
-    return [Season(settings.periods), Trend(usual_share=share), *columns]
+    return [Season(settings.periods), Trend(), *columns]
 
 
 def _choose(
-    whole: Stretch, bare: Layout, periods: tuple[int, ...] | None, anchoring: bool
+    anchors: Anchors, bare: Layout, periods: tuple[int, ...] | None, anchoring: bool
 ) -> list[Piece]:
     """Return the pieces that help the windows of a bare layout to forecast.
 
     ``periods`` are those of the season, if they are known. Without ``anchoring``, neither it nor
     a trend is looked for.
     """
+    whole = anchors.rows.stretch()
     latest = np.flatnonzero(~np.isnan(whole.values[:, 0]))[-_MOST_ROWS:]
-    series = replace(whole.cut(latest[0] if len(latest) == _MOST_ROWS else 0), start=0)
-    windows = Tracks.fit(bare, Panel.of(series))
+    if len(latest) == _MOST_ROWS:
+        anchors = Anchors(Panel.of(replace(whole.cut(latest[0]), start=0)))
+    windows = Tracks.of(bare, anchors.rows)
     n_examples = windows.origins.n_examples
 
     # The pieces that change the target itself are settled first, and the others judged on that.
     transforms: list[Piece] = [Season(periods)] if periods else []
     if anchoring:
-        transforms = anchor_pieces(windows, periods)
+        transforms = anchor_pieces(windows, anchors, periods)
     has_trend = any(isinstance(piece, Trend) for piece in transforms)
     if n_examples < (SHORT if has_trend else FEWEST_TO_VALIDATE):
         return [Window(bare.window_length), *transforms]
     probes = _probes(windows)
     transforms = transforms or _choose_scale(windows, probes, whole)
 
+    anchor = anchors.of(transforms, bare.known)
     layout = _with_pieces(windows, transforms)
-    run = standing_anchor(layout.pieces or []).run(windows.rows)
-    seen = run.sources(layout.sources, layout.source_schema).rows.stretch()
+    seen = anchor.run(windows.rows).sources(layout.sources, layout.source_schema).rows.stretch()
     offers = list(offers_for(seen, bare.window_length, n_examples))
-    taken = _take(windows, transforms, offers, probes)
+    if has_trend and anchor.has_season:  # The anchor has read the calendar.
+        offers = [offer for offer in offers if not isinstance(offer.pieces[0], Calendar)]
+    taken = _take(windows, transforms, anchor, offers, probes)
     longer = [piece for piece in taken if isinstance(piece, Window)]
     others = [piece for piece in taken if not isinstance(piece, Window)]
     return [*(longer or [Window(bare.window_length)]), *transforms, *others]
@@ -136,6 +142,8 @@ def _choose_scale(windows: Tracks, probes: list[int], whole: Stretch) -> list[Pi
         return []
     if known.solar or high <= _WIDE_RANGE * low:
         return [Scale(known.scale)] if known.scale else []
+    if _spans_decades(whole.values[:, 0]):
+        return [Scale("log")]
     n_lags = windows.layout.window_length
     origins = _examples_of_all(windows, probes)
     common = windows.common(origins)
@@ -160,15 +168,25 @@ def _choose_scale(windows: Tracks, probes: list[int], whole: Stretch) -> list[Pi
         return []
     scales = [Scale(kind).settled(whole) for kind in (["sqrt", "log"] if low > 0 else ["sqrt"])]
     gains = [gain(plain, squared_errors(scale)) for scale in scales]
-    return [scales[np.argmax(gains)]] if max(gains) > _SCALE_GAIN else []
+    return [Scale(scales[np.argmax(gains)].kind)] if max(gains) > _SCALE_GAIN else []
+
+
+def _spans_decades(y: np.ndarray) -> bool:
+    """Tell whether amounts are so skewed that their squared errors judge only the few largest."""
+    low, middle, high = np.nanquantile(y, [0.05, 0.5, 0.95])
+    return bool(low > 0 and high > _DECADES * low and high > np.cbrt(_DECADES) * middle)
 
 
 def _take(
-    windows: Tracks, transforms: Sequence[Piece], offers: list[Offer], probes: list[int]
+    windows: Tracks,
+    transforms: Sequence[Piece],
+    anchor: Anchor,
+    offers: list[Offer],
+    probes: list[int],
 ) -> list[Piece]:
     """Go through the offers in order, and keep each one that adds to those already kept."""
     pieces = [piece for offer in offers for piece in offer.pieces]
-    tracks = Tracks.fit(_with_pieces(windows, [*pieces, *transforms]), windows.rows)
+    tracks = Tracks.of(_with_pieces(windows, [*pieces, *transforms]), windows.rows, anchor)
     origins = _examples_of_all(tracks, probes)
     if len(origins) < FEWEST_TO_VALIDATE:
         return []

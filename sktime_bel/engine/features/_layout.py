@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.anchor import TRANSFORMS, settled, standing_anchor
+from sktime_bel.anchor import TRANSFORMS, Anchor
 from sktime_bel.context import Activity, InputActivity, Piece, Tap, Trend, at_lag
 from sktime_bel.engine._policy import Policy
 from sktime_bel.panels import Panel, Schema, Stretch
@@ -85,25 +85,23 @@ class Layout(Part):
     ) -> Self:
         """Lay out the rows of a series, with the pieces settled on it.
 
-        A pool keeps its transforms as they were given, for each series to settle.
+        The transforms stay as they were given, for the anchor to settle.
         """
         sources = list(windowed)
         if pieces is not None:
             sources += [part for c in windowed for part in series.schema.parts.get(c, [])]
         given = [p if isinstance(p, TRANSFORMS) else p.settled(series) for p in pieces or []]
-        fitted = settled(given, series)
-        layout = cls(
+        return cls(
             window_length=window_length,
             windowed=list(windowed),
             known=list(known),
             sources=sources,
             source_schema=series.schema.select(sources),
-            pieces=None if pieces is None else fitted,
+            pieces=None if pieces is None else given,
             first_tracks=[],
             common=[],
             policy=Policy.of(given, pooled),
         ).with_columns(series)
-        return replace(layout, pieces=given) if pooled else layout
 
     def with_columns(self, series: Stretch) -> Self:
         """Return the layout with the columns that its windows and its settled pieces make."""
@@ -116,8 +114,9 @@ class Layout(Part):
         first_tracks = [len(self.windowed)]
         if self.pieces:
             # One row is enough to count each piece's tracks.
-            run = standing_anchor(self.pieces).run(Panel.of(series.cut(0, 1)))
+            run = Anchor().run(Panel.of(series.cut(0, 1)))
             first_row = run.sources(self.sources, self.source_schema)
+            first_row = first_row._replace(trend=(run.scaled, run.scaled))
             seen = replace(series, values=series.values[:, self.sources], names=self.names)
             for piece in self.pieces:
                 taps = piece.taps(seen, self.window_length)
@@ -142,7 +141,7 @@ class Layout(Part):
 
     @cached_property
     def level_track(self) -> int:
-        """The track of the anchor's level. That of its noise's size follows."""
+        """The track of the anchor's level."""
         pairs = zip(self.pieces or [], self.first_tracks, strict=False)
         return next((first for piece, first in pairs if isinstance(piece, Trend)), 0)
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.anchor import launches, with_usual_effects
 from sktime_bel.engine._sample_sizes import FEWEST_EXAMPLES, PerColumn
 from sktime_bel.engine._settings import Settings
+from sktime_bel.engine.features._anchoring import Anchors
 from sktime_bel.engine.features._choosing import pieces_for_pool, pieces_for_series
 from sktime_bel.engine.features._layout import Layout
-from sktime_bel.engine.features._origins import Origins, whole_origins
+from sktime_bel.engine.features._origins import Origins
 from sktime_bel.engine.features._tracks import Features, TrackState
 from sktime_bel.engine.screen import Screen, Screened
 from sktime_bel.panels import Panel
@@ -21,26 +21,10 @@ class TooShortError(ValueError):
     """A series has too few windows without a gap to learn from."""
 
 
-def screen_new(rows: Panel, settings: Settings, must_teach: bool = True) -> Screened:
-    """Screen new series, each ordinary one from its launch on.
-
-    Series that ``must_teach`` the models keep their first zeros if they have little else.
-    """
-    n_before_launch = np.zeros(rows.n_series, dtype=np.int64)
-    if isinstance(settings.context, str) and not rows.schema.quantity.solar:
-        n_before_launch = launches(rows.column(0), max(settings.periods or [1]))
-    if must_teach and n_before_launch.any():
-        span = settings.window_length + max(settings.needed_leads)
-        whole = whole_origins(np.isnan(rows.values[:, 0]), span)
-        n_examples = np.count_nonzero(whole & ~rows.in_head(n_before_launch + span - 1))
-        if n_examples < 4 * FEWEST_EXAMPLES:  # Too few for each of four folds to have some.
-            n_before_launch[:] = 0
+def screen_new(rows: Panel, settings: Settings) -> Screened:
+    """Screen new series."""
     return Screen.fit(
-        rows,
-        active=settings.screen,
-        bounds=settings.bounds,
-        amounts=settings.context is not None,
-        n_before_launch=n_before_launch,
+        rows, active=settings.screen, bounds=settings.bounds, amounts=settings.context is not None
     )
 
 
@@ -49,21 +33,21 @@ def plan_features(screened: Screened, settings: Settings) -> list[Features]:
     check_size(np.nan_to_num(screened.rows.values))
     # An anchor follows a shift of level by itself, so the first choice is made with none taken off.
     unshifted = screened.with_screen(replace(screened.screen, shifts=False))
-    chosen_on, layouts = _layouts(unshifted, settings)
+    chosen_on, layouts, anchors = _layouts(unshifted, settings)
     if any(layout.policy.screen_shifts for layout in layouts):
         if screened.findings.offsets.any():
-            chosen_on, layouts = _layouts(screened, settings)
+            chosen_on, layouts, anchors = _layouts(screened, settings)
         chosen_on = replace(chosen_on, screen=screened.screen)
     found = []
     for layout in layouts:
-        features = Features(layout, chosen_on, TrackState.fit(layout, chosen_on.rows))
+        anchor = anchors.of(layout.pieces or [], layout.known)
         _check_enough(layout, chosen_on.rows, settings)
-        found.append(features)
+        found.append(Features(layout, chosen_on, TrackState.start(layout, anchor, chosen_on.rows)))
     return found
 
 
-def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Layout]]:
-    """Return the rows to learn from, and each predictor's layout."""
+def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Layout], Anchors]:
+    """Return the rows to learn from, each predictor's layout, and the anchors of those rows."""
     alone = _bare(screened.rows, settings, [0])
     if _n_examples(alone, screened.rows, settings) < FEWEST_EXAMPLES:
         screened = _interpolated(screened)
@@ -71,7 +55,12 @@ def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Lay
     rows = screened.rows
     with_inputs = _with_usable_inputs(alone, rows, settings)
     bare = [with_inputs, alone] if len(with_inputs.windowed) > 1 else [alone]
-    return screened, [_with_context(layout, rows, settings) for layout in bare]
+    anchors = Anchors(rows)
+    main = _with_context(bare[0], anchors, settings)
+    # An anchor gets by without inputs that it had expected, so none need stand by for it.
+    if len(bare) == 1 or (main.policy.anchor_takes_known and main.windowed[1:] == main.known):
+        return screened, [main], anchors
+    return screened, [main, _with_context(bare[1], anchors, settings)], anchors
 
 
 def _is_pool(rows: Panel) -> bool:
@@ -84,12 +73,13 @@ def _bare(rows: Panel, settings: Settings, columns: list[int]) -> Layout:
     return replace(layout, policy=layout.policy.of([], _is_pool(rows)))
 
 
-def _with_context(bare: Layout, rows: Panel, settings: Settings) -> Layout:
+def _with_context(bare: Layout, anchors: Anchors, settings: Settings) -> Layout:
+    rows = anchors.rows
     typical = rows.typical()
     if _is_pool(rows):
-        pieces = with_usual_effects(pieces_for_pool(typical, bare, settings), rows, bare.known)
+        pieces = pieces_for_pool(typical, bare, settings)
         return Layout.of(typical, bare.window_length, bare.windowed, bare.known, pieces, True)
-    own_pieces = pieces_for_series(typical, bare, settings)
+    own_pieces = pieces_for_series(anchors, bare, settings)
     return Layout.of(typical, bare.window_length, bare.windowed, bare.known, own_pieces)
 
 

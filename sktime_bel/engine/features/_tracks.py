@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.anchor import Anchor, AnchorRun, fit_anchor
+from sktime_bel.anchor import Anchor, AnchorRun
 from sktime_bel.distributions import Support
 from sktime_bel.engine.features._layout import Column, Layout
 from sktime_bel.engine.features._origins import Origins
@@ -25,15 +25,13 @@ class TrackState(PerSeries):
     pieces: list[np.ndarray]
 
     @classmethod
-    def fit(cls, layout: Layout, rows: Panel) -> Self:
-        """Fit the anchor to new series, and return the state before their first rows."""
-        settle = layout.policy.normalises_each_series
-        return cls.start(layout, fit_anchor(layout.pieces or [], rows, layout.known, settle), rows)
-
-    @classmethod
     def start(cls, layout: Layout, anchor: Anchor, rows: Panel) -> Self:
         """Return the state before the first of these rows, given the anchor there."""
-        sources = anchor.standing().run(rows).sources(layout.sources, layout.source_schema)
+        if (
+            layout.policy.anchor_sizes_errors
+        ):  # Its pass is dear, and the pieces start from few rows.
+            rows = rows.head(np.full(rows.n_series, layout.lookback + 1))
+        sources = anchor.run(rows).sources(layout.sources, layout.source_schema)
         return cls(anchor, [piece.start_all(sources) for piece in layout.running_pieces])
 
     def past(self, layout: Layout, rows: Panel) -> "TrackState":
@@ -50,8 +48,9 @@ class Tracks:
         self.state = state
 
     @classmethod
-    def fit(cls, layout: Layout, rows: Panel) -> "Tracks":
-        return Tracks(layout, rows, TrackState.fit(layout, rows))
+    def of(cls, layout: Layout, rows: Panel, anchor: Anchor | None = None) -> "Tracks":
+        """Return the tracks of series from their first rows on."""
+        return Tracks(layout, rows, TrackState.start(layout, anchor or Anchor(), rows))
 
     @cached_property
     def anchor(self) -> AnchorRun:
@@ -96,13 +95,12 @@ class Tracks:
         layout = self.layout
         found = self.read(origins, [*layout.common, *more])
         if layout.relative:
-            level, size = self.tracks[layout.level_track : layout.level_track + 2, origins, None]
-            found[:, layout.relative] = (found[:, layout.relative] - level) / size
+            found[:, layout.relative] -= self.tracks[layout.level_track, origins, None]
         return found
 
     def targets(self, origins: np.ndarray, leads: int | np.ndarray) -> np.ndarray:
         """Return what a model should learn to say; NaN past a series' last row."""
-        answers = self.anchor.targets(origins, leads, self.layout.known)
+        answers = self.anchor.targets(origins, leads)
         return np.where(leads <= self.rows.rows_after(origins), answers, np.nan)
 
     def activity(self, origins: np.ndarray) -> np.ndarray:
@@ -129,12 +127,3 @@ class Features(Tracks):
 
     def support(self, positions: np.ndarray) -> Support:
         return self.screened.support(positions, self.layout.window_length)
-
-    def count_parameters(self, positions: np.ndarray) -> np.ndarray:
-        """Return those of each position's series: NaN unless it is an intermittent count."""
-        return self._count_parameters[self.rows.series_at(positions)]
-
-    @cached_property
-    def _count_parameters(self) -> np.ndarray:
-        parameters = self.screened.screen.domain.count_parameters
-        return np.where(self.state.anchor.explains_zeros[:, None], np.nan, parameters)

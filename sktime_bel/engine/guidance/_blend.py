@@ -62,18 +62,18 @@ class Blend(Part):
         weights, narrowing = map(np.array, zip(*by_knot.values(), strict=True))
         return replace(blank, knots=np.array([*by_knot]), weights=weights, narrowing=narrowing)
 
-    def correction(self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
-        """Return what is added to the model's forecasts, as (origin, lead) in the series' unit."""
+    def corrected(self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
+        """Return the model's forecasts as the guidance corrects them, as (origin, lead) in the series' unit."""
         baseline = rows.baseline(leads)
-        forecasts = baseline.standard(forecasts)
+        standard = baseline.standard(forecasts)
         weights = self._shares(leads) @ self.weights
         found = np.zeros(forecasts.shape)
         for first in range(0, len(found), _BLOCK):
             at = slice(first, first + _BLOCK)
-            for k, (cover, terms) in enumerate(self._readings(rows.take(at), leads, forecasts[at])):
+            for k, (cover, terms) in enumerate(self._readings(rows.take(at), leads, standard[at])):
                 if cover.any():
                     found[at, k] = weights[k] @ terms
-        return baseline.error_unit * found
+        return baseline.moved(forecasts, found)
 
     def log_narrowing(self, rows: Rows, leads: np.ndarray) -> np.ndarray:
         """Return, as (origin, lead), the logarithm of the factor that it puts on the errors."""

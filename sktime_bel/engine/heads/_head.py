@@ -106,6 +106,12 @@ class Head(Part):
         found = self._components(rows, leads, parts, baseline, y_pred) if components else {}
         return found | {"y_pred": rows.support.clip(y_pred)}
 
+    def with_level_moved(self, parts: dict[str, np.ndarray], move: Any) -> dict[str, np.ndarray]:
+        """Return the components of a forecast that is so much higher."""
+        model = next(iter(self.readable().models.values()))
+        names = model.level_components if offers(model, HasUnits) else ()
+        return parts | {name: parts[name] + move for name in names if name in parts}
+
     def is_continued(self, leads: np.ndarray) -> np.ndarray:
         """Mark the leads whose forecast goes through every step before them."""
         return (self.weights_at(leads) > 0) & ~np.isin(leads, list(self.by_lead))

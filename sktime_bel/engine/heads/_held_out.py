@@ -35,5 +35,5 @@ class HeldOut:
         runs = np.arange(len(self.forecasts)) * _N_RUNS // len(self.forecasts)
         is_shown = runs % _OUTAGE_EVERY != _OUTAGE_EVERY // 2
         rows = replace(self.rows, guidance_shown=is_shown.astype(np.float64))
-        forecasts = self.forecasts + blend.correction(rows, self.knots, self.forecasts)
+        forecasts = blend.corrected(rows, self.knots, self.forecasts)
         return replace(self, rows=rows, forecasts=rows.support.clip(forecasts), blend=blend)

@@ -61,7 +61,7 @@ class PerLeadTrainer(Trainer):
         self.folds = Folds(len(origins), 2 if len(origins) >= LONG else 4, _RUNS_PER_FOLD)
         corrects_anchor = self.layout.policy.corrects_anchor
         is_guided = bool(features.rows.schema.guidance) and not settings.passive
-        self.needs_errors = settings.calibrate or is_guided
+        self.needs_errors = settings.calibrate or is_guided or features.state.anchor.is_linked
         needs_folds = self._is_promising() if corrects_anchor else self.needs_errors
         self.without_fold = self._without_each_fold() if needs_folds else {}
         #: With no held-out errors to support them, corrections are known to count for nothing.
@@ -118,7 +118,7 @@ class PerLeadTrainer(Trainer):
         X = self.row_model.example_rows(self.features, origins, [lead])
         y = self.features.targets(origins, lead)
         if self.layout.policy.robust:
-            y = self.drawn_in(X, y, origins)
+            y = self.drawn_in(X, y)
         return TrainingSet(self._regressor(fit, lead), X, y, self.features.rows.times(origins))
 
     def _fit_lead(self, fit: _Fit, lead: int) -> None:
@@ -190,9 +190,10 @@ class PerLeadTrainer(Trainer):
         # A long recursion of the final model may settle at another level than the folds' do.
         some = slice(None, None, 1 + len(forecasts) // _LEVEL_ORIGINS)
         finals = self._forecast(head, self.final, rows.take(some), knots)
-        unit = np.broadcast_to(rows.baseline(knots).error_unit, forecasts.shape)
-        differences = np.ma.masked_invalid((finals - forecasts[some]) / unit[some])
-        forecasts += unit * differences.mean(axis=0).filled(0.0)
+        of_some = rows.take(some).baseline(knots)
+        differences = of_some.standard(finals) - of_some.standard(forecasts[some])
+        bias = np.ma.masked_invalid(differences).mean(axis=0).filled(0.0)
+        forecasts = rows.baseline(knots).moved(forecasts, bias)
         return HeldOut(rows, knots, rows.support.clip(forecasts))
 
     def _measured_rows(self, leads: np.ndarray) -> Rows:

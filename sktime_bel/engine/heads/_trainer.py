@@ -89,20 +89,18 @@ class Trainer:
         if self.layout.policy.robust:
             for at in range(len(leads)):
                 seen = ~np.isnan(Y[:, at])
-                Y[seen, at] = self.drawn_in(*band.examples(at), origins[seen])
+                Y[seen, at] = self.drawn_in(*band.examples(at))
         return band
 
-    def drawn_in(self, X: np.ndarray, y: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    def drawn_in(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return targets on which least squares is Huber's robust regression.
 
-        Each keeps at most the median distance from a linear fit, which is refitted to them. An
-        intermittent count keeps its targets, or its rate would sink toward its median of 0.
+        Each keeps at most the median distance from a linear fit, which is refitted to them.
         """
         z = Affine.whitening(X, self.layout.window_length)(X)
-        is_count = self.features.count_parameters(origins)[:, 0] > 0
         fitted = np.zeros(len(y))
         for _ in range(_HUBER_PASSES):
-            limit = np.where(is_count, np.inf, np.median(np.abs(y - fitted)) or np.inf)
+            limit = np.median(np.abs(y - fitted)) or np.inf
             targets = fitted + np.clip(y - fitted, -limit, limit)
             fitted = targets.mean() + z @ (targets @ z) / len(y)
         return targets

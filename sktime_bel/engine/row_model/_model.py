@@ -16,7 +16,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import betaincinv
 
-from sktime_bel.anchor import Anchor
 from sktime_bel.distributions import N_CASES
 from sktime_bel.engine._sample_sizes import LONG, PerColumn, sample
 from sktime_bel.engine.features import Features, Layout
@@ -42,14 +41,12 @@ class RowModel(Part):
     dynamics: Dynamics | None = None
     #: Given enough rows: a regressor from a row and the inputs' innovations to the next target.
     nowcaster: Any = None
-    #: Some series' anchor after the fitting rows, for `growth`. Files of formats 1 to 3 have none.
-    anchor: Anchor | None = None
 
     @classmethod
     def fit(cls, features: Features) -> Self:
         """Learn how the columns of one row go together."""
         row = Gaussian.fit(features.common(sample(features.origins.whole, _MOST_ROWS)))
-        return cls(row, anchor=features.anchor.after.thinned())
+        return cls(row)
 
     def with_dynamics(self, features: Features, origins: np.ndarray) -> Self:
         """Learn from these examples how a row leads to the next."""
@@ -231,12 +228,11 @@ class RowModel(Part):
 
     def growth(self, features: Features, n_steps: int) -> np.ndarray:
         """Return the error's size that theory gives each lead from 1 on, over that at lead 1."""
-        # The anchor after a backtest's rows has seen what no origin among them may know.
-        variances = (self.anchor or features.anchor.after.thinned()).variances(n_steps)
-        if variances is None and self.dynamics:
+        if features.state.anchor.has_level:  # Any growth is in the anchor's own unit of errors.
+            return np.ones(n_steps)
+        variances = np.arange(1.0, n_steps + 1)  # As in a random walk.
+        if self.dynamics:
             variances = self.dynamics.variances(n_steps)
-        if variances is None:
-            variances = np.arange(1.0, n_steps + 1)  # As in a random walk.
         return np.sqrt(variances / variances[0]) if variances[0] > 0 else np.ones(n_steps)
 
     def _nowcast_parts(self) -> tuple[Dynamics, Innovations]:

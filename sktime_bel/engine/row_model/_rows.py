@@ -1,6 +1,7 @@
 """Some origins' rows, made whole and ready to forecast from."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -86,6 +87,16 @@ class Rows:
 
     def baseline(self, leads: np.ndarray) -> Baseline:
         """Return what a model's answers at these leads are relative to."""
+        key = leads.tobytes()
+        if key not in self._baselines:
+            self._baselines[key] = self._baseline(leads)
+        return self._baselines[key]
+
+    @cached_property
+    def _baselines(self) -> dict[bytes, Baseline]:
+        return {}
+
+    def _baseline(self, leads: np.ndarray) -> Baseline:
         inputs = self.known_ahead
         if self.layout.known:  # The origin's own values serve for the lead 0.
             at_origin = self.windows[:, None, self.layout.known_windows, -1]
@@ -93,14 +104,19 @@ class Rows:
         return self.features.anchor.baseline(
             positions=self.latest,
             steps=self.steps[:, None] + leads,
+            leads=leads,
             inputs=inputs,
             shift=self.propagation.level_shift[:, None],
             offset=self.offsets,
         )
 
     def observed(self, leads: np.ndarray) -> np.ndarray:
-        """Return the targets that came, as (origin, lead), without any shift that began since."""
-        return self.features.rows.later(self.origins, leads, 0) + self.offsets
+        """Return the targets that came, as (origin, lead), without any shift that began since.
+
+        A zero that has a model of its own is NaN.
+        """
+        values = self.features.rows.later(self.origins, leads, 0) + self.offsets
+        return self.features.anchor.amounts(values, self.latest)
 
     def rise(self, lead: int) -> np.ndarray:
         """Return how far the anchor at a lead lies from its level at the origin."""

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.distributions import Support, count_parameters
+from sktime_bel.distributions import Support
 from sktime_bel.panels import PerSeries, Ragged
 from sktime_bel.quantities import Quantity
 
@@ -15,8 +15,6 @@ class Domain(PerSeries):
     support: Support
     #: Whether the bounds are assumed, and not the user's. Such a one is open while it is broken.
     is_assumed: np.ndarray
-    #: The `count_parameters` of an intermittent count, and NaN for any other series.
-    count_parameters: np.ndarray
 
     @classmethod
     def fit(
@@ -36,10 +34,7 @@ class Domain(PerSeries):
         if bounds is None and known.readable is None and known.bounds is None:
             support = support.of_amounts(y, amounts | (y.min() == 0))
         is_bounded = np.isfinite(support.low) | np.isfinite(support.high)
-        parameters = np.full((n_series, 2), np.nan)
-        if support.whole.any():
-            parameters[support.whole] = count_parameters(y)[support.whole]
-        return cls(support, is_bounded & (bounds is None), parameters)
+        return cls(support, is_bounded & (bounds is None))
 
     def with_common_rounding_step(self, y: Ragged) -> Self:
         """Give the lattice of all these values to the series that are too short to show one."""

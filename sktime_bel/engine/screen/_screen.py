@@ -10,10 +10,12 @@ from sktime_bel.engine.screen import _yearly
 from sktime_bel.engine.screen._domain import Domain
 from sktime_bel.engine.screen._limits import fitted_limits, open_limits, without_fill_values
 from sktime_bel.kernels import screen as kernel
-from sktime_bel.panels import Panel, PerSeries
+from sktime_bel.panels import Panel, PerSeries, Ragged
 
 # A column starts at the median of so many values, since the very first may be a glitch.
 _FIRST_VALUES = 5
+# An input that is known ahead is far out at so many times its range or its size beyond that range.
+_FAR_OUT = 4.0
 
 
 class Findings(NamedTuple):
@@ -49,8 +51,6 @@ class Screen(PerSeries):
     state: np.ndarray
     #: The target's lone values of the last two years, or of all fitting rows. See `_yearly`.
     spikes: np.ndarray
-    #: The step of the target's launch. Zeros before it are set aside.
-    launches: np.ndarray
     domain: Domain
     #: The length of a step in days. Without dates it is taken for one.
     step_days: float
@@ -69,21 +69,17 @@ class Screen(PerSeries):
         active: bool = True,
         bounds: tuple[float, float] | None = None,
         amounts: bool = True,
-        n_before_launch: np.ndarray | int = 0,
     ) -> "Screened":
         """Screen new series. Unless ``active``, all is accepted. `Domain` explains the rest."""
-        launches = rows.first_steps + n_before_launch * active
-        launched = _since(launches, rows)
         limits = open_limits(rows.n_series, len(rows.schema.names))
         physical: list[int] = []
         if active:
-            limits, physical = fitted_limits(launched)
+            limits, physical = fitted_limits(rows)
         screen = cls(
             limits=limits,
-            state=_first_state(launched, limits),
+            state=_first_state(rows, limits),
             spikes=np.empty((rows.n_series, 0, 2)),
-            launches=launches,
-            domain=Domain(Support(), np.empty(0), np.empty(0)),  # It rests on the findings.
+            domain=Domain(Support(), np.empty(0)),  # It rests on the findings.
             step_days=rows.step_days or 1.0,
             physical=physical,
         )
@@ -111,11 +107,10 @@ class Screen(PerSeries):
 
     def restarted(self, rows: Panel) -> "Screen":
         """Return the screen with its state begun anew at the first of these rows."""
-        return replace(self, state=_first_state(_since(self.launches, rows), self.limits))
+        return replace(self, state=_first_state(rows, self.limits))
 
     def _scan(self, rows: Panel, state: np.ndarray) -> Findings:
         """Judge each column, the target last, and move the state past the rows in place."""
-        rows = _since(self.launches, rows)
         schema = rows.schema
         n_rows, n_columns = rows.values.shape
         verdicts = np.zeros((n_columns, n_rows), np.int8)
@@ -129,8 +124,12 @@ class Screen(PerSeries):
             if at in schema.guidance_columns:
                 continue
             column = rows.column(at)
-            if at in schema.known:  # What is known ahead is always accepted.
-                moves = np.abs(column.values - column.previous(state[:, at, kernel.LAST]))
+            if at in schema.known:  # A plan may jump, so only a lone value far out is set aside.
+                previous = column.like(column.previous(state[:, at, kernel.LAST]))
+                is_lone = _stands_far_out(column, self.limits[:, at])
+                is_lone &= ~_stands_far_out(previous, self.limits[:, at])
+                verdicts[at, is_lone] = kernel.FALSE
+                moves = np.abs(column.values - previous.values)
                 target_excused |= moves > column.each(self.limits[:, at, kernel.USUAL])
                 state[:, at, kernel.LAST] = column.values[rows.lasts]
                 continue
@@ -158,7 +157,7 @@ class Screen(PerSeries):
             return Screened(
                 given, given, findings._replace(verdicts=verdicts, jumps=-findings.jumps), self
             )
-        rows = _since(self.launches, given)
+        rows = given
         if findings.verdicts.any() or findings.offsets.any():
             set_aside = findings.set_aside
             for part, parent in rows.schema.parents.items():
@@ -227,14 +226,13 @@ class Screened:
         return (self.rows.arrivals(positions) + delay * (columns == 0))[is_new]
 
 
-def _since(launches: np.ndarray, rows: Panel) -> Panel:
-    """Return the rows with a gap for the target's zeros before its launch."""
-    n_before = launches - rows.first_steps
-    if (n_before <= 0).all():
-        return rows
-    values = rows.values.copy()
-    values[rows.in_head(n_before) & (values[:, 0] == 0), 0] = np.nan
-    return rows.with_values(values)
+def _stands_far_out(column: Ragged, limits: np.ndarray) -> np.ndarray:
+    """Mark the values that no plan would hold, such as a price with a digit too many."""
+    low = limits[:, kernel.LOW]
+    high = limits[:, kernel.HIGH]
+    reach = _FAR_OUT * np.maximum(limits[:, kernel.RANGE], np.minimum(np.abs(low), np.abs(high)))
+    reach[limits[:, kernel.RANGE] == 0] = np.inf  # Nothing is known of one that has hardly moved.
+    return (column.values < column.each(low - reach)) | (column.values > column.each(high + reach))
 
 
 def _first_state(rows: Panel, limits: np.ndarray) -> np.ndarray:

@@ -85,7 +85,7 @@ def _distribution(
         return times, distribution
     other = pd.concat([southward.nowcast()["y_pred"], southward.predict(range(1, last_lead + 1))])
     shift = np.nan_to_num(other.reindex(times).to_numpy() - distribution.forecast)
-    return times, replace(distribution, spread=np.hypot(distribution.spread, shift))
+    return times, distribution.widened(shift)
 
 
 def _rows(

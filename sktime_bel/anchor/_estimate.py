@@ -1,0 +1,224 @@
+"""Estimating each series' scale, effects and outliers, in rounds.
+
+The effects depend on how the level moves and on which rows are outliers, and those depend on the
+effects. So a round regresses under the last round's filter, and then follows what the effects leave.
+"""
+
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from sktime_bel.anchor._bank import BANK, REGRESSION_HORIZON, Filter
+from sktime_bel.anchor._blueprint import Usual
+from sktime_bel.anchor._level import Level
+from sktime_bel.anchor._regression import Regression
+from sktime_bel.anchor._scales import Scales
+from sktime_bel.anchor._terms import Terms
+from sktime_bel.kernels import anchor, effects, filters, ridge, seasons
+from sktime_bel.kernels.terms import explained
+from sktime_bel.panels import Panel, Ragged
+
+#: The effects are fitted to so many of the latest rows: three years of hours.
+MOST_ROWS = 27_000
+
+# The first round's filter lies midway between a still level and a random walk, and has a drift.
+_FIRST_FILTER = Filter(lasting=0.12, first_slope=1.0)
+# In units of the noise's variance: wide enough for the evidence to take over.
+_FIRST_PRIOR = 10.0
+_RIDGE_STEPS = 5
+# The likelihoods of the scales and of the seasons' rates count to this power: no model is quite true.
+_EVIDENCE = 0.25
+_RATES = (0.0, 0.03, 0.1, 0.2, 0.4)
+# What other series say of a group's prior variance counts as so many degrees of freedom.
+_USUAL_WEIGHT = 2.0
+# Before any error has been seen, one is taken to be this share of the series' size.
+_FIRST_ERROR = 0.25
+
+
+def weight_of_prior(n_errors: np.ndarray) -> np.ndarray:
+    """Return as how many errors a guess of their size counts. It soon gives way, however wrong."""
+    return 2 * 0.75**n_errors
+
+
+@dataclass
+class Estimate:
+    rows: Panel
+    terms: Terms
+    longest_period: int
+    usual: Usual | None
+    scales: Scales
+    #: By series: the regression's filter, and the prior variance of each term.
+    own_filters: np.ndarray
+    priors: np.ndarray
+    #: By position: what the last round found of outliers, for `effects.correct`.
+    surplus: np.ndarray
+
+    #: By position: the series on its scale less its effects, and the tracks of following that.
+    rest: np.ndarray = field(default_factory=lambda: np.empty(0))
+    tracks: np.ndarray = field(default_factory=lambda: np.empty(0))
+    #: As (series, power): what the first round found of the scales.
+    evidence: np.ndarray = field(default_factory=lambda: np.empty(0))
+    last_fit: ridge.Ridge | None = None
+
+    @classmethod
+    def first(
+        cls,
+        rows: Panel,
+        terms: Terms,
+        longest_period: int,
+        powers: tuple[float, ...],
+        usual: Usual | None = None,
+    ) -> Self:
+        """Take the first round, which chooses each series' scale."""
+        y = rows.column(0)
+        plain = Scales.plain(y)
+        start = cls(
+            rows=rows,
+            terms=terms,
+            longest_period=longest_period,
+            usual=usual,
+            scales=plain,
+            own_filters=np.tile(_FIRST_FILTER[:-1], (rows.n_series, 1)),
+            priors=np.tile(first_priors(terms, usual), (rows.n_series, 1)),
+            surplus=np.zeros(len(y.values)),
+        )
+        tried = powers if plain.is_amount.any() else powers[-1:]
+        all_scales = [plain.with_powers(power) for power in tried]
+        _, rests = start._regressed(np.array([scales.forward(y) for scales in all_scales]))
+        trials = [
+            replace(start, scales=scales)._followed(rest)
+            for scales, rest in zip(all_scales, rests, strict=True)
+        ]
+        evidence = np.zeros((rows.n_series, len(powers)))
+        evidence[:, : len(trials)] = np.column_stack([trial._likelihood() for trial in trials])
+        evidence -= evidence.max(axis=1, keepdims=True)
+        weights = softmax(_EVIDENCE * (evidence + (usual.evidence if usual else 0)), axis=1)
+        chosen = np.round(weights @ powers, 1)
+
+        # The next round goes on from the trial whose scale is the nearest.
+        nearest = np.abs(chosen[:, None] - tried).argmin(axis=1)
+        by_row = rows.each(nearest), np.arange(len(y.values))
+        return replace(
+            start,
+            scales=plain.with_powers(chosen),
+            own_filters=np.array([t.own_filters for t in trials])[nearest, np.arange(len(chosen))],
+            surplus=np.array([trial.surplus for trial in trials])[by_row],
+            rest=rests[by_row],
+            evidence=evidence,
+        )
+
+    @property
+    def fit(self) -> ridge.Ridge:
+        assert self.last_fit is not None, "The first round only chooses the scale."
+        return self.last_fit
+
+    @property
+    def determined(self) -> np.ndarray:
+        """As (series, term): the share of its prior variance that the rows have taken away."""
+        left = (self.fit.root**2).sum(axis=1) / np.maximum(self.fit.priors, 1e-300)
+        return np.where(self.fit.priors > 0, 1 - left, 0.0)
+
+    @property
+    def errors(self) -> Ragged:
+        """Those of one step, on the scale."""
+        return self.rows.column(0).like(self.tracks[:, anchor.T_ERROR]).observed()
+
+    def error_sizes(self) -> np.ndarray:
+        errors = self.errors
+        total = np.nan_to_num(errors.like(np.abs(errors.values)).sum())
+        weight = weight_of_prior(errors.sizes) if self.usual else 1.0 * (errors.sizes == 0)
+        guess = self.usual.error_size if self.usual else _FIRST_ERROR
+        return (total + weight * guess) / (errors.sizes + weight) + 1e-12
+
+    def season_rates(self) -> np.ndarray:
+        """Average the rates by how near each keeps the values to a slow level."""
+        clocks = self.terms.seasons
+        rates = np.array(list(product(_RATES, repeat=len(clocks))), dtype=np.float64)
+        if not clocks:
+            return rates
+        design = Terms([], [], [], clocks).design(self.rows)
+        departures = self.tracks[:, anchor.T_DEPARTURE].copy()
+        tables = np.empty((len(clocks), max(clock.size for clock in clocks)))
+        losses = np.full((self.rows.n_series, len(rates)), 1e-12)
+        seasons.add_losses(design, departures, rates, tables, losses)
+        return softmax(-_EVIDENCE * self.errors.sizes[:, None] * np.log(losses), axis=1) @ rates
+
+    def with_terms(self, terms: Terms) -> Self:
+        """Return the estimate whose next round starts afresh on other terms."""
+        priors = np.tile(first_priors(terms, self.usual), (self.rows.n_series, 1))
+        return replace(self, terms=terms, priors=priors)
+
+    def pruned(self) -> Self:
+        """Return the estimate without the terms that no series uses."""
+        terms, stays = self.terms.keeping((self.priors > 0).any(axis=0))
+        return replace(self, terms=terms, priors=np.ascontiguousarray(self.priors[:, stays]))
+
+    def next(self) -> Self:
+        """Take another round."""
+        fit, rests = self._regressed(self.scales.forward(self.rows.column(0))[None])
+        return replace(self, last_fit=fit, priors=fit.priors)._followed(rests[0])
+
+    def _regressed(self, versions: np.ndarray) -> tuple[ridge.Ridge, np.ndarray]:
+        """Return the fit to some versions of the series, and what it leaves of each."""
+        terms = self.terms
+        design = terms.design(self.rows)
+        no_terms = np.zeros(len(terms))
+        usual_effects = self.usual.effects if self.usual else no_terms
+        differences = versions
+        if self.usual:
+            differences = versions - explained(
+                design, np.tile(usual_effects, (len(self.priors), 1, 1))
+            )
+        products, counts = effects.products(
+            design, differences, self.surplus, self.own_filters, len(terms)
+        )
+        groups = ridge.Groups(
+            numbers=terms.numbers,
+            admissions=terms.admissions,
+            is_basic=terms.is_basic,
+            usual=self.usual.priors if self.usual else no_terms,
+            usual_weight=no_terms + _USUAL_WEIGHT * bool(self.usual),
+        )
+        fit = ridge.ridge(products, counts, self.priors, groups, _RIDGE_STEPS)
+        fit.effects[:] += usual_effects
+        return fit, versions - explained(design, fit.effects)
+
+    def _followed(self, rest: np.ndarray) -> Self:
+        """Return the estimate with the best filter and the outliers of what the effects leave."""
+        rows = self.rows
+        level = Level.start(BANK, [], self.longest_period, rows.sizes, REGRESSION_HORIZON + 1)
+        nothing = Regression.known(self.own_filters, np.empty((rows.n_series, 0)))
+        tracks = anchor.follow(
+            Terms([], [], [], []).design(rows),
+            rest,
+            BANK.for_trials,
+            level.arrays(),
+            nothing.arrays(),
+            1 / self.longest_period,
+        ).main
+        best = level.records[:, REGRESSION_HORIZON, filters.WEIGHT].argmax(axis=1)
+        return replace(
+            self,
+            own_filters=np.ascontiguousarray(BANK.filters.T[best]),
+            surplus=tracks[:, anchor.T_SURPLUS].copy(),
+            rest=rest,
+            tracks=tracks,
+        )
+
+    def _likelihood(self) -> np.ndarray:
+        """Return each series' log likelihood in its own unit, for Laplace's errors on its scale."""
+        y = self.rows.column(0)
+        has_error = ~np.isnan(self.tracks[:, anchor.T_ERROR])
+        sizes = y.like(np.abs(self.tracks[:, anchor.T_ERROR])).where(has_error)
+        slopes = self.scales.link(y.each(np.arange(len(y.sizes)))).slope(y.values)
+        stretch = y.like(np.log(slopes)).where(has_error).sum()
+        return np.nan_to_num(-sizes.sizes * np.log(sizes.mean() + 1e-9) - stretch)
+
+
+def first_priors(terms: Terms, usual: Usual | None) -> np.ndarray:
+    if usual:
+        return usual.priors
+    return np.full(len(terms), _FIRST_PRIOR)

@@ -1,0 +1,211 @@
+"""The structural anchor over the rows of a panel, and its forecasts from any of them."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from sktime_bel.anchor._anchor import Anchor, AnchorRun
+from sktime_bel.anchor._baseline import LinkedBaseline
+from sktime_bel.anchor._estimate import weight_of_prior
+from sktime_bel.context import Sources
+from sktime_bel.kernels import anchor as kernel
+from sktime_bel.kernels import anchor_forecasts
+from sktime_bel.kernels.terms import CENTRE
+from sktime_bel.panels import Panel, Schema
+
+
+class StructuralRun(AnchorRun):
+    #: A `StructuralAnchor`, which is made of this module's parts and so cannot be named in it.
+    anchor: Any
+
+    def __init__(self, anchor: Anchor, rows: Panel) -> None:
+        super().__init__(anchor, rows)
+        own = self.anchor
+        self.scaled = own.scales.forward(rows.column(0))
+        self.design = own.blueprint.terms.design(rows)
+        self._learns = (rows.last_steps > own.level.settings[:, kernel.FITTED_UNTIL]).any()
+        self._level_after = own.level.copied()
+        self._regression_after = own.regression.copied(self._learns)
+        self.tracks = kernel.follow(
+            self.design,
+            self.scaled,
+            own.blueprint.bank.for_forecasts,
+            self._level_after.arrays(),
+            self._regression_after.arrays(),
+            1 / own.blueprint.longest_period,
+        )
+
+    @cached_property
+    def after(self) -> Anchor:
+        nowhere = np.empty((0, 0), dtype=np.int64)
+        _, zeros = self.anchor.zeros.follow(
+            self.rows, self._of_amounts, nowhere.ravel(), nowhere, np.empty((0, 0, 0))
+        )
+        return self.anchor.but(
+            level=self._level_after, regression=self._regression_after, zeros=zeros
+        )
+
+    @cached_property
+    def _of_amounts(self) -> np.ndarray:
+        """The target, in those series whose zeros have a model of their own."""
+        return np.where(
+            self.rows.each(self.anchor.scales.is_amount), self.rows.values[:, 0], np.nan
+        )
+
+    def share_of_terms(self) -> float:
+        """Return the share of the variance on the scale that the regression's terms explain."""
+        is_seen = ~np.isnan(self.scaled)
+        if is_seen.sum() < 2:
+            return 0.0
+        explained = self.tracks.main[is_seen, kernel.T_EXPLAINED]
+        return float(explained.var() / max(self.scaled[is_seen].var(), 1e-300))
+
+    def sources(self, columns: list[int], schema: Schema) -> Sources:
+        sources = super().sources(columns, schema)
+        units = self.rows.each(self.anchor.answer_units)
+        main = self.tracks.main
+        level = self.tracks.horizons[:, 0, kernel.H_LEVEL]
+        slopes = self.tracks.horizons[:, 0, kernel.H_SLOPES :]
+        # A zero says nothing of the amounts, so the models see the level in its place.
+        accepted = np.where(self._of_amounts == 0, level, main[:, kernel.T_ACCEPTED])
+        shifts = main[:, kernel.T_SHIFTS]
+        sources.rows.values[:, 0] = (accepted - shifts) / units
+        next_rise = slopes @ self.anchor.blueprint.bank.dampings
+        return sources._replace(
+            with_outliers=main[:, kernel.T_VALUE] / units,
+            trend=((level - shifts) / units, next_rise / units),
+        )
+
+    def baseline(
+        self,
+        positions: np.ndarray,
+        steps: np.ndarray,
+        leads: np.ndarray,
+        inputs: np.ndarray,
+        shift: Any,
+        offset: Any,
+    ) -> LinkedBaseline:
+        own = self.anchor
+        series = self.rows.series_at(positions)[:, None]
+        units = own.answer_units[series]
+        level, log_variance = self._levels(positions, steps)
+        effects, of_effects = self._effects(positions, steps, inputs)
+        term = level + effects + units * shift
+        if (steps != leads).any():  # The row model knows what the estimated steps leave unknown.
+            _, log_variance = self._levels(positions, np.broadcast_to(leads, steps.shape))
+
+        # While errors are few, the size that was fitted counts too, and its own error does.
+        n_errors = np.maximum(self.tracks.main[positions, kernel.T_N_SEEN, None], 0)
+        of_prior = weight_of_prior(n_errors)
+        fitted = kernel.SQUARE_OF_SIZE * units**2 * (1 + np.maximum(leads, 1)) / 2
+        variance = (n_errors * np.exp(log_variance) + of_prior * fitted) / (n_errors + of_prior)
+        variance *= 1 + 1 / (n_errors + 1)
+        # The effects were fitted to some rows, and are less right for any other.
+        settings = own.level.settings[series]
+        is_new = self.rows.steps(positions)[:, None] + steps > settings[..., kernel.FITTED_UNTIL]
+        variance *= np.where(is_new, own.optimism[series], 1.0)
+        variance += of_effects * settings[..., kernel.NOISE]
+
+        record = self.tracks.main[positions, kernel.T_RECORD, None]
+        return LinkedBaseline(
+            term=term,
+            factor=units,
+            link=own.scales.link(series, np.maximum(record, term)),
+            deviation=np.sqrt(variance) + 1e-12,
+            find_chance_of_zero=partial(self._chance_of_zero, positions, steps, inputs),
+        )
+
+    def targets(self, origins: np.ndarray, leads: Any) -> np.ndarray:
+        positions = origins.ravel()
+        steps = np.broadcast_to(leads, (len(positions), np.size(leads)))
+        steps = np.minimum(steps, self.rows.rows_after(positions)[:, None])
+        targets = positions[:, None] + steps
+        inputs = np.empty((*steps.shape, 0))
+        if self._learns:  # Else every target's effects are in the tracks.
+            inputs = self.design.inputs[targets]
+        forecasts = self._levels(positions, steps)[0] + self._effects(positions, steps, inputs)[0]
+        units = self.anchor.answer_units[self.rows.series_at(positions), None]
+        answers = (self.scaled[targets] - forecasts) / units
+        has_no_level = self.tracks.main[positions, kernel.T_N_SEEN, None] < 0
+        answers[(self._of_amounts[targets] == 0) | (has_no_level & ~np.isnan(answers))] = 0.0
+        return answers.reshape(np.broadcast(origins, leads).shape)
+
+    def amounts(self, values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        is_amount = self.anchor.scales.is_amount[self.rows.series_at(positions)]
+        has_no_level = self.tracks.main[positions, kernel.T_N_SEEN] < 0
+        return np.where((values.T == 0) & is_amount | has_no_level, np.nan, values.T).T
+
+    def rise(self, positions: np.ndarray, steps: Any) -> np.ndarray:
+        later = self._levels(positions, np.broadcast_to(steps, positions.shape)[:, None])[0][:, 0]
+        now = self.tracks.horizons[positions, 0, kernel.H_LEVEL]
+        return (later - now) / self.anchor.answer_units[self.rows.series_at(positions)]
+
+    def answer_bounds(self, low: np.ndarray, high: np.ndarray) -> tuple[Any, Any]:
+        return -np.inf, np.inf
+
+    def neutral_inputs(self, usual: np.ndarray) -> np.ndarray:
+        neutral = usual.copy()
+        for group in self.anchor.blueprint.zero_model.terms.inputs:
+            neutral[group.input] = group.terms[0, CENTRE]
+        return neutral
+
+    def _levels(self, positions: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the level so many steps on, and the logarithm of the error's variance."""
+        bank = self.anchor.blueprint.bank
+        levels, log_variances = anchor_forecasts.levels(
+            self.tracks, bank.dampings, bank.leads, _whole(positions), _whole(steps)
+        )
+        # Past the series' record, a trend goes on straight in its own unit.
+        now = self.tracks.horizons[positions, 0, kernel.H_LEVEL]
+        top = np.maximum(self.tracks.main[positions, kernel.T_RECORD], now)
+        origins, at = np.nonzero(levels > top[:, None])
+        if len(origins):
+            series = self.rows.series_at(positions[origins])
+            link = self.anchor.scales.link(series, top[origins])
+            levels[origins, at] = self.anchor.scales.link(series).forward(
+                link.back(levels[origins, at])
+            )
+        return levels, log_variances
+
+    def _effects(self, positions: np.ndarray, steps: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        """Return the effects and the seasons so many steps on, and then the effects' variance."""
+        own = self.anchor
+        order = positions.argsort(kind="stable")
+        found = np.empty((2, *steps.shape))
+        anchor_forecasts.write_effects(
+            self.design,
+            self.scaled,
+            self.tracks,
+            replace(own.level, seasons=own.level.seasons.copy()).arrays(),
+            own.regression.copied(self._learns).arrays(),
+            *_in_order(order, positions, steps, inputs),
+            np.zeros((2, own.regression.columns.shape[2])),
+            found[0],
+            found[1],
+        )
+        return found[:, order.argsort()]
+
+    def _chance_of_zero(self, positions: np.ndarray, steps: np.ndarray, inputs: np.ndarray) -> Any:
+        y = self._of_amounts
+        if not (self.anchor.zeros.is_active.any() or (y == 0).any()):
+            return 0.0
+        order = positions.argsort(kind="stable")
+        chances, _ = self.anchor.zeros.follow(
+            self.rows, y, *_in_order(order, positions, steps, inputs)
+        )
+        has_no_amount = self.tracks.main[positions, kernel.T_N_SEEN, None] < 0
+        return np.where(has_no_amount, 1.0, chances[order.argsort()])
+
+
+def _whole(numbers: np.ndarray) -> np.ndarray:
+    """Return the one kind of array that the kernels are compiled for."""
+    return np.array(numbers, dtype=np.int64, order="C")
+
+
+def _in_order(
+    order: np.ndarray, positions: np.ndarray, steps: np.ndarray, inputs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    inputs = inputs[order] if inputs.size else np.empty((*steps.shape, 0))
+    return _whole(positions[order]), _whole(steps[order]), np.ascontiguousarray(inputs)

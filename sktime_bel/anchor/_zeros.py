@@ -1,0 +1,75 @@
+"""The chance that an amount is 0. `kernels.zeros` has the model."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from sktime_bel.anchor._terms import Terms
+from sktime_bel.kernels import zeros
+from sktime_bel.panels import Panel, PerSeries
+from sktime_bel.state import Part
+
+
+def _experts() -> np.ndarray:
+    return np.array(
+        [
+            # A rate alone: steady, and drifting.
+            (0.0, 0.0005, 0.0, 0.0),
+            (0.0, 0.02, 0.0, -1.0),
+            # Terms that tilt the chance, and terms that decide, as opening hours do.
+            (0.05, 0.002, 0.0005, -1.0),
+            (25.0, 0.0, 0.0002, -1.0),
+            # Terms that decide until the timetable changes.
+            (100.0, 0.0, 0.002, -1.0),
+        ]
+    )
+
+
+@dataclass
+class ZeroModel(Part):
+    """What all series share."""
+
+    terms: Terms
+    experts: np.ndarray = field(default_factory=_experts)
+
+    @classmethod
+    def of(cls, terms: Terms) -> Self:
+        """Take the plainer of the amounts' terms: yes or no tells less than an amount does."""
+        calendar = [own for own in terms.calendar if not own.is_fine_wave]
+        inputs = [own for own in terms.inputs if own.is_basic]
+        return cls(replace(terms, calendar=calendar, inputs=inputs, seasons=[]))
+
+
+@dataclass
+class Zeros(PerSeries):
+    model: ZeroModel
+    #: The fields of `kernels.zeros.Zeros`.
+    running: np.ndarray
+    effects: np.ndarray
+    records: np.ndarray
+    is_active: np.ndarray
+
+    @classmethod
+    def start(cls, model: ZeroModel, is_active: np.ndarray) -> Self:
+        """Return the state before the first row, given which series have a zero among theirs."""
+        n_series = len(is_active)
+        running = np.zeros((n_series, zeros.N_RUNNING))
+        running[:, zeros.STOPPED] = 0.5  # It may not have been launched yet.
+        effects = np.zeros((n_series, len(model.experts), 2, len(model.terms) + 1))
+        effects[:, :, zeros.VARIANCE] = model.experts[:, [zeros.TERM_VARIANCE]]
+        effects[:, :, zeros.VARIANCE, -1] = 1.0
+        return cls(model, running, effects, np.zeros(effects.shape[:2]), is_active)
+
+    def follow(
+        self, rows: Panel, y: np.ndarray, origins: np.ndarray, steps: np.ndarray, inputs: np.ndarray
+    ) -> tuple[np.ndarray, Self]:
+        """Return the chances so many steps from increasing origins, and the state after the rows."""
+        state = zeros.Zeros(
+            self.running.copy(), self.effects.copy(), self.records.copy(), self.is_active.copy()
+        )
+        design = self.model.terms.design(rows)
+        chances = np.zeros(steps.shape)
+        row = np.ones(self.effects.shape[3])
+        zeros.follow(design, y, self.model.experts, state, origins, steps, inputs, row, chances)
+        return chances, self.but(**state._asdict())
