@@ -104,6 +104,10 @@ class AnchorRun:
         """Return values, as (position, ...), with NaN for zeros that have a model of their own."""
         return values
 
+    def has_begun(self, positions: np.ndarray) -> np.ndarray:
+        """Mark the positions from which it can forecast with no window at all."""
+        return np.zeros(len(positions), dtype=bool)
+
     def rise(self, positions: np.ndarray, steps: Any) -> np.ndarray:
         """Return how far the level rises in so many steps, in the unit of a model's answer."""
         return np.zeros(positions.shape) * steps

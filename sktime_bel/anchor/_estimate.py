@@ -177,6 +177,7 @@ class Estimate:
         )
         groups = ridge.Groups(
             numbers=terms.numbers,
+            partners=terms.partners,
             admissions=terms.admissions,
             is_basic=terms.is_basic,
             usual=self.usual.priors if self.usual else no_terms,

@@ -15,7 +15,7 @@ from sktime_bel.anchor._anchor import Anchor, AnchorRun
 from sktime_bel.anchor._baseline import Baseline, LinkedBaseline
 from sktime_bel.anchor._transforms import Transforms
 from sktime_bel.context import LEAST_FACTOR, Piece, Scale, Season, Sources, Trend
-from sktime_bel.distributions import Link
+from sktime_bel.distributions import FAR_ABOVE, Link
 from sktime_bel.panels import Panel, Schema
 
 
@@ -160,9 +160,9 @@ class FixedRun(AnchorRun):
         scale = self._scale_at(positions)
         if scale and self.anchor.errors_on_scale:
             if scale.kind == "log":
-                link = Link(0.0, low=scale.knee, high=np.inf, offset=offset)
+                link = Link(0.0, low=scale.knee, high=FAR_ABOVE, offset=offset)
                 return LinkedBaseline(term=0.0, factor=1.0, deviation=1.0, link=link)
-            link = Link(0.5, low=1e-12 * scale.knee, high=np.inf, offset=offset)
+            link = Link(0.5, low=1e-12 * scale.knee, high=FAR_ABOVE, offset=offset)
             return LinkedBaseline(term=-2.0, factor=2.0, deviation=2.0, link=link)  # 2 (√y - 1)
         term, factor = self._term_and_factor(positions, steps)
         return Baseline(

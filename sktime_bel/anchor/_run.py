@@ -102,11 +102,8 @@ class StructuralRun(AnchorRun):
         fitted = kernel.SQUARE_OF_SIZE * units**2 * (1 + np.maximum(leads, 1)) / 2
         variance = (n_errors * np.exp(log_variance) + of_prior * fitted) / (n_errors + of_prior)
         variance *= 1 + 1 / (n_errors + 1)
-        # The effects were fitted to some rows, and are less right for any other.
-        settings = own.level.settings[series]
-        is_new = self.rows.steps(positions)[:, None] + steps > settings[..., kernel.FITTED_UNTIL]
-        variance *= np.where(is_new, own.optimism[series], 1.0)
-        variance += of_effects * settings[..., kernel.NOISE]
+        # The effects' error counts twice: the fitting rows' errors were smaller by as much.
+        variance += 2 * of_effects * own.level.settings[series, kernel.NOISE]
 
         record = self.tracks.main[positions, kernel.T_RECORD, None]
         return LinkedBaseline(
@@ -136,6 +133,12 @@ class StructuralRun(AnchorRun):
         is_amount = self.anchor.scales.is_amount[self.rows.series_at(positions)]
         has_no_level = self.tracks.main[positions, kernel.T_N_SEEN] < 0
         return np.where((values.T == 0) & is_amount | has_no_level, np.nan, values.T).T
+
+    def has_begun(self, positions: np.ndarray) -> np.ndarray:
+        series = self.rows.series_at(positions)
+        n_zeros = np.append(0, np.cumsum(self._of_amounts == 0))
+        has_zero = n_zeros[positions + 1] > n_zeros[self.rows.firsts[series]]
+        return has_zero | (self.tracks.main[positions, kernel.T_N_SEEN] >= 0)
 
     def rise(self, positions: np.ndarray, steps: Any) -> np.ndarray:
         later = self._levels(positions, np.broadcast_to(steps, positions.shape)[:, None])[0][:, 0]

@@ -6,15 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import inv_boxcox
 
-from sktime_bel.distributions import Link
+from sktime_bel.distributions import FAR_ABOVE, Link
 from sktime_bel.panels import PerSeries, Ragged
 
 #: The logarithm, the root, and the plain scale.
 POWERS = (0.0, 0.5, 1.0)
 # A scale is curved down to this share of the least amount that was fitted.
 _LOW = 0.01
-# Far above any real value on a scale, and far below where its exponential overflows.
-_HIGHEST = 300.0
 
 
 @dataclass
@@ -46,7 +44,7 @@ class Scales(PerSeries):
         powers = self.powers[series]
         is_plain = powers == 1
         low = np.where(is_plain, 1.0, self.lows[series])
-        high = np.fmax(inv_boxcox(np.minimum(top, np.where(powers, np.inf, _HIGHEST)), powers), low)
+        high = np.fmin(np.fmax(inv_boxcox(top, powers), low), FAR_ABOVE)
         return Link(powers, self.units[series], low, np.where(is_plain, 1.0, high))
 
     def forward(self, y: Ragged) -> np.ndarray:

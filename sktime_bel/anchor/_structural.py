@@ -38,8 +38,6 @@ class StructuralAnchor(Anchor):
     zeros: Zeros
     #: On the scale: the mean size of the fitting rows' errors, which is the unit of an answer.
     answer_units: np.ndarray
-    #: How many times larger the noise's variance is than the fitting rows' errors show.
-    optimism: np.ndarray
 
     @classmethod
     def of(cls, blueprint: Blueprint, found: Estimate) -> Self:
@@ -61,7 +59,6 @@ class StructuralAnchor(Anchor):
 
         y = rows.column(0)
         has_zeros = found.scales.is_amount & (y.count(y.values == 0) > 0)
-        n_values = found.errors.sizes + 1
         return cls(
             blueprint=blueprint,
             scales=found.scales,
@@ -69,7 +66,6 @@ class StructuralAnchor(Anchor):
             regression=regression,
             zeros=Zeros.start(blueprint.zero_model, has_zeros),
             answer_units=found.error_sizes(),
-            optimism=n_values / np.maximum(n_values - found.determined.sum(axis=1), 1.0),
         )
 
     @classmethod

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from sktime_bel.anchor._clocks import STEP, Clock
 from sktime_bel.kernels import ridge
-from sktime_bel.kernels.terms import INPUT, Design, explained
+from sktime_bel.kernels.terms import FORM, INPUT, LOGARITHM, Design, explained
 from sktime_bel.panels import Panel, Schema
 from sktime_bel.state import Part
 
@@ -90,6 +91,15 @@ class Terms(Part):
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def partners(self) -> np.ndarray:
+        """An input and its logarithm say much the same, so neither alone need be clear."""
+        found = np.arange(len(self.groups))
+        for at, (first, second) in enumerate(pairwise(self.inputs), len(self.calendar)):
+            if first.input == second.input and second.terms[0, FORM] == LOGARITHM:
+                found[[at, at + 1]] = at + 1, at
+        return found[self.numbers]
 
     @property
     def admissions(self) -> np.ndarray:

@@ -15,13 +15,13 @@ def _experts() -> np.ndarray:
     return np.array(
         [
             # A rate alone: steady, and drifting.
-            (0.0, 0.0005, 0.0, 0.0),
-            (0.0, 0.02, 0.0, -1.0),
+            (0.0, 0.0005, 0.0, 0.0, 0.0),
+            (0.0, 0.02, 0.0, 0.0, -1.0),
             # Terms that tilt the chance, and terms that decide, as opening hours do.
-            (0.05, 0.002, 0.0005, -1.0),
-            (25.0, 0.0, 0.0002, -1.0),
+            (0.05, 0.002, 0.0005, 0.0, -1.0),
+            (25.0, 0.0, 0.0002, 0.0, -1.0),
             # Terms that decide until the timetable changes.
-            (100.0, 0.0, 0.002, -1.0),
+            (100.0, 0.0, 0.0002, 0.1, -1.0),
         ]
     )
 

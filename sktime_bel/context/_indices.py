@@ -69,7 +69,7 @@ def by_phase(
 
 
 def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:
-    """Return the mean of the cycle around each value, NaN where most of that cycle is lacking."""
+    """Return the mean of the cycle around each value, NaN where it has under half its usual values."""
     seen = ~np.isnan(y)
     # Taken off, so that the running sums keep their digits.
     base = y[seen][0] if seen.any() else 0.0
@@ -78,7 +78,7 @@ def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:
     sums = np.cumsum(np.column_stack([[0, 0], [np.where(seen, y - base, 0.0), seen]]), axis=1)
     cycles = sums[:, period:] - sums[:, :-period]
     total, count = cycles if period % 2 else (cycles[:, 1:] + cycles[:, :-1]) / 2
-    means = base + total / np.where(count >= period / 2, count, np.nan)
+    means = base + total / np.where(count > seen.mean() * period / 2, count, np.nan)
     # The first and the last half cycle go on as the cycle beside them does.
     span = min(period, len(means) - 1)
     ends = means[[0, -1], None]

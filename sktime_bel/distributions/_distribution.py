@@ -52,14 +52,6 @@ class Distribution:
             deviation = deviation / self.warp.link.slope(self.forecast)
         return replace(self, spread=np.hypot(self.spread, deviation))
 
-    def standard_errors(self, observed: np.ndarray) -> np.ndarray:
-        """Return the errors that these values are, in units of the spread."""
-        errors = observed - self.forecast
-        if self.warp:
-            errors = self.warp.link.forward(observed) - self.warp.location
-        with np.errstate(over="ignore"):
-            return errors / np.maximum(self.spread, 1e-300)
-
     def after(self, nowcasts: Self) -> Self:
         """Put nowcasts, each an origin of one lead, before the leads of this one origin."""
         forecast = np.hstack([nowcasts.forecast.T, self.forecast])

@@ -7,6 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import boxcox, inv_boxcox
 
+#: As a link's ``high``: past any real value, and far from where its square overflows.
+FAR_ABOVE = 1e120
+
 
 @dataclass
 class Link:
@@ -29,9 +32,12 @@ class Link:
         return boxcox(inside, self.power) + (units - inside) * inside ** (self.power - 1)
 
     def back(self, z: Any) -> np.ndarray:
-        inside = np.clip(z, boxcox(self.low, self.power), boxcox(self.high, self.power))
-        units = inv_boxcox(inside, self.power)
-        return self.offset + self.unit * (units + (z - inside) * units ** (1 - self.power))
+        lowest = boxcox(self.low, self.power)
+        highest = boxcox(self.high, self.power)
+        units = inv_boxcox(np.clip(z, lowest, highest), self.power)
+        units += np.minimum(z - lowest, 0.0) * self.low ** (1 - self.power)
+        units += np.maximum(z - highest, 0.0) * self.high ** (1 - self.power)
+        return self.offset + self.unit * units
 
     def slope(self, y: Any) -> np.ndarray:
         """Return how much the series changes for each 1 on the scale, at these values."""

@@ -100,6 +100,14 @@ def _ranks(predictor: Predictor, held_out: HeldOut, settings: Settings) -> Ranks
     rows = predictor.row_model.rows(features, origins, leads.max())
     head = Learner(features, predictor.row_model).observe_all(predictor.head).as_of_origins
     watching = replace(predictor, head=head)
+    if features.state.anchor.is_linked:  # Its unit of errors is near enough to their spread.
+        baseline = rows.baseline(leads)
+        response = watching.response(rows, leads)["y_pred"]
+        return Ranks.of(
+            leads, baseline.standard(rows.observed(leads)) - baseline.standard(response)
+        )
     parts = watching.forecast(rows, leads)
-    found = watching.forecast_errors(rows, leads, parts).usual_distribution(parts["y_pred"])
-    return Ranks.of(leads, found.standard_errors(rows.observed(leads)))
+    spread = watching.forecast_errors(rows, leads, parts).usual_distribution(parts["y_pred"]).spread
+    with np.errstate(over="ignore"):
+        errors = (rows.observed(leads) - parts["y_pred"]) / np.maximum(spread, 1e-300)
+    return Ranks.of(leads, errors)

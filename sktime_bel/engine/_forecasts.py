@@ -192,6 +192,9 @@ def _assign(
     known_ahead = rows.later(origins, np.arange(1, request.leads.max() + 1), layout.known)
     no_inputs = no_past_inputs & np.isnan(known_ahead).all(axis=(1, 2))
 
+    if layout.policy.is_structural:  # It runs through any gap, and its interval grows.
+        has_begun = features[0].anchor.has_begun(origins - request.delay)
+        return np.where(has_begun, np.where(no_inputs, len(features) - 1, 0), UNSERVED)
     has_nothing = is_empty[:, 0]
     if ages is not None:
         has_nothing = no_past_inputs & (ages >= max(layout.window_length, 2))

@@ -18,14 +18,15 @@ class Policy(Part):
     screen_shifts: bool = True
     #: Whether each series fits a scale, a season and a level of its own.
     normalises_each_series: bool = False
+    #: Whether the anchor is the structural one. It reads the calendar and the inputs that are known
+    #: ahead, runs through any gap, and follows the errors' size at each lead.
+    is_structural: bool = False
     #: Whether the level wanders, so that a gap or an event leaves it unknown for good.
     level_wanders: bool = False
 
     # The head.
     #: Whether the regressors correct an anchor's level, as far as held-out errors support that.
     corrects_anchor: bool = False
-    #: Whether a model for all leads can serve inputs that are known ahead: the anchor takes them.
-    anchor_takes_known: bool = False
     #: A short series has too little to teach any lead after this one.
     last_lead_if_short: int = 3
     #: Neighbouring rows say much the same, so more than these teach a model for all leads little.
@@ -41,8 +42,6 @@ class Policy(Part):
     # The errors.
     #: Whether their mean also corrects a forecast that is made during an event.
     corrects_in_events: bool = True
-    #: Whether the anchor follows the errors' size by itself, at each lead.
-    anchor_sizes_errors: bool = False
     #: How much the usual size of a step counts beside each running one, in the errors' unit.
     usual_step_weight: float = 1.0
 
@@ -56,10 +55,10 @@ class Policy(Part):
             policy = replace(
                 policy,
                 screen_shifts=False,
-                anchor_takes_known=True,
-                most_rows=100_000,  # An anchor leaves little to learn, and fewer rows show it.
+                is_structural=True,
+                # An anchor leaves little to learn. All rows gain 0.3% on 17 real tasks.
+                most_rows=30_000 if pooled else 4000,
                 corrects_in_events=False,  # Its errors in an event are left out of the fit.
-                anchor_sizes_errors=True,
             )
         if pooled:
             policy = replace(

@@ -55,8 +55,8 @@ class Predictor(Part):
         if isinstance(baseline := rows.baseline(leads), LinkedBaseline):
             return self._mean_on_scale(rows, leads, baseline, components)
         if self.errors is None or not self.corrects or leads.max() == 0:
-            return self._response(rows, leads, components)
-        r_a = self._response(rows, leads, components=False)["y_pred"]
+            return self.response(rows, leads, components)
+        r_a = self.response(rows, leads)["y_pred"]
         rewards = self._rewards(rows, leads)
         r_o = self.forecast_errors(rows, leads, {"r_a": r_a, **rewards}).mean()
         if not self.layout.policy.corrects_in_events:
@@ -74,7 +74,7 @@ class Predictor(Part):
         self, rows: Rows, leads: np.ndarray, baseline: LinkedBaseline, components: bool
     ) -> Parts:
         """Return the forecast where errors add on a scale: the mean of their outcomes."""
-        parts = self._response(rows, leads, components and not self.corrects)
+        parts = self.response(rows, leads, components and not self.corrects)
         response = parts["y_pred"]
         rewards = self._rewards(rows, leads)
         if self.errors is None:
@@ -91,7 +91,7 @@ class Predictor(Part):
             parts = self.head.with_level_moved(parts, y_pred - response)
         return parts | {RESPONSE: response, "y_pred": y_pred}
 
-    def _response(self, rows: Rows, leads: np.ndarray, components: bool) -> Parts:
+    def response(self, rows: Rows, leads: np.ndarray, components: bool = False) -> Parts:
         """Return the head's forecast, with any guidance taken into account."""
         parts = self.head.forecast(rows, self.row_model.dynamics, leads, components)
         if self.blend is None or leads.max() == 0:

@@ -15,6 +15,7 @@ from sktime_bel.context import Piece
 from sktime_bel.distributions import Distribution
 from sktime_bel.engine import UNSERVED, Forecasts, Request, Settings
 from sktime_bel.forecasters import _in_sample, _panels, _settings
+from sktime_bel.forecasters._doubts import warn_of_doubtful_inputs
 from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._history import GapError, History, as_series
 from sktime_bel.forecasters._horizon import Horizon, steps_by_series
@@ -24,7 +25,7 @@ from sktime_bel.forecasters._sktime import IN_PANEL
 from sktime_bel.protocols import ChecksSettings, LearnsOnline, offers
 from sktime_bel.quantities import check_side, is_known
 
-KnownAhead = Sequence[Hashable] | None
+KnownAhead = Sequence[Hashable] | bool | None
 Context = Sequence[Piece] | str | None
 Periods = Sequence[int] | int | str | None
 OptionalBounds = tuple[float | None, float | None] | None
@@ -83,7 +84,7 @@ class BaseWindowForecaster(ReadableForecaster):
         self.set_tags(
             **{
                 "requires-fh-in-fit": direct,
-                "capability:non_contiguous_X": direct or self.known_ahead is None,
+                "capability:non_contiguous_X": direct or not self._knows_ahead,
             }
         )
         if self.pooling == "global":
@@ -91,6 +92,10 @@ class BaseWindowForecaster(ReadableForecaster):
             self.set_tags(
                 y_inner_mtype=["pd.Series", *frames], X_inner_mtype=["pd.DataFrame", *frames]
             )
+
+    @property
+    def _knows_ahead(self) -> bool:
+        return self.known_ahead is not None and self.known_ahead is not False
 
     def _regressor(self) -> Any:
         regressor = self._regressor_class()
@@ -304,11 +309,13 @@ class BaseWindowForecaster(ReadableForecaster):
         return replace(horizon, is_blank=lacking > 0)
 
     def _check_forecasts(self, forecasts: Any, X: Any) -> None:
-        if self.known_ahead is None:
+        if not self._knows_ahead or X is None:
             return
         is_blank = pd.DataFrame(forecasts).isna().all(axis=1) & ~forecasts.index.isin(X.index)
         if is_blank.all():
-            raise _panels.lacking_inputs_error(forecasts.index[0][-1], self.known_ahead)
+            raise _panels.lacking_inputs_error(
+                forecasts.index[0][-1], list(X) if self.known_ahead is True else self.known_ahead
+            )
         if is_blank.any():
             _panels.warn_of_lacking_inputs(forecasts.index[is_blank])
 
@@ -319,6 +326,7 @@ class BaseWindowForecaster(ReadableForecaster):
             self._say_if_unused(X)
         fitted = self._fitted
         found = fitted.from_cutoff(leads, X, components)
+        warn_of_doubtful_inputs(found, fitted.columns)
         # In a panel, a series with an empty window gets NaN.
         is_alone = fitted.index.levels is None
         if is_alone and found.served_by[0] == UNSERVED and IN_PANEL not in self.get_config():

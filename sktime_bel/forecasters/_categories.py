@@ -21,10 +21,12 @@ def categories_of(X: pd.DataFrame | None) -> Categories:
             if column.dtype.kind != "O":
                 continue
             given = column.dropna()
-            words = given[pd.to_numeric(given.astype(object), errors="coerce").isna()]
+            numbers = pd.to_numeric(given.astype(object), errors="coerce")
+            words = given[numbers.isna()]
             if len(words) == 0:
                 continue
-            if 2 * len(words) < len(given):
+            # One number among names, such as a 0 for "no holiday", is a name too.
+            if 2 * len(words) < len(given) and numbers.nunique() > 1:
                 raise ValueError(
                     f"The input {name!r} holds numbers, but {words.iloc[0]!r} at {words.index[0]}. "
                     "Use NaN for a missing value, or astype('category') if all are names."

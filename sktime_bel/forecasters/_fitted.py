@@ -158,7 +158,7 @@ class Fitted(Part):
 
     def _reach(self, leads: np.ndarray) -> int:
         """Return for how many later steps the times are needed: an anchor reads their calendar."""
-        reads_calendar = any(layout.policy.anchor_takes_known for layout in self.reduction.layouts)
+        reads_calendar = any(layout.policy.is_structural for layout in self.reduction.layouts)
         return int(leads.max()) * reads_calendar
 
     def from_cutoff(

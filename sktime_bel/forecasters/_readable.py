@@ -15,6 +15,7 @@ from sktime_bel.engine import (
     rules_in_brief,
     rules_in_full,
 )
+from sktime_bel.forecasters._anchor_table import anchor_table
 from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._probable import ProbabilisticForecaster
 from sktime_bel.protocols import HasComponents, HasRules, offers
@@ -32,6 +33,24 @@ class ReadableForecaster(ProbabilisticForecaster):
         self, leads: np.ndarray, X: pd.DataFrame | None, components: bool = False
     ) -> Forecasts:
         raise NotImplementedError
+
+    @property
+    def anchor_(self) -> pd.DataFrame | None:
+        """The structural anchor as it stands, with a row for each part; None without one.
+
+        The ``scale``'s size is its power: 0 is the logarithm, and 1 the plain scale. Other sizes are
+        in the series' unit, at its present level. A season's is its range, and an input's is what
+        the step that is named adds. In a panel each series has its rows.
+        """
+        self.check_is_fitted()
+        if self._is_vectorized:
+            parts = {key: own.iloc[0] for key, own in self.forecasters_.iterrows()}
+            tables = {key: getattr(own, "anchor_", None) for key, own in parts.items()}
+            found = {key: table for key, table in tables.items() if table is not None}
+            if len(parts) == 1 or not found:
+                return next(iter(found.values()), None)
+            return pd.concat(found, names=[*self.forecasters_.index.names, "part"])
+        return anchor_table(self._fitted)
 
     def explain(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
         """Return parts in the series' unit that add up to ``predict``, with its rows.

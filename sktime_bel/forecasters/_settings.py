@@ -82,8 +82,10 @@ def check_bounds(bounds: Any) -> tuple[float, float]:
 
 def known_columns(known_ahead: Any, columns: Columns) -> list[int]:
     """Return the panel's columns that ``known_ahead`` names."""
-    if known_ahead is None:
+    if known_ahead is None or known_ahead is False:
         return []
+    if known_ahead is True:
+        return columns.schema.inputs
     names = list(known_ahead) if pd.api.types.is_list_like(known_ahead) else [known_ahead]
     inputs = columns.inputs
     missing = [name for name in names if name not in inputs]

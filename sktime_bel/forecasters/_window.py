@@ -48,9 +48,10 @@ class WindowForecaster(BaseWindowForecaster):
     screen : bool
         Set glitches aside, and follow events that the fitting rows never showed. False takes each
         value as it stands.
-    known_ahead : list of column names or None
-        Columns of ``X`` that really are known in advance, such as a calendar. ``predict`` needs
-        their values at the times it forecasts. Any input may be boolean, or hold names.
+    known_ahead : list of column names, True or None
+        Columns of ``X`` that really are known in advance, such as a calendar; True is all of them.
+        ``predict`` needs their values at the times it forecasts. Any input may be boolean, or hold
+        names.
     bounds : (low, high) or None
         The target's physical range, with None for an open end. Forecasts and intervals stay in it.
         None takes that of the quantity that the series is named as, or a floor of 0 for amounts

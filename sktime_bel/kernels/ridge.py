@@ -30,6 +30,8 @@ class Groups(NamedTuple):
     """Each field has an entry for each term."""
 
     numbers: np.ndarray
+    #: The number of a group that is admitted together with its own, which is mostly its own.
+    partners: np.ndarray
     admissions: np.ndarray
     #: Whether the term gets the wide prior if the rows never show it.
     is_basic: np.ndarray
@@ -147,8 +149,11 @@ def _set_priors(
             left = products[n_terms, term] - dot(fit.effects[0], products[term])
             alone = (fit.effects[0, term] + left / (information + 1e-12)) ** 2 / fit.variances[0]
             prior = alone if alone * information > _STANDS_OUT else 0.0
-        elif prunes and freedom[group] < (_CLEAR if admission == IF_CLEAR else _NEGLIGIBLE):
+        elif prunes and freedom[group] < _NEGLIGIBLE:
             prior = 0.0
+        elif prunes and admission == IF_CLEAR:
+            partner = groups.partners[term]
+            prior *= freedom[group] + freedom[partner] * (partner != group) > _CLEAR
         fit.priors[term] = prior if prior > 1e-12 else 0.0
 
 

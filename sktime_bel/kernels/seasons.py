@@ -41,8 +41,9 @@ def add_losses(
     tables: np.ndarray,
     losses: np.ndarray,
 ) -> None:
-    """Add to ``losses``, as (series, choice), the sizes of what seasons leave of the departures.
+    """Add to ``losses``, as (series, choice), the steps of what seasons leave of the departures.
 
+    By steps, a season gets no credit for making up the lag of the level that they depart from.
     ``rates`` is (choice, season), and ``tables`` is room for each choice's seasons.
     """
     for series in range(len(losses)):
@@ -53,12 +54,14 @@ def add_losses(
                     tables[k, j] = 0.0
             n_seen = 0.0
             size = 0.0
+            before = 0.0
             for t in range(first, design.offsets[series + 1]):
                 if np.isnan(departures[t]):
                     continue
                 step = design.first_steps[series] + t - first
                 left = departures[t] - total(design, tables, series, step)
-                losses[series, choice] += abs(left)
+                losses[series, choice] += abs(left - before)
+                before = left
                 n_seen += 1.0
                 left, size = limited(left, n_seen, size)
                 for k in range(len(tables)):

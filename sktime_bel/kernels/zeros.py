@@ -16,8 +16,9 @@ from sktime_bel.kernels._compile import inner, scalar, stepwise
 from sktime_bel.kernels.terms import Design, fill
 
 # An expert is a row: its terms' prior variance, what each row adds to the intercept's variance, the
-# share of the way by which each row takes a term's variance back to its prior, and its log prior.
-TERM_VARIANCE, DRIFT, FORGETTING, LOG_PRIOR = range(4)
+# share of the way by which each row takes a term's variance back to its prior, the likelihood under
+# which a value makes it learn that row's terms anew, and its log prior.
+TERM_VARIANCE, DRIFT, FORGETTING, SURPRISE, LOG_PRIOR = range(5)
 # A series' running numbers: the chance that it is stopped, and since how many values; how often it
 # has started again; how many values it has had since its launch; and the longest run of zeros that
 # has ended since.
@@ -85,9 +86,14 @@ def _correct(
 ) -> float:
     """Take in a value that is 0 if the sign is positive, and return its log likelihood."""
     mean, deviation = _moments(effects, row)
+    likelihood = _normal_cdf(sign * mean / deviation)
+    if likelihood < weight * expert[SURPRISE]:
+        for j in range(len(row) - 1):
+            if row[j] == 1:
+                effects[VARIANCE, j] = expert[TERM_VARIANCE]
+        mean, deviation = _moments(effects, row)
     z = max(sign * mean / deviation, -30.0)
-    likelihood = _normal_cdf(z)
-    pull = np.exp(-z * z / 2) / math.sqrt(2 * np.pi) / likelihood
+    pull = np.exp(-z * z / 2) / math.sqrt(2 * np.pi) / _normal_cdf(z)
     move = weight * sign * pull / deviation
     narrowing = weight * pull * (pull + z) / deviation**2
     means = effects[MEAN]

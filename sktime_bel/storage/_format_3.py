@@ -20,7 +20,7 @@ def reduction_from(old: Any) -> Reduction:
         predictors.append(_predictor(predictor, _layout(predictor.layout, context.pieces, series)))
     state = series_state_from(old.states, predictors)
     for predictor, tracks in zip(predictors, state.tracks, strict=True):
-        if predictor.layout.policy.anchor_sizes_errors:
+        if predictor.layout.policy.is_structural:
             _to_anchor_s_deviation(predictor, tracks.anchor, state.recent)
     return Reduction(predictors, state, old.nowcasts)
 

@@ -42,14 +42,16 @@ def fit_errors(
     log_factors = activity.log(rows)[:, None] + inputs.log_narrowing(rows, knots)
 
     # 2. The size of what they leave at each knot. Where errors are few, theory fills in.
-    bias = np.zeros(len(knots)) if learner.corrects else measured.clear_bias()
+    bias = measured.clear_bias()
+    if learner.corrects or rows.layout.policy.is_structural:  # Those follow a bias themselves.
+        bias = np.zeros(len(knots))
     growth = row_model.growth(rows.features, knots[-1])[knots - 1]
     own_weight = measured.n_independent / (measured.n_independent + _AS_GOOD_AS_THEORY)
     own_sizes = measured.sizes(bias, np.exp(log_factors))
     is_sound = measured.n_independent >= _SOUND
     last_sound = np.maximum.accumulate(np.where(is_sound, np.arange(len(knots)), 0))
     theory = own_sizes[last_sound] * growth / growth[last_sound]
-    if rows.layout.policy.anchor_sizes_errors:  # Its own word counts until errors say otherwise.
+    if rows.layout.policy.is_structural:  # Its own word counts until errors say otherwise.
         theory = 1 + own_weight[last_sound] * (theory - 1)
     sizes = own_weight * own_sizes + (1 - own_weight) * theory
     squares = own_weight * np.nanmean(measured.errors**2, axis=0) + (1 - own_weight) * sizes**2

@@ -91,7 +91,7 @@ class ActivityFactor(Part):
             standard_error = _STEP_VARIATION * np.sqrt(rate / 2)
             chance = _STANDARD_ERRORS * standard_error
             return cls(usual_sizes, np.eye(n_sizes)[-1], least=_LEAST_ACTIVITY, chance=chance)
-        if layout.policy.anchor_sizes_errors:
+        if layout.policy.is_structural:
             return cls(np.ones(n_sizes), np.zeros(n_sizes), constant=1.0)
         # The mean of all sizes and of the usual one, which is 1 in an anchor's unit.
         total = layout.policy.usual_step_weight + n_sizes

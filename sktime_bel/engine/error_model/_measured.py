@@ -14,6 +14,8 @@ from sktime_bel.regressors import likelihood
 _ON_BOUND = 0.01
 # In deviations: at this distance a bound's chance is 0 to the last digit.
 _FAR = 30.0
+# An error counts as so many of the anchor's deviations at most, or one old spike would widen all.
+_OUTLIER = 5.0
 # A normal error's deviation, over its mean size.
 _DEVIATION_PER_SIZE = np.sqrt(np.pi / 2)
 
@@ -61,10 +63,13 @@ class Measured:
         baseline = rows.baseline(knots)
         responses = baseline.standard(responses)
         bounds = errors_at_bounds(rows, knots, responses, sides)
+        errors = baseline.standard(observed) - responses
+        if rows.layout.policy.is_structural:
+            errors = np.clip(errors, -_OUTLIER, _OUTLIER)
         return cls(
             knots=knots,
             responses=responses,
-            errors=baseline.standard(observed) - responses,
+            errors=errors,
             lattice_steps=support.step[:, None] / baseline.error_unit,
             sides=sides,
             landed=on_bounds[holds_mass],

@@ -58,7 +58,7 @@ def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Lay
     anchors = Anchors(rows)
     main = _with_context(bare[0], anchors, settings)
     # An anchor gets by without inputs that it had expected, so none need stand by for it.
-    if len(bare) == 1 or (main.policy.anchor_takes_known and main.windowed[1:] == main.known):
+    if len(bare) == 1 or (main.policy.is_structural and main.windowed[1:] == main.known):
         return screened, [main], anchors
     return screened, [main, _with_context(bare[1], anchors, settings)], anchors
 

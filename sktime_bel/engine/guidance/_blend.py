@@ -1,7 +1,8 @@
 """Correcting a model's forecasts by guidance, as weather services correct theirs.
 
 The model is fitted as if there were none. Its held-out errors are then regressed on the guidance,
-so where that is missing the forecast is the model's own.
+so where that is missing the forecast is the model's own. Under a structural anchor the guidance is
+read on that one's scale and against its forecast, so that it stays of use as the series grows.
 """
 
 from collections.abc import Iterator
@@ -99,10 +100,11 @@ class Blend(Part):
         by_lead = zip(*(guide.read(rows, leads) for guide in self.guides), strict=True)
         for forecast, readings in zip((forecasts.T - mean) / deviation, by_lead, strict=True):
             ours = np.array([np.ones(len(newest)), forecast, newest])
-            terms = [
-                cover * np.vstack([ours, theirs, forecast * theirs[[VALUE, EXCESS]]])
-                for cover, theirs in readings
-            ]
+            terms = []
+            for cover, theirs in readings:
+                has_bends = len(theirs) > EXCESS
+                products = [forecast * theirs[[VALUE, EXCESS]]] if has_bends else []
+                terms.append(cover * np.vstack([ours, theirs, *products]))
             yield Reading(np.max([cover for cover, _ in readings], axis=0), np.vstack(terms))
 
 

@@ -22,6 +22,10 @@ _FADING = 1.5
 _SKEWED = 1.15
 # An issue counts in full up to the age that this share of the fitting rows' issues had.
 _USUAL_AGES = 0.99
+# Guidance is a typo at so many times the distance from an anchor that nearly all of it keeps within.
+_TYPO = 3.0
+# Guidance forecasts the series itself if its errors are under so many times the anchor's.
+_ABOUT_AS_NEAR = 2.0
 # A mean, a deviation and some quantiles need so many values, and no more than so many.
 _FEWEST_VALUES = 30
 _MOST_VALUES = 20_000
@@ -54,6 +58,9 @@ class Guide(Part):
     oldest: float
     #: Beside a lead's own value, those so many columns away count. A day of Kp has eight.
     around: tuple[int, ...] = (-8, -4, -1, 1, 4)
+    #: For guidance that forecasts a series with a structural anchor: what puts it in that series'
+    #: unit. Its value is then its distance from the anchor's forecast, in that one's deviations.
+    to_series: float = 0.0
 
     @classmethod
     def all_of(cls, rows: Rows) -> list[Self]:
@@ -68,10 +75,16 @@ class Guide(Part):
             values = values[seen]
             if len(seen) < _FEWEST_VALUES or np.ptp(values) == 0:
                 continue
+            to_series = _ratio_to_series(rows.take(seen), values)
+            if to_series:
+                first = np.ones(1, dtype=np.int64)
+                values = rows.take(seen).baseline(first).standard(to_series * values[:, None])[:, 0]
             knee = 0.0
-            if values.min() >= 0 and values.mean() > _SKEWED * np.median(values):
+            if not to_series and values.min() >= 0 and values.mean() > _SKEWED * np.median(values):
                 knee = float(values.mean() / 4)
                 values = np.log(values + knee)
+            if to_series:  # Nor may it set the unit.
+                values = np.clip(values, *np.quantile(values, [0.005, 0.995], method="nearest"))
             z = (values - values.mean()) / values.std()
             guide = cls(
                 name=name,
@@ -83,6 +96,9 @@ class Guide(Part):
                 knots=np.array([z.min() - 1, *np.quantile(z, _BENDS), z.max() + 1]),
                 oldest=max(float(np.quantile(ages[seen], _USUAL_AGES)), 1.0),
             )
+            if to_series:  # One typo in the fitting rows must not widen what counts.
+                guide.knots[[0, -1]] = _TYPO * np.quantile(np.abs(z), 0.99) * np.array([-1, 1])
+                guide.to_series = to_series
             guides.append(guide)
         return guides
 
@@ -91,6 +107,9 @@ class Guide(Part):
         table = rows.features.rows.values[rows.origins[:, None], self.columns].T
         ages = np.nan_to_num(table[0]) / self.oldest
         freshness = rows.guidance_shown * np.exp(np.minimum(1 - ages, 0.0))
+        if self.to_series:
+            yield from self._against_anchor(rows, leads, table[1:], freshness)
+            return
         ages = np.clip(ages, -1.0, 1.0)
         z, columns_behind = self._curves(table[1:])
         last = len(self.offsets) - 1
@@ -111,6 +130,16 @@ class Guide(Part):
             terms += [z[np.clip(at + away, 0, last)] for away in self.around]
             yield Reading(cover, np.array([*terms, ages, ages * z[at]]))
 
+    def _against_anchor(
+        self, rows: Rows, leads: np.ndarray, values: np.ndarray, freshness: np.ndarray
+    ) -> Iterator[Reading]:
+        """Yield each lead's distance from the anchor. One that is far out is taken for a typo."""
+        at_leads = values[[self._place(lead) for lead in leads]].T
+        distances = rows.baseline(leads).standard(self.to_series * at_leads)
+        for lead, z in zip(leads, ((distances - self.mean) / self.deviation).T, strict=True):
+            counts = (np.abs(z) <= self.knots[-1]) & (0 < lead <= self.offsets[-1])
+            yield Reading(freshness * counts, np.where(counts, z, 0.0)[None])
+
     def _place(self, offset: int) -> int:
         return int(np.abs(self.offsets - offset).argmin())
 
@@ -130,3 +159,25 @@ class Guide(Part):
         latest = np.maximum.accumulate(np.where(seen, places, -1), axis=0)
         z = np.take_along_axis(z, np.where(latest < 0, seen.argmax(axis=0), latest), axis=0)
         return np.nan_to_num(z), np.where(latest < 0, np.inf, places - latest)
+
+
+def _ratio_to_series(rows: Rows, values: np.ndarray) -> float:
+    """Return what turns guidance for the next step into an anchored series' unit, or 0 if nothing.
+
+    Something does if the guidance then comes about as near as the anchor's own forecast.
+    """
+    if not rows.layout.policy.is_structural:
+        return 0.0
+    first = np.ones(1, dtype=np.int64)
+    observed = rows.observed(first)
+    is_paired = ~np.isnan(observed[:, 0]) & (values != 0)
+    if is_paired.sum() < _FEWEST_VALUES:
+        return 0.0
+    baseline = rows.baseline(first)
+    errors = baseline.standard(observed)[is_paired]
+    sizes = {}
+    for ratio in (1.0, float(np.median(observed[is_paired, 0] / values[is_paired]))):
+        misses = errors - baseline.standard(ratio * values[:, None])[is_paired]
+        sizes[ratio] = np.median(np.abs(misses))
+    best = min(sizes, key=sizes.__getitem__)
+    return best if sizes[best] < _ABOUT_AS_NEAR * np.median(np.abs(errors)) else 0.0

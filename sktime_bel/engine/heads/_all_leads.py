@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.engine._sample_sizes import SHORT, sample
+from sktime_bel.engine._sample_sizes import SHORT, PerColumn, sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, Workers
 from sktime_bel.engine.features import Features
@@ -35,7 +35,7 @@ def serves_all_leads(features: Features, settings: Settings) -> bool:
     layout = features.layout
     if settings.strategy != "auto" or layout.is_bare or features.origins.n_examples < SHORT:
         return False
-    if layout.known and not layout.policy.anchor_takes_known:
+    if layout.known and not layout.policy.is_structural:
         return False
     regressor = settings.regressor
     return offers(regressor, LearnsAllLeads) and regressor.amygdala() is not None
@@ -45,11 +45,22 @@ class AllLeadsTrainer(Trainer):
     def __init__(self, features: Features, settings: Settings, is_main: bool) -> None:
         super().__init__(features, settings)
         self.is_main = is_main
+        longest = max(np.median(features.rows.sizes) / _LEADS_IN_SERIES, USUAL_HORIZON)
+        knots = [knot for knot in KNOTS if knot <= longest]
+        self.all_origins = features.origins.partly_seen()
+        n_known = max(len(self.layout.known) * knots[-1], 1)
+        most = min(self.layout.policy.most_rows, _MOST_KNOWN_VALUES // n_known)
+        self.origins = sample(self.all_origins, most)
+        if features.rows.n_series > 1 and features.rows.days is not None:
+            # Series share their dates' luck, so the folds must hold out times, and not series.
+            self.origins = self.origins[features.rows.days[self.origins].argsort(kind="stable")]
+        self._is_taken = np.zeros(len(features.rows.values), dtype=bool)
+        self._is_taken[self.origins] = True
+
         asked = settings.leads or range(1, USUAL_HORIZON + 1)
         #: The leads that get a model of their own because they were asked for.
         self.requested = self._with_enough([lead for lead in asked if lead <= MOST_MODELS])
-        longest = max(np.median(features.rows.sizes) / _LEADS_IN_SERIES, USUAL_HORIZON)
-        self.knots = self._with_enough([knot for knot in KNOTS if knot <= longest])
+        self.knots = self._with_enough(knots)
 
         # The waypoints are the knots, and the ladder as far as it is cheap or needed.
         last = 1
@@ -60,13 +71,13 @@ class AllLeadsTrainer(Trainer):
         ladder = self._with_enough([lead for lead in LADDER if lead <= last])
         self.waypoints = sorted({*self.knots, *ladder})
 
-        self.all_origins = features.origins.partly_seen()
-        n_known = max(len(self.layout.known) * self.knots[-1], 1)
-        most = min(self.layout.policy.most_rows, _MOST_KNOWN_VALUES // n_known)
-        self.origins = sample(self.all_origins, most)
-
     def _with_enough(self, leads: list[int]) -> list[int]:
-        return sorted({1, *with_examples(self.features, leads)})
+        """Under a timetable, a lead's examples may all lie among the origins that were not taken."""
+        examples = with_examples(self.features, leads)
+        fewest = PerColumn.TO_JUDGE_A_FIT.needs(self.layout.width + 1)
+        return sorted(
+            {1, *(k for k, own in examples.items() if self._is_taken[own].sum() >= fewest)}
+        )
 
     def jobs(self) -> list[Job]:
         return [self._fit_dynamics, self._fit_amygdala]
@@ -121,6 +132,8 @@ class AllLeadsTrainer(Trainer):
         learner = self.settings.regressor.orbitofrontal()
         if not self.is_main:
             learner = MixtureLearner(learner.body, learner.corrects, learner.rewarded)
+        elif self.layout.policy.is_structural:  # It leaves little for a second member to add.
+            learner = replace(learner, n_members=1)
         return replace(learner, squares=0.0) if self.layout.policy.robust else learner
 
     def _reward(self, head: Head, errors: np.ndarray, unit: float) -> np.ndarray:

@@ -142,8 +142,12 @@ class RowModel(Part):
         # Each step and input takes the cases in an order of its own.
         draws = np.random.default_rng(0).random((*rows.known_ahead.shape[1:], N_CASES))
         chances = (draws.argsort(axis=2).transpose(2, 0, 1) + 0.5) / N_CASES
-        cases = low + extent * betaincinv(mean * size, (1 - mean) * size, chances)
-        known_ahead = np.concatenate(np.where(variance > 0, cases, rows.known_ahead[:, None]))
+        cases = np.repeat(rows.known_ahead[:, None], N_CASES, axis=1)
+        is_open = np.broadcast_to(variance > 0, cases.shape)
+        arguments = np.broadcast_arrays(mean * size, (1 - mean) * size, chances, low, extent)
+        *of_beta, low, extent = (array[is_open] for array in arguments)
+        cases[is_open] = low + extent * betaincinv(*of_beta)
+        known_ahead = np.concatenate(cases)
         return replace(rows.take(np.arange(len(cases)).repeat(N_CASES)), known_ahead=known_ahead)
 
     def propagate(

@@ -14,7 +14,7 @@ from sktime_bel.panels import Panel, PerSeries, Ragged
 
 # A column starts at the median of so many values, since the very first may be a glitch.
 _FIRST_VALUES = 5
-# An input that is known ahead is far out at so many times its range or its size beyond that range.
+# An input that is known ahead is far from a value at so many times that value, or its range.
 _FAR_OUT = 4.0
 
 
@@ -125,11 +125,9 @@ class Screen(PerSeries):
                 continue
             column = rows.column(at)
             if at in schema.known:  # A plan may jump, so only a lone value far out is set aside.
-                previous = column.like(column.previous(state[:, at, kernel.LAST]))
-                is_lone = _stands_far_out(column, self.limits[:, at])
-                is_lone &= ~_stands_far_out(previous, self.limits[:, at])
-                verdicts[at, is_lone] = kernel.FALSE
-                moves = np.abs(column.values - previous.values)
+                previous = column.previous(state[:, at, kernel.LAST])
+                verdicts[at, _is_typo(column, previous, self.limits[:, at])] = kernel.FALSE
+                moves = np.abs(column.values - previous)
                 target_excused |= moves > column.each(self.limits[:, at, kernel.USUAL])
                 state[:, at, kernel.LAST] = column.values[rows.lasts]
                 continue
@@ -226,13 +224,17 @@ class Screened:
         return (self.rows.arrivals(positions) + delay * (columns == 0))[is_new]
 
 
-def _stands_far_out(column: Ragged, limits: np.ndarray) -> np.ndarray:
-    """Mark the values that no plan would hold, such as a price with a digit too many."""
-    low = limits[:, kernel.LOW]
-    high = limits[:, kernel.HIGH]
-    reach = _FAR_OUT * np.maximum(limits[:, kernel.RANGE], np.minimum(np.abs(low), np.abs(high)))
-    reach[limits[:, kernel.RANGE] == 0] = np.inf  # Nothing is known of one that has hardly moved.
-    return (column.values < column.each(low - reach)) | (column.values > column.each(high + reach))
+def _is_typo(column: Ragged, previous: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Mark the values that no plan would hold: far from the fitted ones, and from the last."""
+    # Nothing is known of an input that has hardly moved.
+    usual_range = column.each(np.where(limits[:, kernel.RANGE], limits[:, kernel.RANGE], np.inf))
+    nearest = np.clip(
+        column.values, *(column.each(limits[:, end]) for end in (kernel.LOW, kernel.HIGH))
+    )
+    is_typo = np.ones(len(previous), dtype=bool)
+    for other in (nearest, np.where(np.isnan(previous), nearest, previous)):
+        is_typo &= np.abs(column.values - other) > _FAR_OUT * np.maximum(usual_range, np.abs(other))
+    return is_typo
 
 
 def _first_state(rows: Panel, limits: np.ndarray) -> np.ndarray:

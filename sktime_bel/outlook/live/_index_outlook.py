@@ -1,6 +1,6 @@
 """One index's forecast, as the rows and the chances that the outlook shows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
