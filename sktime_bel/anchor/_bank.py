@@ -92,8 +92,8 @@ def _with_slopes(lasting: float) -> list[Filter]:
     return [
         Filter(lasting),
         Filter(lasting, first_slope=0.02),
-        Filter(lasting, first_slope=1.0),
-        Filter(lasting, first_slope=100.0, log_prior=-2.0),
+        Filter(lasting, first_slope=1.0, log_prior=1.0),
+        Filter(lasting, first_slope=100.0, log_prior=-1.0),
         Filter(lasting, turning=0.001, first_slope=1.0, log_prior=-5.0),
         Filter(lasting, turning=0.3, first_slope=2.0, damping=0.8, log_prior=-3.0),
     ]
