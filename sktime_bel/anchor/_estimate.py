@@ -1,7 +1,8 @@
 """Estimating each series' scale, effects and outliers, in rounds.
 
 The effects depend on how the level moves and on which rows are outliers, and those depend on the
-effects. So a round regresses under the last round's filter, and then follows what the effects leave.
+effects. So a round regresses under the last round's filter, and then follows what the effects
+leave.
 """
 
 from dataclasses import dataclass, field, replace
@@ -29,7 +30,8 @@ _FIRST_FILTER = Filter(lasting=0.12, first_slope=1.0)
 # In units of the noise's variance: wide enough for the evidence to take over.
 _FIRST_PRIOR = 10.0
 _RIDGE_STEPS = 5
-# The likelihoods of the scales and of the seasons' rates count to this power: no model is quite true.
+# The likelihoods of the scales and of the seasons' rates count to this power: no model is quite
+# true.
 _EVIDENCE = 0.25
 # Where the evidence is weak, the milder scales are safer: this takes 0.4% off the error on M3.
 _AGAINST_LOGARITHM = -1.5
@@ -157,7 +159,7 @@ class Estimate:
 
     def pruned(self) -> Self:
         """Return the estimate without the terms that no series uses."""
-        terms, stays = self.terms.keeping((self.priors > 0).any(axis=0))
+        terms, stays = self.terms.keeping(self.priors.max(axis=0) > 0)
         return replace(self, terms=terms, priors=np.ascontiguousarray(self.priors[:, stays]))
 
     def next(self) -> Self:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.kernels import effects
+from sktime_bel.kernels import effects as kernel
 from sktime_bel.panels import PerSeries
 
 
@@ -26,17 +26,17 @@ class Regression(PerSeries):
         n_series, n_terms = values.shape
         return cls(
             filter=np.ascontiguousarray(own_filters),
-            state=np.zeros((n_series, effects.STATE_SIZE)),
+            state=np.zeros((n_series, kernel.STATE_SIZE)),
             columns=np.zeros((n_series, 2, n_terms + 1)),
             effects=np.ascontiguousarray(values),
             covariance=np.zeros((n_series, n_terms, n_terms)),
             priors=np.zeros((n_series, 3, n_terms)),
         )
 
-    def arrays(self) -> effects.Regression:
-        return effects.Regression(**vars(self))
+    def arrays(self) -> kernel.Regression:
+        return kernel.Regression(**vars(self))
 
     def copied(self, learns: bool) -> Self:
-        """Return a state that a kernel may move on. Unless it ``learns``, the effects are shared."""
+        """Return a state for a kernel to move on. Unless it ``learns``, the effects are shared."""
         moving = ["state", "columns", *(["effects", "covariance"] if learns else [])]
         return self.but(**{name: getattr(self, name).copy() for name in moving})

@@ -42,7 +42,7 @@ def report(run: StructuralRun) -> Report:
         key = _name(CalendarGroup(clock, "", ())), clock.size
         if key in curves:
             curves[key] = curves[key] + tables[:, : clock.size]
-    seasons = {}
+    seasons: dict[str, np.ndarray] = {}
     for (name, _), curve in curves.items():
         size = link.back(level + curve.max(axis=1)) - link.back(level + curve.min(axis=1))
         seasons[name] = np.maximum(seasons.get(name, 0.0), size)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sktime_bel.anchor._anchor import Anchor, AnchorRun
+from sktime_bel.anchor._anchor import AnchorRun
 from sktime_bel.anchor._baseline import LinkedBaseline
 from sktime_bel.anchor._estimate import weight_of_prior
+from sktime_bel.anchor._structure import Structure
 from sktime_bel.context import Sources
 from sktime_bel.kernels import anchor as kernel
 from sktime_bel.kernels import anchor_forecasts
@@ -17,10 +18,9 @@ from sktime_bel.panels import Panel, Schema
 
 
 class StructuralRun(AnchorRun):
-    #: A `StructuralAnchor`, which is made of this module's parts and so cannot be named in it.
-    anchor: Any
+    anchor: Structure
 
-    def __init__(self, anchor: Anchor, rows: Panel) -> None:
+    def __init__(self, anchor: Structure, rows: Panel) -> None:
         super().__init__(anchor, rows)
         own = self.anchor
         self.scaled = own.scales.forward(rows.column(0))
@@ -38,7 +38,7 @@ class StructuralRun(AnchorRun):
         )
 
     @cached_property
-    def after(self) -> Anchor:
+    def after(self) -> Structure:
         nowhere = np.empty((0, 0), dtype=np.int64)
         _, zeros = self.anchor.zeros.follow(
             self.rows, self._of_amounts, nowhere.ravel(), nowhere, np.empty((0, 0, 0))

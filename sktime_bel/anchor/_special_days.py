@@ -1,4 +1,4 @@
-"""Finding the few dates that may stand out, so that the regression need not carry a whole year's."""
+"""Finding the few dates that may stand out, so that the regression need not carry them all."""
 
 from dataclasses import replace
 

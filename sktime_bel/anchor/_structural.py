@@ -11,13 +11,12 @@ from typing import Self
 import numpy as np
 
 from sktime_bel._threads import one_thread
-from sktime_bel.anchor._anchor import Anchor
 from sktime_bel.anchor._blueprint import Blueprint
 from sktime_bel.anchor._estimate import MOST_ROWS, Estimate
 from sktime_bel.anchor._level import Level
 from sktime_bel.anchor._regression import Regression
 from sktime_bel.anchor._run import StructuralRun
-from sktime_bel.anchor._scales import Scales
+from sktime_bel.anchor._structure import Structure
 from sktime_bel.anchor._zeros import Zeros
 from sktime_bel.context import Piece, Season, Trend
 from sktime_bel.kernels import anchor, effects
@@ -30,15 +29,7 @@ _LONGEST_RUN = 4096
 
 
 @dataclass
-class StructuralAnchor(Anchor):
-    blueprint: Blueprint
-    scales: Scales
-    level: Level
-    regression: Regression
-    zeros: Zeros
-    #: On the scale: the mean size of the fitting rows' errors, which is the unit of an answer.
-    answer_units: np.ndarray
-
+class StructuralAnchor(Structure):
     @classmethod
     def of(cls, blueprint: Blueprint, found: Estimate) -> Self:
         """Return the anchor before the first row of the series that were estimated."""

@@ -64,7 +64,7 @@ class Zeros(PerSeries):
     def follow(
         self, rows: Panel, y: np.ndarray, origins: np.ndarray, steps: np.ndarray, inputs: np.ndarray
     ) -> tuple[np.ndarray, Self]:
-        """Return the chances so many steps from increasing origins, and the state after the rows."""
+        """Return the chances so many steps from increasing origins, and the state at the end."""
         state = zeros.Zeros(
             self.running.copy(), self.effects.copy(), self.records.copy(), self.is_active.copy()
         )

@@ -69,7 +69,7 @@ def by_phase(
 
 
 def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:
-    """Return the mean of the cycle around each value, NaN where it has under half its usual values."""
+    """Return the mean of the cycle around each value, NaN where gaps take most of that."""
     seen = ~np.isnan(y)
     # Taken off, so that the running sums keep their digits.
     base = y[seen][0] if seen.any() else 0.0

@@ -13,15 +13,16 @@ from sktime_bel.panels import Stretch
 class Trend(BatchedPiece):
     """Forecast by a structural anchor, and let the model correct that.
 
-    The anchor chooses a scale, follows the level and its slope, lets any `Season` evolve, and learns
-    the effect of each input that is known ahead. The model sees the target's columns relative to
-    the level, in units of the anchor's mean error. Its correction counts only as far as held-out
-    errors support it. With ``fixed``, the anchor is the series' mean, and the unit its mean step.
+    The anchor chooses a scale, follows the level and its slope, lets any `Season` evolve, and
+    learns the effect of each input that is known ahead. The model sees the target's columns
+    relative to the level, in units of the anchor's mean error. Its correction counts only as far as
+    held-out errors support it. With ``fixed``, the anchor is the series' mean, and the unit its
+    mean step.
     """
 
     fixed: bool = False
-    #: For a fixed trend: its unit and its mean, and in a pool the unit, as a share of its size, of a
-    #: series whose steps cannot give one.
+    #: For a fixed trend: its unit and its mean, and in a pool the unit, as a share of its size, of
+    #: a series whose steps cannot give one.
     unit: float = field(default=1.0, repr=False, compare=False)
     mean: float = field(default=0.0, repr=False, compare=False)
     usual_share: float = field(default=1e-12, repr=False, compare=False)

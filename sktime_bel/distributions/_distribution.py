@@ -20,7 +20,8 @@ N_OUTCOMES = 1000
 class Distribution:
     """Forecast plus spread times error, for each origin and lead, held within its support.
 
-    With a ``warp``, the spread and the errors are on its scale, and the forecast is only their mean.
+    With a ``warp``, the spread and the errors are on its scale, and the forecast is only their
+    mean.
     """
 
     forecast: np.ndarray

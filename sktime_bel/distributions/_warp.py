@@ -80,7 +80,7 @@ class Warp:
     def beyond(
         self, spread: np.ndarray, errors: Mixture, edge: np.ndarray, sign: int
     ) -> np.ndarray:
-        """Return the probability of reaching the edge: from below, or if the sign is -1 from above."""
+        """Return the probability of the edge or more, or if the sign is -1 of the edge or less."""
         needed = (self.link.forward(edge) - self.location) / np.maximum(spread, 1e-250)
         of_amounts = errors.beyond(np.clip(needed, -1e100, 1e100), sign)
         of_amounts = np.where(edge <= self.floor, sign > 0, of_amounts)

@@ -107,13 +107,19 @@ class Predictor(Part):
     ) -> ForecastErrors:
         """Return the errors of what `forecast` gave for these rows."""
         assert self.errors is not None
-        response = parts["r_a"] if self.corrects and "r_a" in parts else parts.get("y_pred")
+        response = (
+            RESPONSE
+            if RESPONSE in parts
+            else "r_a"
+            if self.corrects and "r_a" in parts
+            else "y_pred"
+        )
         return ForecastErrors(
             model=self.errors,
             row_model=self.row_model,
             rows=rows,
             leads=leads,
-            response=parts.get(RESPONSE, response),
+            response=parts[response],
             reward=parts.get("rew"),
             delay=delay,
         )

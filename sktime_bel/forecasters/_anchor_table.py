@@ -1,5 +1,7 @@
 """The structural anchor's report as the table that ``anchor_`` is."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,10 @@ def anchor_table(fitted: Fitted) -> pd.DataFrame | None:
     rows = fitted.reduction.screened(fitted.recent().dated().rows).rows
     found = report(anchor.run(rows))
     nearest = _SCALES[np.round(2 * found.powers).astype(np.int64)]
-    parts = [("scale", nearest, found.powers), ("level", "level", found.levels)]
+    parts: list[tuple[Any, Any, np.ndarray]] = [
+        ("scale", nearest, found.powers),
+        ("level", "level", found.levels),
+    ]
     parts += [(name, "season", sizes) for name, sizes in found.seasons.items()]
     for column, (usual, step, effects) in found.inputs.items():
         parts.append(

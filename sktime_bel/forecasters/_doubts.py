@@ -35,6 +35,6 @@ def warn_of_doubtful_inputs(found: Forecasts, columns: Columns) -> None:
         )
     if new:
         warnings.warn(
-            f"The inputs {columns.owners_of(new)} have not moved before, so their effect is unknown.",
+            f"The inputs {columns.owners_of(new)} have not moved before: their effect is unknown.",
             stacklevel=6,
         )

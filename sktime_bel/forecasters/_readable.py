@@ -38,9 +38,9 @@ class ReadableForecaster(ProbabilisticForecaster):
     def anchor_(self) -> pd.DataFrame | None:
         """The structural anchor as it stands, with a row for each part; None without one.
 
-        The ``scale``'s size is its power: 0 is the logarithm, and 1 the plain scale. Other sizes are
-        in the series' unit, at its present level. A season's is its range, and an input's is what
-        the step that is named adds. In a panel each series has its rows.
+        The ``scale``'s size is its power: 0 is the logarithm, and 1 the plain scale. Other sizes
+        are in the series' unit, at its present level. A season's is its range, and an input's is
+        what the step that is named adds. In a panel each series has its rows.
         """
         self.check_is_fitted()
         if self._is_vectorized:

@@ -29,12 +29,13 @@ N_RUNNING = 10
 # those; how many errors of one step count at most, and how much each of its own does; and as how
 # many held forecasts theory counts in the errors' size.
 HELD_FOR, LEAD, MOST_NEAR, FAR, THEORY = range(5)
-# Its running numbers: the age of the held forecast, and the log of the errors' variance over theory.
+# Its running numbers: the age of the held forecast, and the log of the errors' variance over
+# theory.
 AGE, EXCESS = range(2)
 
 # The tracks: terms · effects; z without those and the seasons, as it came and as far as it is
-# accepted; its error, its `effects.correct` surplus, and its departure with the seasons; some running
-# numbers after it; and the logarithm of the errors' variance at a lead beyond all horizons.
+# accepted; its error, its `effects.correct` surplus, and its departure with the seasons; some
+# running numbers after it; and the logarithm of the errors' variance at a lead beyond all horizons.
 T_EXPLAINED, T_VALUE, T_ACCEPTED, T_ERROR, T_SURPLUS, T_DEPARTURE = range(6)
 T_N_SEEN, T_SHIFTS, T_PASSED_ON, T_RECORD, T_FAR_VARIANCE = range(6, 11)
 N_TRACKS = 11
@@ -92,7 +93,8 @@ def _judge(error: float, unsure: float, lasting: float, running: np.ndarray) -> 
     """Return the share of an error that is accepted, and its `effects.correct` surplus.
 
     The effects are ``unsure`` by that variance. One outlier is cut down, unless the series' moves
-    are ``lasting``, as a random walk's. A second on the same side is a shift, as is each further one.
+    are ``lasting``, as a random walk's. A second on the same side is a shift, as is each further
+    one.
     """
     usual = np.sqrt(running[ERROR] ** 2 + unsure / SQUARE_OF_SIZE) + 1e-12
     is_outlier = running[N_SEEN] > _FEWEST_ERRORS and abs(error) > _OUTLIER * usual

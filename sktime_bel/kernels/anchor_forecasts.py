@@ -55,7 +55,7 @@ def levels(
 
 @inner(stepwise)
 def _repeat_row(r: Regression, track: np.ndarray, is_new: bool, room: np.ndarray) -> None:
-    """Do to the regression what `anchor.follow` did at an observed row, which is first in the room."""
+    """Do to the regression what `anchor.follow` did at an observed row: the room's first."""
     row = room[0]
     if np.isnan(track[anchor.T_ERROR]):
         effects.begin(r.filter, r.state, r.columns, row)

@@ -54,7 +54,7 @@ class Ridge(NamedTuple):
 
 @inner(stepwise)
 def _invert_factor(matrix: np.ndarray, inverse: np.ndarray, size: int) -> None:
-    """Write the inverse of Cholesky's factor of a matrix' first rows, which that factor replaces."""
+    """Replace a matrix' first rows by their Cholesky factor, and write that one's inverse."""
     for i in range(size):
         row = matrix[i]
         for j in range(i):

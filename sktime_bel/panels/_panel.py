@@ -156,16 +156,16 @@ class Panel(Part):
     def with_values(self, values: np.ndarray) -> Self:
         return self.but(values=values)
 
-    def cut(self, n_dropped: np.ndarray, sizes: np.ndarray) -> Self:
+    def cut(self, n_dropped: np.ndarray, sizes: np.ndarray | int) -> Self:
         """Drop so many of each series' first rows, and keep at most so many of the others."""
-        sizes = np.minimum(sizes, self.sizes - n_dropped)
-        return self._gathered(np.arange(self.n_series), n_dropped, sizes)
+        kept = np.minimum(sizes, self.sizes - n_dropped)
+        return self._gathered(np.arange(self.n_series), n_dropped, kept)
 
-    def head(self, sizes: np.ndarray) -> Self:
+    def head(self, sizes: np.ndarray | int) -> Self:
         """Keep at most so many of each series' first rows."""
         return self.cut(np.zeros(self.n_series, dtype=np.int64), sizes)
 
-    def tail(self, sizes: np.ndarray) -> Self:
+    def tail(self, sizes: np.ndarray | int) -> Self:
         """Keep at most so many of each series' last rows."""
         return self.cut(np.maximum(self.sizes - sizes, 0), sizes)
 

@@ -26,7 +26,7 @@ def reduction_from(old: Any) -> Reduction:
 
 
 def _to_anchor_s_deviation(predictor: Predictor, anchor: Anchor, rows: Panel) -> None:
-    """Errors were measured in the unit of an answer. Today's anchor has a deviation for each lead."""
+    """Errors were in the unit of an answer. Today's anchor has a deviation for each lead."""
     run = anchor.run(rows)
 
     def answers_per_error(knots: np.ndarray) -> np.ndarray:

@@ -3,8 +3,8 @@
     scale(y) = factor * (mean + unit * level) + term + unit * size * effects · x
 
 where the seasons made up the factor or the term, and the size was a power of the level. A series
-with factors gets the logarithm, around its level as it stands. Any other keeps its scale. The filters
-go on as they were, and are weighed as they were.
+with factors gets the logarithm, around its level as it stands. Any other keeps its scale. The
+filters go on as they were, and are weighed as they were.
 """
 
 from collections.abc import Sequence
@@ -123,7 +123,7 @@ def anchor_from(
     units = np.array([old.line[1] * old.size for old in olds])
     level.settings[:, kernel.NOISE] = units**2
     zeros = anchor.Zeros.start(blueprint.zero_model, has_zeros)
-    found = StructuralAnchor(blueprint, scales, level, regression, zeros, units)
+    found: Any = StructuralAnchor(blueprint, scales, level, regression, zeros, units)
 
     # No old anchor had a chance of zero, and a rate had no amounts. Both are learned from the rows.
     older = rows.head(rows.sizes - n_recent)
@@ -144,7 +144,8 @@ def _old(context: Any, transforms: Transforms) -> _Old:
         periods = context.anchor.periods.tolist()
         return _Old(*context.anchor.settings, periods, seasons, state, running, terms, transforms)  # type: ignore[call-arg]
 
-    # Format 2 had a row for each filter, with last the count of its errors. Its seasons stood still.
+    # Format 2 had a row for each filter, with last the count of its errors. Its seasons stood
+    # still.
     count = context.filters[0, -1]
     state = np.zeros((_WEIGHT + 1, len(_FORMAT_2_PRIORS)))
     state[:_N_KEPT] = context.filters.T[:-1]

@@ -95,7 +95,7 @@ def _is_exact(bare: Tracks, origins: np.ndarray) -> bool:
 
 
 def _wanders(bare: Tracks) -> bool:
-    """Tell whether a series leaves its level, so that its window cannot forecast it as it stands."""
+    """Tell whether a series leaves its level, so that its window alone cannot forecast it."""
     y = bare.rows.column(0).observed().values
     means = np.array([part.mean() for part in np.array_split(y - y[0], _N_PARTS)])
     if not means.var():

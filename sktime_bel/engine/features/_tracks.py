@@ -28,7 +28,7 @@ class TrackState(PerSeries):
     def start(cls, layout: Layout, anchor: Anchor, rows: Panel) -> Self:
         """Return the state before the first of these rows, given the anchor there."""
         if layout.policy.is_structural:  # Its pass is dear, and the pieces start from few rows.
-            rows = rows.head(np.full(rows.n_series, layout.lookback + 1))
+            rows = rows.head(layout.lookback + 1)
         sources = anchor.run(rows).sources(layout.sources, layout.source_schema)
         return cls(anchor, [piece.start_all(sources) for piece in layout.running_pieces])
 

@@ -64,7 +64,7 @@ class Blend(Part):
         return replace(blank, knots=np.array([*by_knot]), weights=weights, narrowing=narrowing)
 
     def corrected(self, rows: Rows, leads: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
-        """Return the model's forecasts as the guidance corrects them, as (origin, lead) in the series' unit."""
+        """Return the corrected forecasts, as (origin, lead) in the series' unit."""
         baseline = rows.baseline(leads)
         standard = baseline.standard(forecasts)
         weights = self._shares(leads) @ self.weights

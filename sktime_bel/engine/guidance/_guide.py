@@ -22,7 +22,8 @@ _FADING = 1.5
 _SKEWED = 1.15
 # An issue counts in full up to the age that this share of the fitting rows' issues had.
 _USUAL_AGES = 0.99
-# Guidance is a typo at so many times the distance from an anchor that nearly all of it keeps within.
+# Guidance is a typo at so many times the distance from an anchor that nearly all of it keeps
+# within.
 _TYPO = 3.0
 # Guidance forecasts the series itself if its errors are under so many times the anchor's.
 _ABOUT_AS_NEAR = 2.0

@@ -72,7 +72,7 @@ class AllLeadsTrainer(Trainer):
         self.waypoints = sorted({*self.knots, *ladder})
 
     def _with_enough(self, leads: list[int]) -> list[int]:
-        """Under a timetable, a lead's examples may all lie among the origins that were not taken."""
+        """With opening hours, a lead's examples may all be origins that were not taken."""
         examples = with_examples(self.features, leads)
         fewest = PerColumn.TO_JUDGE_A_FIT.needs(self.layout.width + 1)
         return sorted(
