@@ -33,6 +33,10 @@ _RIDGE_STEPS = 5
 # The likelihoods of the scales and of the seasons' rates count to this power: no model is quite
 # true.
 _EVIDENCE = 0.25
+# Scales are judged with tails of so many degrees of freedom, so that no one collapse decides. The
+# errors' size is found in so many steps.
+_STUDENT = 5.0
+_STUDENT_STEPS = 6
 # Where the evidence is weak, the milder scales are safer: this takes 0.4% off the error on M3.
 _AGAINST_LOGARITHM = -1.5
 _RATES = (0.0, 0.03, 0.1, 0.2, 0.4)
@@ -42,9 +46,10 @@ _USUAL_WEIGHT = 2.0
 _FIRST_ERROR = 0.25
 
 
-def weight_of_prior(n_errors: np.ndarray) -> np.ndarray:
-    """Return as how many errors a guess of their size counts. It soon gives way, however wrong."""
-    return 2 * 0.75**n_errors
+def share_of_guess(n_errors: np.ndarray) -> np.ndarray:
+    """Return how far a guess of the errors' size counts. It soon gives way, however wrong it is."""
+    weight = 2 * 0.75**n_errors
+    return weight / (n_errors + weight)
 
 
 @dataclass
@@ -89,11 +94,22 @@ class Estimate:
             priors=np.tile(first_priors(terms, usual), (rows.n_series, 1)),
             surplus=np.zeros(len(y.values)),
         )
+        found = start._with_scales(powers)
+        # A shift of level spoils the effects, and with them the choice, unless a pool knows better.
+        has_shifted = (found.surplus < 0).any() and len(powers) > 1 and usual is None
+        return found._with_scales(powers) if has_shifted else found
+
+    def _with_scales(self, powers: tuple[float, ...]) -> Self:
+        """Try each scale, and return the estimate on the mean of their powers by the evidence."""
+        rows = self.rows
+        usual = self.usual
+        y = rows.column(0)
+        plain = self.scales
         tried = powers if plain.is_amount.any() else powers[-1:]
         all_scales = [plain.with_powers(power) for power in tried]
-        _, rests = start._regressed(np.array([scales.forward(y) for scales in all_scales]))
+        _, rests = self._regressed(np.array([scales.forward(y) for scales in all_scales]))
         trials = [
-            replace(start, scales=scales)._followed(rest)
+            replace(self, scales=scales)._followed(rest)
             for scales, rest in zip(all_scales, rests, strict=True)
         ]
         evidence = np.zeros((rows.n_series, len(powers)))
@@ -108,7 +124,7 @@ class Estimate:
         nearest = np.abs(chosen[:, None] - tried).argmin(axis=1)
         by_row = rows.each(nearest), np.arange(len(y.values))
         return replace(
-            start,
+            self,
             scales=plain.with_powers(chosen),
             own_filters=np.array([t.own_filters for t in trials])[nearest, np.arange(len(chosen))],
             surplus=np.array([trial.surplus for trial in trials])[by_row],
@@ -134,10 +150,16 @@ class Estimate:
 
     def error_sizes(self) -> np.ndarray:
         errors = self.errors
-        total = np.nan_to_num(errors.like(np.abs(errors.values)).sum())
-        weight = weight_of_prior(errors.sizes) if self.usual else 1.0 * (errors.sizes == 0)
+        own = np.nan_to_num(errors.like(np.abs(errors.values)).mean())
+        share = share_of_guess(errors.sizes) if self.usual else errors.sizes == 0
         guess = self.usual.error_size if self.usual else _FIRST_ERROR
-        return (total + weight * guess) / (errors.sizes + weight) + 1e-12
+        return own + share * (guess - own) + 1e-12
+
+    def naive_sizes(self) -> np.ndarray:
+        """Return the mean size of a step on the scale."""
+        y = self.rows.column(0)
+        steps = y.like(self.scales.forward(y)).observed().diff()
+        return np.nan_to_num(steps.like(np.abs(steps.values)).mean())
 
     def season_rates(self) -> np.ndarray:
         """Average the rates by how near each keeps the values to a slow level."""
@@ -216,13 +238,19 @@ class Estimate:
         )
 
     def _likelihood(self) -> np.ndarray:
-        """Return each series' log likelihood in its own unit, for Laplace's errors on its scale."""
+        """Return each series' log likelihood in its own unit, for Student's errors on its scale."""
         y = self.rows.column(0)
-        has_error = ~np.isnan(self.tracks[:, anchor.T_ERROR])
-        sizes = y.like(np.abs(self.tracks[:, anchor.T_ERROR])).where(has_error)
+        errors = self.errors
+        squares = errors.values**2
+        variances = errors.like(squares).mean() + 1e-20
+        for _ in range(_STUDENT_STEPS):
+            weights = (_STUDENT + 1) / (_STUDENT + squares / errors.each(variances))
+            variances = errors.like(weights * squares).mean() + 1e-20
+        misfits = (_STUDENT + 1) * np.log1p(squares / errors.each(variances) / _STUDENT)
         slopes = self.scales.link(y.each(np.arange(len(y.sizes)))).slope(y.values)
-        stretch = y.like(np.log(slopes)).where(has_error).sum()
-        return np.nan_to_num(-sizes.sizes * np.log(sizes.mean() + 1e-9) - stretch)
+        stretch = np.log(slopes[~np.isnan(self.tracks[:, anchor.T_ERROR])])
+        total = errors.like(misfits / 2 + stretch).sum() + errors.sizes * np.log(variances) / 2
+        return -np.nan_to_num(total)
 
 
 def first_priors(terms: Terms, usual: Usual | None) -> np.ndarray:

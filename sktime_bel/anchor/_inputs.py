@@ -8,8 +8,8 @@ from sktime_bel.kernels.terms import ABOVE, BELOW, LINEAR, LOGARITHM
 
 # An input with so many distinct values may bend at these quantiles. Heat and frost lie far out.
 _FEWEST_TO_BEND = 50
-_BENDS_BELOW = (0.05, 0.2, 0.4)
-_BENDS_ABOVE = (0.6, 0.8, 0.93, 0.985, 0.997)
+_BENDS_BELOW = (0.05, 0.2, 0.35)
+_BENDS_ABOVE = (0.5, 0.65, 0.8, 0.93, 0.985, 0.997)
 # A power law holds far: the logarithm counts to a factor of e² beyond the fitted range.
 _LOG_REACH = 2.0
 

@@ -48,10 +48,10 @@ def report(run: StructuralRun) -> Report:
         seasons[name] = np.maximum(seasons.get(name, 0.0), size)
 
     inputs = {}
-    for group in own.blueprint.zero_model.terms.inputs:  # It has each input's plain term.
-        usual, step = group.terms[0, [CENTRE, UNIT]]
-        column = terms.known[group.input]
-        before, after = terms.of_values(group.input, np.array([usual, usual + step])) @ effects.T
+    for plain in own.blueprint.zero_model.terms.inputs:  # It has each input's plain term.
+        usual, step = plain.terms[0, [CENTRE, UNIT]]
+        column = terms.known[plain.input]
+        before, after = terms.of_values(plain.input, np.array([usual, usual + step])) @ effects.T
         inputs[column] = usual, step, link.back(level + after - before) - link.back(level)
     return Report(own.scales.powers, link.back(level), seasons, inputs)
 

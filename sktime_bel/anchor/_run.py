@@ -8,7 +8,7 @@ import numpy as np
 
 from sktime_bel.anchor._anchor import AnchorRun
 from sktime_bel.anchor._baseline import LinkedBaseline
-from sktime_bel.anchor._estimate import weight_of_prior
+from sktime_bel.anchor._estimate import share_of_guess
 from sktime_bel.anchor._structure import Structure
 from sktime_bel.context import Sources
 from sktime_bel.kernels import anchor as kernel
@@ -25,7 +25,7 @@ class StructuralRun(AnchorRun):
         own = self.anchor
         self.scaled = own.scales.forward(rows.column(0))
         self.design = own.blueprint.terms.design(rows)
-        self._learns = (rows.last_steps > own.level.settings[:, kernel.FITTED_UNTIL]).any()
+        self._learns = bool((rows.last_steps > own.level.settings[:, kernel.FITTED_UNTIL]).any())
         self._level_after = own.level.copied()
         self._regression_after = own.regression.copied(self._learns)
         self.tracks = kernel.follow(
@@ -96,12 +96,7 @@ class StructuralRun(AnchorRun):
         if (steps != leads).any():  # The row model knows what the estimated steps leave unknown.
             _, log_variance = self._levels(positions, np.broadcast_to(leads, steps.shape))
 
-        # While errors are few, the size that was fitted counts too, and its own error does.
-        n_errors = np.maximum(self.tracks.main[positions, kernel.T_N_SEEN, None], 0)
-        of_prior = weight_of_prior(n_errors)
-        fitted = kernel.SQUARE_OF_SIZE * units**2 * (1 + np.maximum(leads, 1)) / 2
-        variance = (n_errors * np.exp(log_variance) + of_prior * fitted) / (n_errors + of_prior)
-        variance *= 1 + 1 / (n_errors + 1)
+        variance = self._with_few_errors(positions, steps, leads, np.exp(log_variance))
         # The effects' error counts twice: the fitting rows' errors were smaller by as much.
         variance += 2 * of_effects * own.level.settings[series, kernel.NOISE]
 
@@ -153,6 +148,24 @@ class StructuralRun(AnchorRun):
         for group in self.anchor.blueprint.zero_model.terms.inputs:
             neutral[group.input] = group.terms[0, CENTRE]
         return neutral
+
+    def _with_few_errors(
+        self, positions: np.ndarray, steps: np.ndarray, leads: np.ndarray, variance: np.ndarray
+    ) -> np.ndarray:
+        """Return the filters' variance with what makes up for their having seen few errors."""
+        own = self.anchor
+        series = self.rows.series_at(positions)[:, None]
+        n_errors = np.maximum(self.tracks.main[positions, kernel.T_N_SEEN, None], 0)
+        fitted = kernel.SQUARE_OF_SIZE * own.answer_units[series] ** 2
+        share = share_of_guess(n_errors)
+        variance = (1 - share) * variance + share * fitted * (1 + np.maximum(leads, 1)) / 2
+        variance *= 1 + 1 / (n_errors + 1)  # The size itself is unsure.
+
+        naive = kernel.SQUARE_OF_SIZE * own.naive_sizes[series] ** 2
+        share = share_of_guess(np.maximum(n_errors - own.freedom[series], 0))
+        last_fitted = own.level.settings[series, kernel.FITTED_UNTIL]
+        is_new = self.rows.steps(positions)[:, None] + steps > last_fitted
+        return variance + is_new * share * np.maximum(naive - fitted, 0.0)
 
     def _levels(self, positions: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the level so many steps on, and the logarithm of the error's variance."""

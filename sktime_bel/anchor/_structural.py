@@ -57,6 +57,8 @@ class StructuralAnchor(Structure):
             regression=regression,
             zeros=Zeros.start(blueprint.zero_model, has_zeros),
             answer_units=found.error_sizes(),
+            freedom=found.determined.sum(axis=1),
+            naive_sizes=found.naive_sizes(),
         )
 
     @classmethod

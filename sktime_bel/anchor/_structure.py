@@ -21,3 +21,8 @@ class Structure(Anchor):
     zeros: Zeros
     #: On the scale: the mean size of the fitting rows' errors, which is the unit of an answer.
     answer_units: np.ndarray
+    #: How many degrees of freedom the effects took from those errors, and the mean size of the
+    #: naive forecast's. That stands in while they are few: a season that was seen once fits
+    #: perfectly.
+    freedom: np.ndarray
+    naive_sizes: np.ndarray

@@ -1,7 +1,7 @@
 """The chance that an amount is 0. `kernels.zeros` has the model."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,19 +11,28 @@ from sktime_bel.panels import Panel, PerSeries
 from sktime_bel.state import Part
 
 
-def _experts() -> np.ndarray:
-    return np.array(
-        [
-            # A rate alone: steady, and drifting.
-            (0.0, 0.0005, 0.0, 0.0, 0.0),
-            (0.0, 0.02, 0.0, 0.0, -1.0),
-            # Terms that tilt the chance, and terms that decide, as opening hours do.
-            (0.05, 0.002, 0.0005, 0.0, -1.0),
-            (25.0, 0.0, 0.0002, 0.0, -1.0),
-            # Terms that decide until the timetable changes.
-            (100.0, 0.0, 0.0002, 0.1, -1.0),
-        ]
-    )
+class Expert(NamedTuple):
+    """`kernels.zeros` explains these."""
+
+    term_variance: float = 0.0
+    drift: float = 0.0
+    forgetting: float = 0.0
+    surprise: float = 0.0
+    heeds_stops: bool = True
+    log_prior: float = -1.0
+
+
+_EXPERTS = [
+    # A rate alone: from the first row on, from the launch on, and drifting.
+    Expert(drift=0.0002, heeds_stops=False, log_prior=0.5),
+    Expert(drift=0.0005, log_prior=0.0),
+    Expert(drift=0.02),
+    # Terms that tilt the chance.
+    Expert(0.05, drift=0.002, forgetting=0.0005),
+    # Terms that decide: as a closed season does, and as opening hours do until they are changed.
+    Expert(25.0, forgetting=0.0002, heeds_stops=False),
+    Expert(100.0, forgetting=0.0002, surprise=0.1),
+]
 
 
 @dataclass
@@ -31,7 +40,7 @@ class ZeroModel(Part):
     """What all series share."""
 
     terms: Terms
-    experts: np.ndarray = field(default_factory=_experts)
+    experts: np.ndarray = field(default_factory=lambda: np.array(_EXPERTS))
 
     @classmethod
     def of(cls, terms: Terms) -> Self:

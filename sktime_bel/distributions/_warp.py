@@ -12,10 +12,12 @@ from sktime_bel.distributions._shapes import Mixture
 from sktime_bel.distributions._support import Support
 from sktime_bel.kernels.mixture import LOGISTIC_DEVIATION
 
-# The log-odds of a logistic component that stand for it in a mean, with their weights. They reach
-# as far as a thousand equally likely outcomes do: a logarithm's tail has no mean without an end.
-_NODES = np.arange(-7.0, 8.0)
-_WEIGHTS = expit(_NODES) * expit(-_NODES) / (expit(_NODES) * expit(-_NODES)).sum()
+# A logistic component stands in a mean at log-odds up to this, as far as a thousand equally likely
+# outcomes reach: a logarithm's tail has no mean without an end. A count's rounding needs finer
+# steps.
+_LAST_ODDS = 7
+_NODES_PER_UNIT = 1
+_NODES_FOR_COUNTS = 4
 
 
 @dataclass
@@ -70,11 +72,15 @@ class Warp:
         return np.where(among_amounts > 0, amounts, np.minimum(amounts, 0.0))
 
     def mean(self, spread: np.ndarray, errors: Mixture, support: Support) -> np.ndarray:
+        per_unit = _NODES_FOR_COUNTS if np.any(support.whole) else _NODES_PER_UNIT
+        odds = np.linspace(-_LAST_ODDS, _LAST_ODDS, 2 * _LAST_ODDS * per_unit + 1)
+        weights = expit(odds) * expit(-odds)
+        weights /= weights.sum()
         total = np.zeros(spread.shape)
         for k in range(errors.weights.shape[2]):
-            nodes = errors.deviations[..., [k]] * _NODES / LOGISTIC_DEVIATION
-            amounts = self._amounts(spread[..., None] * (errors.means[..., [k]] + nodes))
-            total += errors.weights[..., k] * (support.clip(amounts) @ _WEIGHTS)
+            nodes = errors.means[..., [k]] + errors.deviations[..., [k]] * odds / LOGISTIC_DEVIATION
+            amounts = support.as_quantiles(self._amounts(spread[..., None] * nodes))
+            total += errors.weights[..., k] * (amounts @ weights)
         return support.clip((1 - self.chance_of_zero) * total)
 
     def beyond(

@@ -43,6 +43,7 @@ from sktime_bel.engine.error_model import (
 from sktime_bel.engine.explain import explained, rules_in_brief, rules_in_full
 from sktime_bel.engine.features import (
     Column,
+    Features,
     Layout,
     TooShortError,
     TrackState,
@@ -66,6 +67,7 @@ __all__ = [
     "Envelope",
     "ErrorInputs",
     "ErrorModel",
+    "Features",
     "Forecasts",
     "Gaussian",
     "Guide",

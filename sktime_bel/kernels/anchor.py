@@ -107,7 +107,8 @@ def _judge(error: float, unsure: float, lasting: float, running: np.ndarray) -> 
     if is_shift:
         return 1.0, -surplus
     share = _OUTLIER * usual / abs(error)
-    return share + (1 - share) * lasting**2, surplus
+    share += (1 - share) * lasting**2
+    return share, -surplus if lasting**2 > 1 / 2 else surplus
 
 
 @inner(stepwise)
@@ -246,7 +247,7 @@ def _follow_series(
             error = value - expected
             size = min(abs(error), _OUTLIER * running[ERROR]) if surplus else abs(error)
             running[ERROR] += (size - running[ERROR]) / min(running[N_SEEN], _ERROR_VALUES)
-            if surplus < 0:
+            if running[SHIFTED]:
                 filters.shift(bank.filters, own.filters, own.records, error)
                 running[SLOW] += error
                 running[SHIFTS] += error

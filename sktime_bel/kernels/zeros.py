@@ -17,11 +17,12 @@ from sktime_bel.kernels.terms import Design, fill
 
 # An expert is a row: its terms' prior variance, what each row adds to the intercept's variance, the
 # share of the way by which each row takes a term's variance back to its prior, the likelihood under
-# which a value makes it learn that row's terms anew, and its log prior.
-TERM_VARIANCE, DRIFT, FORGETTING, SURPRISE, LOG_PRIOR = range(5)
+# which a value makes it learn that row's terms anew, 1 if it learns nothing from a stop, and its
+# log prior.
+TERM_VARIANCE, DRIFT, FORGETTING, SURPRISE, HEEDS_STOPS, LOG_PRIOR = range(6)
 # A series' running numbers: the chance that it is stopped, and since how many values; how often it
 # has started again; how many values it has had since its launch; and the longest run of zeros that
-# has ended since.
+# has ended.
 STOPPED, STOPPED_FOR, N_RESTARTS, N_VALUES, LONGEST_RUN = range(5)
 N_RUNNING = 5
 MEAN, VARIANCE = range(2)
@@ -122,18 +123,19 @@ def _take_in(
         running[STOPPED] = stopped / (stopped + by_chance)
         running[STOPPED_FOR] += 1
     else:
-        if running[N_VALUES]:
-            is_record = running[STOPPED_FOR] > running[LONGEST_RUN]
-            running[N_RESTARTS] += running[STOPPED] * is_record
-            running[LONGEST_RUN] = max(running[LONGEST_RUN], running[STOPPED_FOR])
+        is_record = running[STOPPED_FOR] > running[LONGEST_RUN]
+        running[N_RESTARTS] += running[STOPPED] * (is_record and running[N_VALUES] > 0)
+        running[LONGEST_RUN] = max(running[LONGEST_RUN], running[STOPPED_FOR])
         running[STOPPED] = 0.0
         running[STOPPED_FOR] = 0.0
-    running[N_VALUES] += running[N_VALUES] > 0 or not is_zero
-    # A stop teaches the terms nothing. But runs that come again may be theirs, as the nights are.
+    # Runs that come again may be the terms', as the nights are.
     weight = 1.0 if running[STOPPED_FOR] <= running[LONGEST_RUN] else 1 - running[STOPPED]
     for k in range(len(experts)):
-        found = _correct(experts[k], effects[k], row, 1.0 if is_zero else -1.0, weight)
-        records[k] += weight * (found - (1 - _KEEP) * records[k])
+        own_weight = weight if experts[k, HEEDS_STOPS] else 1.0
+        found = _correct(experts[k], effects[k], row, 1.0 if is_zero else -1.0, own_weight)
+        if running[N_VALUES]:  # No expert could know when the series would be launched.
+            records[k] += weight * (found - (1 - _KEEP) * records[k])
+    running[N_VALUES] += running[N_VALUES] > 0 or not is_zero
 
 
 @inner(scalar)

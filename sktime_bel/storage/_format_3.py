@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from sktime_bel import engine
-from sktime_bel.anchor import Anchor
-from sktime_bel.engine import Policy, Predictor, Reduction
-from sktime_bel.panels import Panel, Stretch
-from sktime_bel.storage._format_3_series import series_state_from, stretch_from
+from sktime_bel.engine import Features, Policy, Predictor, Reduction
+from sktime_bel.panels import Stretch
+from sktime_bel.storage._format_3_series import days_from, series_state_from, stretch_from
 
 
 def reduction_from(old: Any) -> Reduction:
@@ -19,25 +18,33 @@ def reduction_from(old: Any) -> Reduction:
     for predictor, context in zip(old.predictors, first.contexts, strict=True):
         predictors.append(_predictor(predictor, _layout(predictor.layout, context.pieces, series)))
     state = series_state_from(old.states, predictors)
-    for predictor, tracks in zip(predictors, state.tracks, strict=True):
-        if predictor.layout.policy.is_structural:
-            _to_anchor_s_deviation(predictor, tracks.anchor, state.recent)
+    if any(predictor.layout.policy.is_structural for predictor in predictors):
+        rows = replace(state.recent, days=days_from(old.states))
+        all_features = state.features([p.layout for p in predictors], state.screen.apply(rows))
+        for predictor, features in zip(predictors, all_features, strict=True):
+            if predictor.layout.policy.is_structural:
+                _to_anchor_s_deviation(predictor, features)
     return Reduction(predictors, state, old.nowcasts)
 
 
-def _to_anchor_s_deviation(predictor: Predictor, anchor: Anchor, rows: Panel) -> None:
-    """Errors were in the unit of an answer. Today's anchor has a deviation for each lead."""
-    run = anchor.run(rows)
+def _to_anchor_s_deviation(predictor: Predictor, features: Features) -> None:
+    """Errors were in the unit of an answer, times the activity. Now the anchor has a deviation."""
+    layout = predictor.layout
+    rows = predictor.row_model.rows(features, features.rows.lasts, 1)
 
     def answers_per_error(knots: np.ndarray) -> np.ndarray:
-        steps = np.tile(knots, (rows.n_series, 1))
-        inputs = np.full((*steps.shape, len(predictor.layout.known)), np.nan)
-        return np.median(run.baseline(rows.lasts, steps, knots, inputs, 0, 0).answers_per_error, 0)
+        steps = np.tile(knots, (len(rows.origins), 1))
+        inputs = np.full((*steps.shape, len(layout.known)), np.nan)
+        baseline = features.anchor.baseline(rows.origins, steps, knots, inputs, 0.0, 0.0)
+        return np.median(baseline.answers_per_error, axis=0)
 
     if errors := predictor.errors:
+        unstructured = replace(layout, policy=replace(layout.policy, is_structural=False))
+        activity = np.exp(np.median(engine.ActivityFactor.of(unstructured, np.ones(2)).log(rows)))
         ratios = answers_per_error(errors.knots)
         errors.sizes = errors.sizes / ratios
         errors.mean_squares = errors.mean_squares / ratios**2
+        errors.activity = replace(errors.activity, constant=float(activity))
     if blend := predictor.blend:
         blend.weights = blend.weights / answers_per_error(blend.knots)[:, None]
 

@@ -123,7 +123,9 @@ def anchor_from(
     units = np.array([old.line[1] * old.size for old in olds])
     level.settings[:, kernel.NOISE] = units**2
     zeros = anchor.Zeros.start(blueprint.zero_model, has_zeros)
-    found: Any = StructuralAnchor(blueprint, scales, level, regression, zeros, units)
+    found: Any = StructuralAnchor(
+        blueprint, scales, level, regression, zeros, units, freedom=0 * units, naive_sizes=units
+    )
 
     # No old anchor had a chance of zero, and a rate had no amounts. Both are learned from the rows.
     older = rows.head(rows.sizes - n_recent)

@@ -16,6 +16,13 @@ def stretch_from(old: Any) -> Stretch:
     return Stretch(old.values, old.names, old.start, old.days, old.as_named)
 
 
+def days_from(states: Sequence[Any]) -> np.ndarray | None:
+    """Return the times of all series' recent rows."""
+    if states[0].rows.days is None:
+        return None
+    return np.concatenate([state.rows.days for state in states])
+
+
 def series_state_from(states: Sequence[Any], predictors: Sequence[Predictor] = ()) -> SeriesState:
     first = states[0]
     schema = Schema(first.rows.names, first.rows.as_named, first.screen.known)
@@ -37,9 +44,7 @@ def series_state_from(states: Sequence[Any], predictors: Sequence[Predictor] = (
     # The zeros before a launch were gaps.
     launches = np.array([state.screen.launch or 0 for state in states], dtype=np.int64)
     rows.values[rows.in_head(launches - rows.first_steps) & (rows.values[:, 0] == 0), 0] = np.nan
-    recent = rows.tail(n_recent)
-    if first.rows.days is not None:
-        recent = replace(recent, days=np.concatenate([state.rows.days for state in states]))
+    recent = replace(rows.tail(n_recent), days=days_from(states))
     tracks = [
         _track_state([state.contexts[number] for state in states], predictor, rows, recent)
         for number, predictor in enumerate(predictors)

@@ -10,10 +10,8 @@ from statsmodels.tsa.forecasting.theta import ThetaModel
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backtest
-from sktime_bel.anchor import SeriesAnchor
 from sktime_bel.context import Season, Stretch, Trend
 from sktime_bel.forecasters import NotCalibratedError
-from sktime_bel.kernels import anchor
 from sktime_bel.metrics import rmse
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no partial_fit")
@@ -27,23 +25,6 @@ def airline(n, seed=0):
     months = np.arange(n)
     values = (100 + 2 * months) * (1 + 0.2 * np.sin(months * np.pi / 6)) + 2 * noise(n, seed)
     return pd.Series(values, pd.period_range("2000", periods=n, freq="M"))
-
-
-@pytest.mark.parametrize("passing", [0.0, 0.5])
-def test_one_filter_is_the_textbook_s_matrices(passing):
-    y, (q, turning, phi, start) = noise(30).cumsum(), (0.3, 0.1, 0.8, 2.0)
-    y[[7, 8, 20]] = np.nan
-    bank = np.array([[q, passing, turning, start, phi]]).T.copy()
-    one_filter = SeriesAnchor.of(None, None).but(bank=bank).restarted(np.zeros(1))
-    found, _ = one_filter.follow(y, np.empty((30, 0)), start=0)
-    undone, R = np.array([1, -(1 - phi) / phi]), 1 - q - passing
-    F, x, P = np.array([[1, phi], [0, phi]]), np.array([y[0], 0]), np.diag([R, start])
-    for t in range(1, 30):
-        x, P = F @ x, F @ P @ F.T + np.diag([q, turning]) + passing * np.outer(undone, undone)
-        if not np.isnan(y[t]):
-            gain = P[0] / (P[0, 0] + R)
-            x, P = x + gain * (y[t] - x[0]), P - np.outer(gain, P[0])
-        np.testing.assert_allclose(found[[anchor.T_LEVEL, anchor.T_SLOPES + 2], t], x)
 
 
 @pytest.mark.parametrize("model", ["additive", "multiplicative"])

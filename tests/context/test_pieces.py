@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sktime_bel.anchor import fit_anchor
 from sktime_bel.context import (
     Calendar,
     Coupling,
@@ -50,13 +51,18 @@ def windy(seed, gaps, n=150):
     return stretch(values, names)
 
 
+def first_state(layout, series):
+    rows = Panel.of(series)
+    return TrackState.start(layout, fit_anchor(layout.pieces or [], rows, layout.known), rows)
+
+
 def tracks_of(layout, series):
-    return Tracks.fit(layout, Panel.of(series))
+    return Tracks(layout, Panel.of(series), first_state(layout, series))
 
 
 def tracks_after(n_rows, layout, series):
     """Take in so many rows one by one, and return the tracks of the rest."""
-    state = TrackState.fit(layout, Panel.of(series))
+    state = first_state(layout, series)
     for t in range(n_rows):
         state = state.past(layout, Panel.of(series.cut(t, t + 1)))
     return Tracks(layout, Panel.of(series.cut(n_rows)), state)
@@ -85,17 +91,20 @@ def test_no_column_sees_past_its_origin(seed, origin, lead):
     series, other = windy(seed, 0.1), windy(seed + 1, 0.3)
     other.values[: origin + 1] = series.values[: origin + 1]
     layout = Layout.of(series, 2, [0, 1, 2, 3, 4], pieces=PIECES)
-    state = TrackState.fit(layout, Panel.of(series))
+    state = first_state(layout, series)
     both = [Tracks(layout, Panel.of(rows), state) for rows in (series, other)]
     at = np.array([origin])
     np.testing.assert_equal(*(tracks.common(at, layout.per_lead(lead)) for tracks in both))
-    no_inputs = np.empty((1, 0))
-    np.testing.assert_equal(*(tracks.anchor.forecast(at, lead, no_inputs) for tracks in both))
+    leads = np.array([lead])
+    baselines = [one.anchor.baseline(at, leads[None], leads, np.empty(0), 0, 0) for one in both]
+    np.testing.assert_equal(*(baseline.alone() for baseline in baselines))
 
 
 def test_a_panel_s_tracks_are_those_of_its_series_one_by_one():
     parts = [windy(seed, 0.1, n) for seed, n in enumerate((150, 90, 120))]
-    layout = Layout.of(parts[0], 2, [0, 1, 2, 3, 4], pieces=PIECES, pooled=True)
+    # A structural anchor learns from the other series, and one that stands still does not.
+    pieces = [Trend(fixed=True) if piece == Trend() else piece for piece in PIECES]
+    layout = Layout.of(parts[0], 2, [0, 1, 2, 3, 4], pieces=pieces, pooled=True)
     together = Panel(
         values=np.vstack([series.values for series in parts]),
         schema=parts[0].schema,
@@ -105,7 +114,8 @@ def test_a_panel_s_tracks_are_those_of_its_series_one_by_one():
         days=np.concatenate([series.days for series in parts]),
     )
     expected = np.hstack([tracks_of(layout, series).tracks for series in parts])
-    np.testing.assert_allclose(Tracks.fit(layout, together).tracks, expected, atol=1e-9)
+    found = Tracks.of(layout, together, fit_anchor(pieces, together, []))
+    np.testing.assert_allclose(found.tracks, expected, atol=1e-9)
 
 
 def test_every_column_has_a_name_and_a_group():

@@ -180,7 +180,8 @@ def test_a_short_series_or_a_gap_costs_the_others_nothing(shops, pooling):
     y.iloc[250:260], X.iloc[250:260] = np.nan, np.nan
     f = DBELForecaster(pooling=pooling).fit(y, X, 1)
     expected = f.predict()["y"]
-    assert expected.isna().tolist() == f.predict_interval().iloc[:, 0].isna().tolist() == [1, 0, 0]
+    is_blank = [pooling == "local", False, False]  # In a pool, an anchor runs through the gap.
+    assert expected.isna().tolist() == f.predict_interval().iloc[:, 0].isna().tolist() == is_blank
     found = f.forecast_origins(y, X, y.index.levels[1][-1:], [1], coverage=0.9)
     assert_allclose(found["y_pred"][:, 0], expected)
     supposed = pd.DataFrame({"b": 0.0}, expected.index)

@@ -9,6 +9,7 @@ from sktime.forecasting.base import ForecastingHorizon
 from sktime.forecasting.compose import make_reduction
 
 from sktime_bel import DBELForecaster, WindowForecaster, regressors
+from sktime_bel.context import Trend
 from sktime_bel.forecasters import GapError
 
 
@@ -73,8 +74,9 @@ def test_gap_in_the_latest_window_is_bridged(latest, bridged):
 def test_empty_window_is_an_error_that_names_the_gap(driven):
     y, _ = driven(48)
     y.iloc[-4:] = np.nan
+    assert DBELForecaster(context=[Trend()]).fit(y).predict(1).between(5, 15).all()
     with pytest.raises(GapError, match=r"2020-01-02 20:00.* to 2020-01-02 23:00.*gap"):
-        DBELForecaster().fit(y).predict(1)
+        DBELForecaster(context=None).fit(y).predict(1)
 
 
 def test_a_nested_regressor_is_told_the_lags(driven):

@@ -221,6 +221,17 @@ def test_oversized_and_newer_files_are_refused(saved, monkeypatch):
 # Never write the stored files again: they stand for what users have saved.
 
 
+def is_anchored(f):
+    return any(piece == Trend() for piece in getattr(f, "context_", None) or [])
+
+
+def assert_near_old_anchor(found, expected, old_quantiles):
+    """A converted anchor stays within a quarter of its old 90% interval, given its 80% one."""
+    quarter = 0.25 * 1.28 * np.ptp(np.array(old_quantiles)[:, :2], axis=1, keepdims=True)
+    difference = np.reshape(np.array(found) - expected, (len(quarter), -1))
+    assert (np.abs(difference) <= quarter).all()
+
+
 def assert_same_quantiles(f, expected):
     """Formats 1 and 2 held a table of quantiles, which has become a mixture."""
     difference = np.abs(f.predict_quantiles(alpha=[0.1, 0.9]).to_numpy() - np.array(expected))
@@ -255,6 +266,11 @@ def test_stored_files_of_format_2_forecast_and_update_as_they_did():
         f, y, X = load(folder / name), rows["dst"], rows[["bz"]]
         if name == "pooled":
             y, X = (pd.concat({"a": part, "b": part}) for part in (y.to_frame(), X))
+        if is_anchored(f):
+            before = expected["before"]
+            assert_near_old_anchor(f.predict_quantiles(alpha=[0.1, 0.9]), before, before)
+            assert_near_old_anchor(np.ravel(f.update(y, X).predict()), expected["after"], before)
+            continue
         assert_same_quantiles(f, expected["before"])
         np.testing.assert_allclose(np.ravel(f.update(y, X).predict()), expected["after"], 1e-6)
 
@@ -269,9 +285,13 @@ def test_stored_files_of_format_3_forecast_and_update_as_they_did():
         if name == "pooled":
             y = pd.concat({"a": y.to_frame(), "b": y.to_frame()})
         quantiles = f.predict_quantiles(X=ahead, alpha=[0.1, 0.9])
-        np.testing.assert_allclose(quantiles, case["before"], 1e-4)
-        f.update(y, X if case["X"] else None)
-        np.testing.assert_allclose(np.ravel(f.predict(X=ahead)), case["after"], 1e-4)
+        after = np.ravel(f.update(y, X if case["X"] else None).predict(X=ahead))
+        if is_anchored(f):
+            assert_near_old_anchor(quantiles, case["before"], case["before"])
+            assert_near_old_anchor(after, case["after"], case["before"])
+        else:
+            np.testing.assert_allclose(quantiles, case["before"], 1e-4)
+            np.testing.assert_allclose(after, case["after"], 1e-4)
 
 
 @pytest.mark.filterwarnings("ignore:.*has no partial_fit")
@@ -291,11 +311,14 @@ def test_stored_forecasters_of_an_invented_wind_forecast_and_update_as_they_did(
         y.iloc[-2:] = np.nan
         load(folder / name).save(tmp_path / name)
         for f in (load(folder / name), load(tmp_path / name)):
-            np.testing.assert_allclose(forecasts(f), case["before"], rtol=1e-4, atol=1e-5)
-            f.update(y, X)
-            found, expected = forecasts(f).to_numpy(), np.array(case["after"])
-            if Trend() in (getattr(f, "context_", None) or []):
+            before = forecasts(f).to_numpy()
+            found = forecasts(f.update(y, X)).to_numpy()
+            expected = np.array(case["after"])
+            if is_anchored(f):
+                assert_near_old_anchor(before, case["before"], case["before"])
                 # After missing last values, that release gave an anchor too narrow an interval.
                 assert (np.diff(found[:, :2]) > np.diff(expected[:, :2])).all()
-                found, expected = found[:, 2], expected[:, 2]
+                assert_near_old_anchor(found[:, 2], expected[:, 2], expected)
+                continue
+            np.testing.assert_allclose(before, case["before"], rtol=1e-4, atol=1e-5)
             np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)

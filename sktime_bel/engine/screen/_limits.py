@@ -21,6 +21,9 @@ _LATEST_ROWS = 50
 _STEADY_JUMPS = 3
 # With so many values, a later level well outside that range is a shift.
 _BAND_ROWS = 160
+# A series is often 0 if this share of it is. It may then jump by so many times its median amount.
+_OFTEN = 0.1
+_AMOUNTS = 5
 # Fewer values set no limits at all.
 _FEWEST_VALUES = 4
 
@@ -88,6 +91,8 @@ def _target_limits(rows: Panel) -> np.ndarray:
     schema = rows.schema
     values = _without_latest(observations(rows.column(0)))
     limits = _limits(values, schema.quantity, rows.step_days)
+    if not schema.quantity.solar:
+        _allow_for_zeros(limits, observations(rows.column(0)))
     limits[:, screen.SHIFTS] = not schema.quantity.solar  # An index's extremes pass.
     centre, extent = _steady_level(values, limits[:, screen.USUAL])
     limits[:, screen.CENTRE] = centre
@@ -99,6 +104,15 @@ def _target_limits(rows: Panel) -> np.ndarray:
     if_few = np.where(is_noise, reach, np.inf)
     limits[:, screen.BAND] = np.where(values.sizes >= _BAND_ROWS, extent, if_few)
     return limits
+
+
+def _allow_for_zeros(limits: np.ndarray, values: Ragged) -> None:
+    """Let a series that is often 0 jump from there to any of its usual amounts, in place."""
+    is_often_zero = values.count(values.values == 0) >= _OFTEN * values.sizes
+    if is_often_zero.any():
+        usual = np.where(is_often_zero, values.where(values.values > 0).median(), np.nan)
+        for limit in (screen.JUMP, screen.EXTREME):
+            limits[:, limit] = np.fmax(limits[:, limit], _AMOUNTS * usual)
 
 
 def _steady_level(values: Ragged, usual_jump: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
