@@ -39,6 +39,8 @@ _STUDENT = 5.0
 _STUDENT_STEPS = 6
 # Where the evidence is weak, the milder scales are safer: this takes 0.4% off the error on M3.
 _AGAINST_LOGARITHM = -1.5
+# Added to that for terms that explain all of a series' steps.
+_FOR_LOGARITHM = 8.0
 _RATES = (0.0, 0.03, 0.1, 0.2, 0.4)
 # What other series say of a group's prior variance counts as so many degrees of freedom.
 _USUAL_WEIGHT = 2.0
@@ -115,10 +117,10 @@ class Estimate:
         evidence = np.zeros((rows.n_series, len(powers)))
         evidence[:, : len(trials)] = np.column_stack([trial._likelihood() for trial in trials])
         evidence -= evidence.max(axis=1, keepdims=True)
-        log_priors = _AGAINST_LOGARITHM * (np.array(powers) == 0)
-        log_priors += _EVIDENCE * usual.evidence if usual else 0.0
-        weights = softmax(log_priors + _EVIDENCE * evidence, axis=1)
-        chosen = np.round(weights @ powers, 1)
+        # Effects mostly scale with an amount, which matters when it collapses.
+        of_terms = 1 - _step_sizes(y.like(rests[0])) / (trials[0].naive_sizes() + 1e-12)
+        leaning = _FOR_LOGARITHM * np.maximum(of_terms, 0.0) + _AGAINST_LOGARITHM
+        chosen = _mean_power(powers, evidence + (usual.evidence if usual else 0.0), leaning)
 
         # The next round goes on from the trial whose scale is the nearest.
         nearest = np.abs(chosen[:, None] - tried).argmin(axis=1)
@@ -158,8 +160,7 @@ class Estimate:
     def naive_sizes(self) -> np.ndarray:
         """Return the mean size of a step on the scale."""
         y = self.rows.column(0)
-        steps = y.like(self.scales.forward(y)).observed().diff()
-        return np.nan_to_num(steps.like(np.abs(steps.values)).mean())
+        return _step_sizes(y.like(self.scales.forward(y)))
 
     def season_rates(self) -> np.ndarray:
         """Average the rates by how near each keeps the values to a slow level."""
@@ -251,6 +252,23 @@ class Estimate:
         stretch = np.log(slopes[~np.isnan(self.tracks[:, anchor.T_ERROR])])
         total = errors.like(misfits / 2 + stretch).sum() + errors.sizes * np.log(variances) / 2
         return -np.nan_to_num(total)
+
+
+def _step_sizes(values: Ragged) -> np.ndarray:
+    steps = values.observed().diff()
+    return np.nan_to_num(steps.like(np.abs(steps.values)).mean())
+
+
+def _mean_power(powers: tuple[float, ...], evidence: np.ndarray, leaning: np.ndarray) -> np.ndarray:
+    """Return each series' mean power by the evidence, which is a parabola between those tried.
+
+    The ``leaning`` is the log of the prior odds of the logarithm against the root.
+    """
+    between = np.linspace(powers[0], powers[-1], 11)
+    curves = np.polynomial.polynomial.polyfit(powers, evidence.T, len(powers) - 1)
+    log_priors = leaning[:, None] * np.maximum(1 - 2 * between, 0.0)
+    likelihoods = np.polynomial.polynomial.polyval(between, curves)
+    return np.round(softmax(log_priors + _EVIDENCE * likelihoods, axis=1) @ between, 1)
 
 
 def first_priors(terms: Terms, usual: Usual | None) -> np.ndarray:

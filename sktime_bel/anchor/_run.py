@@ -158,14 +158,15 @@ class StructuralRun(AnchorRun):
         n_errors = np.maximum(self.tracks.main[positions, kernel.T_N_SEEN, None], 0)
         fitted = kernel.SQUARE_OF_SIZE * own.answer_units[series] ** 2
         share = share_of_guess(n_errors)
-        variance = (1 - share) * variance + share * fitted * (1 + np.maximum(leads, 1)) / 2
+        growth = (1 + np.maximum(leads, 1)) / 2  # Midway between noise and a random walk.
+        variance = (1 - share) * variance + share * fitted * growth
         variance *= 1 + 1 / (n_errors + 1)  # The size itself is unsure.
 
         naive = kernel.SQUARE_OF_SIZE * own.naive_sizes[series] ** 2
         share = share_of_guess(np.maximum(n_errors - own.freedom[series], 0))
         last_fitted = own.level.settings[series, kernel.FITTED_UNTIL]
         is_new = self.rows.steps(positions)[:, None] + steps > last_fitted
-        return variance + is_new * share * np.maximum(naive - fitted, 0.0)
+        return variance + is_new * share * np.maximum(naive - fitted, 0.0) * np.sqrt(growth)
 
     def _levels(self, positions: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the level so many steps on, and the logarithm of the error's variance."""

@@ -22,9 +22,10 @@ class Expert(NamedTuple):
     log_prior: float = -1.0
 
 
+_LAUNCHED = -1.5
 _EXPERTS = [
     # A rate alone: from the first row on, from the launch on, and drifting.
-    Expert(drift=0.0002, heeds_stops=False, log_prior=0.5),
+    Expert(heeds_stops=False, log_prior=0.5),
     Expert(drift=0.0005, log_prior=0.0),
     Expert(drift=0.02),
     # Terms that tilt the chance.
@@ -68,6 +69,8 @@ class Zeros(PerSeries):
         effects = np.zeros((n_series, len(model.experts), 2, len(model.terms) + 1))
         effects[:, :, zeros.VARIANCE] = model.experts[:, [zeros.TERM_VARIANCE]]
         effects[:, :, zeros.VARIANCE, -1] = 1.0
+        # One that has been launched is expected to sell.
+        effects[:, :, zeros.MEAN, -1] = _LAUNCHED * model.experts[:, zeros.HEEDS_STOPS]
         return cls(model, running, effects, np.zeros(effects.shape[:2]), is_active)
 
     def follow(

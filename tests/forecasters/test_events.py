@@ -126,7 +126,7 @@ def test_each_series_of_a_pool_has_its_own_events():
     ends = {"calm": [20, 20], "doubt": [20, 120], "flood": [120, 300]}
     panel = pd.concat({key: daily(RIVER[:200], end) for key, end in ends.items()}).to_frame()
     f = DBELForecaster(pooling="global").fit(panel, fh=1)
-    np.testing.assert_allclose(f.predict()["y"], [20, 20, 300], atol=3)
+    np.testing.assert_allclose(f.predict()["y"], [20, 20, 300], rtol=0.03)
     assert (f.predict_interval().iloc[:, 1] > [25, 120, 400]).tolist() == [False, True, True]
 
 

@@ -102,6 +102,8 @@ class Head(Part):
             answers[:, leads == lead] = step.answers[:, None]
             if components:
                 parts[lead] = step.components()
+        if not rows.layout.policy.corrects_in_events:  # No fitting row was like these.
+            answers[rows.features.findings.events[rows.latest] != 0] = 0.0
         y_pred = self.in_units(answers, baseline, dynamics, leads)
         found = self._components(rows, leads, parts, baseline, y_pred) if components else {}
         return found | {"y_pred": rows.support.clip(y_pred)}
