@@ -44,6 +44,8 @@ _FOR_LOGARITHM = 8.0
 _RATES = (0.0, 0.03, 0.1, 0.2, 0.4)
 # What other series say of a group's prior variance counts as so many degrees of freedom.
 _USUAL_WEIGHT = 2.0
+# The regression allows for so many shifts of level in a series at most.
+_MOST_SHIFTS = 20
 # Before any error has been seen, one is taken to be this share of the series' size.
 _FIRST_ERROR = 0.25
 
@@ -229,11 +231,16 @@ class Estimate:
             nothing.arrays(),
             1 / self.longest_period,
         ).main
+        # Shifts that come time and again are what the series does. Were they all left out, the
+        # steps that remain could add up to a wave far larger than the series.
+        surplus = tracks[:, anchor.T_SURPLUS].copy()
+        n_shifts = rows.column(0).count(surplus < 0)
+        surplus[(surplus < 0) & rows.each(n_shifts > _MOST_SHIFTS)] = 0.0
         best = level.records[:, REGRESSION_HORIZON, filters.WEIGHT].argmax(axis=1)
         return replace(
             self,
             own_filters=np.ascontiguousarray(BANK.filters.T[best]),
-            surplus=tracks[:, anchor.T_SURPLUS].copy(),
+            surplus=surplus,
             rest=rest,
             tracks=tracks,
         )
@@ -274,4 +281,6 @@ def _mean_power(powers: tuple[float, ...], evidence: np.ndarray, leaning: np.nda
 def first_priors(terms: Terms, usual: Usual | None) -> np.ndarray:
     if usual:
         return usual.priors
-    return np.full(len(terms), _FIRST_PRIOR)
+    # Where the rows cannot tell an input from its logarithm, the power law holds further out.
+    has_logarithm = terms.partners > terms.numbers
+    return np.where(has_logarithm, _FIRST_PRIOR / 100, _FIRST_PRIOR)

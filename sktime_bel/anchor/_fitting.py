@@ -57,7 +57,7 @@ def fit_structure(
         found = _with_own_terms(_some_series(rows), offered, longest_period, powers, steps)
         blueprint = Blueprint(
             terms=found.terms,
-            zero_model=ZeroModel.of(offered),
+            zero_model=ZeroModel.of(offered, rows.step_days),
             bank=BANK,
             powers=powers,
             periods=periods,

@@ -16,6 +16,9 @@ from sktime_bel.kernels import anchor_forecasts
 from sktime_bel.kernels.terms import CENTRE
 from sktime_bel.panels import Panel, Schema
 
+# On the logarithm, a deviation grows with the lead by this much at most.
+_MOST_GROWTH = 1.5
+
 
 class StructuralRun(AnchorRun):
     anchor: Structure
@@ -96,7 +99,9 @@ class StructuralRun(AnchorRun):
         if (steps != leads).any():  # The row model knows what the estimated steps leave unknown.
             _, log_variance = self._levels(positions, np.broadcast_to(leads, steps.shape))
 
-        variance = self._with_few_errors(positions, steps, leads, np.exp(log_variance))
+        variance = self._with_few_errors(
+            positions, steps, leads, self._levelled_off(positions, term, log_variance)
+        )
         # The effects' error counts twice: the fitting rows' errors were smaller by as much.
         variance += 2 * of_effects * own.level.settings[series, kernel.NOISE]
 
@@ -148,6 +153,18 @@ class StructuralRun(AnchorRun):
         for group in self.anchor.blueprint.zero_model.terms.inputs:
             neutral[group.input] = group.terms[0, CENTRE]
         return neutral
+
+    def _levelled_off(
+        self, positions: np.ndarray, term: np.ndarray, log_variance: np.ndarray
+    ) -> np.ndarray:
+        """Return the variance. On a curved scale it levels off, at a few times the level.
+
+        Any more would put nearly all outcomes at 0, and the mean far above them.
+        """
+        powers = self.anchor.scales.powers[self.rows.series_at(positions), None]
+        first = np.exp(self.tracks.horizons[positions, 0, kernel.H_VARIANCE, None] / 2)
+        most = _MOST_GROWTH * np.maximum(1 + powers * term, 0.1) / np.maximum(1 - powers, 1e-9)
+        return (first + most * np.tanh((np.exp(log_variance / 2) - first) / most)) ** 2
 
     def _with_few_errors(
         self, positions: np.ndarray, steps: np.ndarray, leads: np.ndarray, variance: np.ndarray

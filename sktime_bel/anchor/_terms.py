@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from sktime_bel.anchor._clocks import STEP, Clock
+from sktime_bel.anchor._clocks import DAY_OF_YEAR, STEP, Clock
 from sktime_bel.kernels import ridge
 from sktime_bel.kernels.terms import FORM, INPUT, LOGARITHM, Design, explained
 from sktime_bel.panels import Panel, Schema
@@ -37,6 +37,10 @@ class CalendarGroup(Part):
     @property
     def is_fine_wave(self) -> bool:
         return self.form == WAVES and self.members[0] > 3
+
+    @property
+    def glides(self) -> bool:
+        return self.form == WAVES and self.clock.name == DAY_OF_YEAR
 
     def table(self) -> np.ndarray:
         """Return the terms at each reading of the clock."""
@@ -141,7 +145,8 @@ class Terms(Part):
 
     @cached_property
     def _tables(self) -> np.ndarray:
-        return np.concatenate([np.empty(0), *(group.table().ravel() for group in self.calendar)])
+        tables = [group.table() for group in self.calendar]
+        return np.concatenate([[], *(np.append(table, table[0]) for table in tables)])
 
     def of_values(self, at: int, x: np.ndarray) -> np.ndarray:
         """Return the terms that one input gives at these values, on average over the day."""
@@ -167,12 +172,13 @@ class Terms(Part):
         for at, clock in enumerate(clocks):
             readings[:, at] = read[clock]
 
-        day_waves = np.ones((len(days), 3))
+        day_waves = np.ones((len(days), 4))
+        day_waves[:, 3] = days % 1
         if self.inputs:
             day_waves[:, 1] = np.sin(2 * np.pi * (days % 1))
             day_waves[:, 2] = np.cos(2 * np.pi * (days % 1))
         widths = np.array([group.width for group in self.calendar], dtype=np.int64)
-        sizes = widths * np.array([group.clock.size for group in self.calendar], dtype=np.int64)
+        sizes = widths * np.array([group.clock.size + 1 for group in self.calendar], dtype=np.int64)
         return Design(
             offsets=np.array(rows.offsets, dtype=np.int64),
             first_steps=np.array(rows.first_steps, dtype=np.int64),
@@ -183,6 +189,7 @@ class Terms(Part):
             tables=self._tables,
             starts=sizes.cumsum() - sizes,
             widths=widths,
+            glides=np.array([group.glides for group in self.calendar], dtype=bool),
             day_waves=day_waves,
             input_terms=np.concatenate([np.empty((0, 7)), *(own.terms for own in self.inputs)]),
         )

@@ -41,14 +41,16 @@ class ZeroModel(Part):
     """What all series share."""
 
     terms: Terms
+    #: The length of a step in days. Without dates it is taken for one.
+    step_days: float
     experts: np.ndarray = field(default_factory=lambda: np.array(_EXPERTS))
 
     @classmethod
-    def of(cls, terms: Terms) -> Self:
+    def of(cls, terms: Terms, step_days: float | None) -> Self:
         """Take the plainer of the amounts' terms: yes or no tells less than an amount does."""
         calendar = [own for own in terms.calendar if not own.is_fine_wave]
         inputs = [own for own in terms.inputs if own.is_basic]
-        return cls(replace(terms, calendar=calendar, inputs=inputs, seasons=[]))
+        return cls(replace(terms, calendar=calendar, inputs=inputs, seasons=[]), step_days or 1.0)
 
 
 @dataclass
@@ -83,5 +85,8 @@ class Zeros(PerSeries):
         design = self.model.terms.design(rows)
         chances = np.zeros(steps.shape)
         row = np.ones(self.effects.shape[3])
-        zeros.follow(design, y, self.model.experts, state, origins, steps, inputs, row, chances)
+        model = self.model
+        zeros.follow(
+            design, y, model.experts, model.step_days, state, origins, steps, inputs, row, chances
+        )
         return chances, self.but(**state._asdict())

@@ -89,7 +89,9 @@ class Warp:
         """Return the probability of the edge or more, or if the sign is -1 of the edge or less."""
         needed = (self.link.forward(edge) - self.location) / np.maximum(spread, 1e-250)
         of_amounts = errors.beyond(np.clip(needed, -1e100, 1e100), sign)
-        of_amounts = np.where(edge <= self.floor, sign > 0, of_amounts)
+        of_amounts = np.where(
+            edge <= self.floor if sign > 0 else edge < self.floor, sign > 0, of_amounts
+        )
         return self.chance_of_zero * (sign * edge <= 0) + (1 - self.chance_of_zero) * of_amounts
 
     def on_scale(self, moves: np.ndarray) -> np.ndarray:

@@ -120,7 +120,10 @@ class BaseWindowForecaster(ReadableForecaster):
             steps = steps_by_series(fh, history.index, history.rows.last_steps)
         settings = self._settings(steps)
         known = _settings.known_columns(self.known_ahead, history.columns)
-        self._fitted = Fitted.fit(history.with_schema(known=known), settings)
+        # In a pipeline, HolidayFeatures makes a column only for the holidays among the rows at
+        # hand.
+        dummies = _settings.dummies_among(known, history.rows) if self.known_ahead is True else []
+        self._fitted = Fitted.fit(history.with_schema(known=known, dummies=dummies), settings)
         self._set_cutoff(self._fitted.index.cutoff)
         self._said_fixed = False
         self._said_unused: set[Hashable] = set()

@@ -49,6 +49,10 @@ class Columns:
         missing = columns
         if X is not None:
             X = encoded(X, self.categories)
+            if absent := [
+                self.schema.names[c] for c in self.schema.dummies if self.schema.names[c] not in X
+            ]:
+                X = X.reindex(columns=[*X.columns, *absent], fill_value=0.0)
             missing = [c for c, name in zip(columns, names, strict=True) if name not in X.columns]
             # Other issues may reach less far than those that were fitted, or lack a quantity.
             if missing and set(missing) <= self.schema.guidance_columns and guidance_columns(X):

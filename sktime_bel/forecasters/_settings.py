@@ -12,9 +12,12 @@ from sktime.forecasting.base import ForecastingHorizon
 from sktime_bel import timegrid
 from sktime_bel.context import Piece, Season
 from sktime_bel.forecasters._columns import Columns
+from sktime_bel.panels import Panel
 
 #: The longest lead, so that a mistyped horizon is refused before it fills the memory.
 MAX_LEAD = 100_000
+# A holiday is on in less than this share of the rows. A promotion's column must be given.
+_SELDOM = 0.02
 _STRATEGIES = ("auto", "recursive", "direct")
 
 
@@ -92,6 +95,13 @@ def known_columns(known_ahead: Any, columns: Columns) -> list[int]:
     if missing:
         raise ValueError(f"known_ahead names {missing}, but X has the columns {inputs}.")
     return [column for column, name in enumerate(columns.owners) if column and name in names]
+
+
+def dummies_among(columns: list[int], rows: Panel) -> list[int]:
+    """Return the columns that are 1 in a few rows, and 0 in all others."""
+    values = rows.values[:, columns]
+    is_dummy = np.isin(values, [0, 1]).all(axis=0) & (values.mean(axis=0) < _SELDOM)
+    return np.array(columns, dtype=np.int64)[is_dummy].tolist()
 
 
 def check_periods(sp: Any) -> tuple[int, ...] | None:

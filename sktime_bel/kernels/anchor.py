@@ -128,10 +128,10 @@ def _learn_effects(
     for j in range(len(row)):
         taken_up[j] = r.columns[effects.LEVEL, j]
     variance = effects.correct(r.filter, r.state, r.columns, row, surplus)
-    running[PASSED_ON] -= dot(r.effects, taken_up)
+    of_level = dot(r.effects, taken_up)
     before = dot(r.effects, row)
     effects.learn(r, row, room[1, : len(r.effects)], variance + unsure)
-    running[PASSED_ON] += dot(r.effects, taken_up)
+    running[PASSED_ON] += dot(r.effects, taken_up) - of_level
     return dot(r.effects, row) - before
 
 
@@ -251,6 +251,7 @@ def _follow_series(
                 filters.shift(bank.filters, own.filters, own.records, error)
                 running[SLOW] += error
                 running[SHIFTS] += error
+                running[RECORD] += min(error, 0.0)
             accepted = expected + share * error
             _move_level(bank, own, accepted, room[3])
             running[RECORD] = max(running[RECORD], z[t] - value + accepted)

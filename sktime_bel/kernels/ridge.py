@@ -86,6 +86,7 @@ def _solve(
         matrix[i, i] += 1 / fit.priors[used[i]]
     _invert_factor(matrix, inverse, size)
 
+    # The factor is no longer needed, so its first rows serve as vectors.
     moments = matrix[0]
     solution = matrix[1]
     for version in range(len(fit.effects)):
@@ -118,6 +119,7 @@ def _set_priors(
 ) -> None:
     """Take one of MacKay's steps. The versions of a series count alike."""
     n_terms = len(fit.priors)
+    # The room's first rows are free, and its second matrix is the inverse that `_solve` left.
     freedom = room[0, 0]
     squares = room[0, 1]
     posterior = room[0, 2]
@@ -141,7 +143,7 @@ def _set_priors(
         prior = (squares[group] + weight * groups.usual[term]) / (freedom[group] + weight + 1e-3)
         if information == 0 and groups.is_basic[term]:
             prior = prior if weight and groups.usual[term] else WIDE / fit.variances[0]
-        elif weight:
+        elif weight:  # In a pool the other series have admitted the group, or not.
             pass
         elif admission == WIDELY:
             prior = max(prior, WIDE / fit.variances[0])

@@ -35,7 +35,10 @@ class Design(NamedTuple):
     tables: np.ndarray
     starts: np.ndarray
     widths: np.ndarray
-    #: As (time, 3): 1, and the sine and the cosine of the time of day.
+    #: By group: whether its terms glide through the day toward the next reading's, which follow the
+    #: last in its table. Steps at midnight would be fitted to whatever else happens then.
+    glides: np.ndarray
+    #: As (time, 4): 1, the sine and the cosine of the time of day, and that time in days.
     day_waves: np.ndarray
     #: As (term, number).
     input_terms: np.ndarray
@@ -74,14 +77,18 @@ def _input_term(term: np.ndarray, value: float) -> float:
 def fill(design: Design, series: int, step: int, inputs: np.ndarray, row: np.ndarray) -> None:
     """Write the terms of one step, at which the inputs have these values, into the row."""
     at = 0
+    waves = design.day_waves[_time(design, series, step)]
     for group, width in enumerate(design.widths):
         start = design.starts[group] + width * reading(design, group, series, step)
         source = design.tables[start : start + width]
         target = row[at : at + width]
         for j in range(width):
             target[j] = source[j]
+        if design.glides[group] and waves[3]:
+            later = design.tables[start + width : start + 2 * width]
+            for j in range(width):
+                target[j] += waves[3] * (later[j] - source[j])
         at += width
-    waves = design.day_waves[_time(design, series, step)]
     for j in range(len(design.input_terms)):
         term = design.input_terms[j]
         row[at + j] = _input_term(term, inputs[int(term[INPUT])]) * waves[int(term[WAVE])]

@@ -31,8 +31,10 @@ MEAN, VARIANCE = range(2)
 _KEEP = 0.995
 # A series is expected to stop about once in so many times its age.
 _AGES_PER_STOP = 4.0
-# The chance that a first stop is for good.
-_FOR_GOOD = 0.9
+# The chance that a first stop is for good. Of any other, the share that lasts for d days or more is
+# d to this power: a holiday is likelier than a rebuilding.
+_FOR_GOOD = 0.05
+_LASTING = -1.5
 
 
 class Zeros(NamedTuple):
@@ -149,11 +151,17 @@ def _activate(zeros: Zeros, series: int) -> None:
 
 
 @inner(scalar)
-def _still_stopped(running: np.ndarray, steps: int) -> float:
-    """A stop that is not for good is taken to last about as long again as it has."""
+def _still_stopped(running: np.ndarray, steps: int, step_days: float) -> float:
+    """Return the chance that the series is stopped now, and still is so many steps later."""
     for_good = _FOR_GOOD / (1 + running[N_RESTARTS])
-    goes_on = running[STOPPED_FOR] / max(running[STOPPED_FOR] + steps, 1.0)
-    return running[STOPPED] * (for_good + (1 - for_good) * goes_on)
+    so_far = max(running[STOPPED_FOR] * step_days, min(step_days, 1.0))
+    by_then = so_far + steps * step_days
+    passing = (1 - for_good) * max(so_far, 1.0) ** _LASTING
+    return (
+        running[STOPPED]
+        * (for_good + passing * (by_then / so_far) ** _LASTING)
+        / (for_good + passing)
+    )
 
 
 @scalar
@@ -161,6 +169,7 @@ def follow(
     design: Design,
     y: np.ndarray,
     experts: np.ndarray,
+    step_days: float,
     zeros: Zeros,
     origins: np.ndarray,
     steps: np.ndarray,
@@ -191,6 +200,6 @@ def follow(
                 for lead in range(steps.shape[1] if zeros.is_active[series] else 0):
                     fill(design, series, t + to_step + steps[at, lead], inputs[at, lead], row)
                     chance = _chance(experts, zeros.effects[series], zeros.records[series], row)
-                    stopped = _still_stopped(running, steps[at, lead])
+                    stopped = _still_stopped(running, steps[at, lead], step_days)
                     chances[at, lead] = stopped + (1 - stopped) * chance
                 at += 1

@@ -31,6 +31,8 @@ class Schema(Part):
     as_named: bool = True
     #: The columns whose future values are known.
     known: list[int] = field(default_factory=list)
+    #: Those of them that are 0 wherever X lacks them, as a transformer's dummies are.
+    dummies: list[int] = field(default_factory=list)
 
     @property
     def known_as(self) -> Hashable:

@@ -100,7 +100,7 @@ class _Old:
 
 
 def anchor_from(
-    contexts: Sequence[Any], layout: Layout, row: Gaussian, rows: Panel, n_recent: np.ndarray
+    contexts: Sequence[Any], layout: Layout, row: Gaussian, rows: Panel, recent: Panel
 ) -> Anchor:
     """Return the anchor before the recent ones of the remembered rows."""
     settled = [Transforms.among(context.pieces or []) for context in contexts]
@@ -110,7 +110,7 @@ def anchor_from(
         return FixedAnchor.of(Transforms.among(layout.pieces or []), settled, errors_on_scale=False)
     olds = [_old(context, own) for context, own in zip(contexts, settled, strict=True)]
     values = _input_values(layout, row, rows)
-    blueprint = _blueprint(olds, layout.known, values)
+    blueprint = _blueprint(olds, layout.known, values, recent.step_days)
     level = anchor.Level.start(blueprint.bank, blueprint.terms.seasons, 1, rows.sizes)
     regression = _regression(olds, blueprint.terms, values)
     for series, old in enumerate(olds):
@@ -128,7 +128,7 @@ def anchor_from(
     )
 
     # No old anchor had a chance of zero, and a rate had no amounts. Both are learned from the rows.
-    older = rows.head(rows.sizes - n_recent)
+    older = rows.head(rows.sizes - recent.sizes)
     found.zeros = found.run(older).after.zeros
     rates = np.flatnonzero([old.is_rate for old in olds])
     if len(rates):
@@ -189,7 +189,9 @@ def _input_values(layout: Layout, row: Gaussian, rows: Panel) -> list[np.ndarray
     return found
 
 
-def _blueprint(olds: list[_Old], known: list[int], values: list[np.ndarray]) -> anchor.Blueprint:
+def _blueprint(
+    olds: list[_Old], known: list[int], values: list[np.ndarray], step_days: float | None
+) -> anchor.Blueprint:
     periods = sorted({period for old in olds for period in old.periods})
     # The old seasons go on as evolving ones. The terms of the commonest serve new series.
     periods.sort(key=lambda period: -sum(period in old.periods for old in olds))
@@ -206,7 +208,7 @@ def _blueprint(olds: list[_Old], known: list[int], values: list[np.ndarray]) -> 
     horizons[:, [kernel.MOST_NEAR, kernel.THEORY]] = np.inf
     return anchor.Blueprint(
         terms=terms,
-        zero_model=anchor.ZeroModel.of(terms),
+        zero_model=anchor.ZeroModel.of(terms, step_days),
         bank=anchor.Bank(anchor.BANK.table[:, : olds[0].filters.shape[1]].copy(), horizons),
         powers=anchor.POWERS,
         periods=tuple(olds[0].periods),

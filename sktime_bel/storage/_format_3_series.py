@@ -82,7 +82,7 @@ def _track_state(
 ) -> TrackState:
     """Tracks that a file lacks start at its recent rows."""
     layout = predictor.layout
-    anchor = anchor_from(contexts, layout, predictor.row_model.row, rows, recent.sizes)
+    anchor = anchor_from(contexts, layout, predictor.row_model.row, rows, recent)
     state = TrackState.start(layout, anchor, recent)
     for number in range(len(contexts[0].states)):
         old = np.array([context.states[number] for context in contexts])

@@ -133,7 +133,6 @@ def test_the_season_ends_with_the_sales(seed):
     assert f.predict().max() < 15
 
 
-@pytest.mark.xfail(strict=True, reason="They are taken for the end of the sales")
 def test_a_shop_opens_again_after_two_closed_days():
     days = pd.date_range("2023-01-02", "2023-12-26")
     y = pd.Series(np.random.default_rng(0).poisson(100 + 50 * (days.dayofweek == 5)), days)

@@ -60,7 +60,6 @@ def test_a_season_keeps_to_the_local_clock_over_a_change_to_or_from_summer_time(
     np.testing.assert_allclose(forecast, truth[-96:], atol=3)
 
 
-@pytest.mark.xfail(strict=True, reason="The year's waves are fitted to the step at midnight")
 def test_a_real_load_on_its_local_clock_has_a_year_of_its_own_size(data_dir):
     table = pd.read_csv(data_dir / "ordinary" / "vic_electricity.csv", parse_dates=["Time"])
     y = table.set_index("Time")["Demand"].tz_convert("Australia/Melbourne")[:"2013-06-30"]

@@ -1,11 +1,13 @@
 """What the calendar and the inputs that are known ahead do to a forecast."""
 
+import holidays
 import numpy as np
 import pandas as pd
 import pytest
 from sktime.forecasting.compose import ForecastingPipeline
 from sktime.split import ExpandingWindowSplitter
 from sktime.transformations.series.fourier import FourierFeatures
+from sktime.transformations.series.holiday import HolidayFeatures
 
 from sktime_bel import BELFISForecaster, backtest
 from sktime_bel.datasets import align, read_issued
@@ -59,9 +61,7 @@ def test_a_holiday_takes_the_same_share_of_any_weekday():
     assert lower < 300 < upper
 
 
-@pytest.mark.parametrize(
-    "seed", [pytest.param(0, marks=pytest.mark.xfail(strict=True, reason="It gives 0.56")), 1, 2]
-)
+@pytest.mark.parametrize("seed", [0, 1, 2])
 def test_demand_follows_a_price_beyond_those_that_were_seen(seed):
     truth, X = priced()
     f = fitted(noisy(truth, seed=seed), X, 7)
@@ -169,11 +169,7 @@ def test_fourier_features_in_a_pipeline():
     np.testing.assert_allclose(pipeline.predict(X=X[300:]), truth[300:], atol=3)
 
 
-@pytest.mark.xfail(strict=True, raises=ValueError, reason="Only the horizon's holidays get columns")
 def test_holiday_features_in_a_pipeline():
-    holidays = pytest.importorskip("holidays")
-    from sktime.transformations.series.holiday import HolidayFeatures
-
     calendar = holidays.country_holidays("GB")
     days = pd.date_range("2020", "2024-04-05")
     truth = pd.Series([40.0 if day in calendar else 100.0 for day in days], days)
@@ -184,9 +180,7 @@ def test_holiday_features_in_a_pipeline():
 
 
 @pytest.mark.parametrize("wild_day", [None, 300, 620])
-@pytest.mark.parametrize(
-    "noise", [5, pytest.param(20, marks=pytest.mark.xfail(strict=True, reason="It explodes"))]
-)
+@pytest.mark.parametrize("noise", [5, 20])
 def test_good_guidance_on_a_growing_series_is_followed(noise, wild_day):
     rng = np.random.default_rng(0)
     days = pd.date_range("2022", periods=701)

@@ -32,7 +32,8 @@ def design_of(x):
         tables=np.empty(0),
         starts=nothing,
         widths=nothing,
-        day_waves=np.ones((1, 3)),
+        glides=np.empty(0, dtype=bool),
+        day_waves=np.ones((1, 4)),
         input_terms=np.array(linear, dtype=float).reshape(-1, 7),
     )
 
@@ -229,6 +230,7 @@ def test_a_sale_moves_the_chance_of_a_zero_as_worked_by_hand():
         design_of(np.array([[2.0]])),
         np.array([7.0]),
         experts,
+        1.0,
         state,
         np.array([0]),
         np.array([[1]]),

@@ -59,7 +59,7 @@ def test_a_panel_s_table_has_each_series_in_its_own_unit(pooling):
 
 @pytest.mark.parametrize(
     "pooling",
-    [pytest.param("local", marks=pytest.mark.xfail(strict=True, reason="It is None")), "global"],
+    ["local", "global"],
 )
 def test_a_panel_s_table_keeps_the_name_of_its_level(pooling):
     y = pd.concat({"a": shop()[0], "b": shop(seed=1)[0]}, names=["shop", "day"])

@@ -55,7 +55,6 @@ def test_a_warp_agrees_with_simulation(power, chance_of_zero):
         assert below == pytest.approx(np.mean(outcomes <= edge), abs=0.002)
 
 
-@pytest.mark.xfail(strict=True, reason="What is raised to the floor is not counted as on it")
 def test_the_chance_of_the_floor_or_less_includes_the_floor():
     warp = Warp.of(Link(), Link().forward(np.array([[1.0]])), floor=1.0)
     one = np.array([[1.0]])

@@ -19,6 +19,9 @@ _LEAD_POWER = -1.5
 _AS_GOOD_AS_THEORY = 10.0
 # From so many on, its size is known to a sixth, and the theory for later knots starts from it.
 _SOUND = 20.0
+# Guidance that narrows an anchor's errors by this logarithm leaves rules nothing to learn. Errors
+# with it and without it are then so unlike that learning from both diverges.
+_TRANSFORMING = -0.7
 # So many rows are enough for slopes and means that only serve to correct a variance.
 _SOME_ROWS = 5000
 # The inputs of so many rows are made at a time, to save memory.
@@ -99,6 +102,12 @@ def fit_errors(
     # shows no swing as long as itself. So errors that build up over much of it are understated.
     steps_built_up = np.minimum(knots, growth**2)
     small_sample_inflation = (1 + np.minimum(steps_built_up / n_rows, 0.5)) ** 2
+    if rows.layout.policy.is_structural:
+        # The same holds for its effects. Where its errors were less than it expected, meet halfway.
+        of_anchor = measured.anchor_sizes()
+        small_sample_inflation *= (
+            np.maximum(1 + own_weight * (of_anchor - 1), 0.5).clip(max=1) ** -0.5
+        )
     for member in model.members:
         member.constants[likelihood.LOG_SCALE] += np.log(small_sample_inflation)
         if learner.corrects:
@@ -114,6 +123,8 @@ def _restrained(learner: MixtureLearner, held: HeldOut, measured: Measured) -> M
         return learner
     if measured.sides:  # The errors of a series that often sits on a bound have too wild a mean.
         learner = replace(learner, corrects=False)
+    if held.blend and held.blend.narrowing.min() < _TRANSFORMING:
+        return replace(learner, corrects=False, n_passes=0)
     if len(measured.errors) < SHORT:  # Few errors teach nothing that the anchor has not said.
         learner = replace(learner, n_passes=0)
     return learner

@@ -86,6 +86,10 @@ class Measured:
         """How many those count as: errors that are closer together than their lead overlap."""
         return self.counts / self.knots
 
+    def anchor_sizes(self) -> np.ndarray:
+        """Return each knot's deviation of the errors that the anchor alone would have had."""
+        return _DEVIATION_PER_SIZE * np.nanmean(np.abs(self.errors + self.responses), axis=0)
+
     def clear_bias(self) -> np.ndarray:
         """Return as much of each knot's mean error as stands out from chance.
 
