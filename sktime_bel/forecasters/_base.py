@@ -228,7 +228,7 @@ class BaseWindowForecaster(ReadableForecaster):
         """Forecast from many origins at once, as if updated up to each, and stay unchanged.
 
         ``y`` and ``X`` continue the fitted series, and ``origins`` are increasing times from the
-        cutoff on. Returns arrays of (origin, lead), NaN where the window is empty: ``y_pred``,
+        cutoff on. Returns arrays of (origin, lead), NaN where there is no forecast: ``y_pred``,
         with ``lower`` and ``upper`` for a coverage and ``probability`` for a threshold. A
         ``target_delay`` of up to ``longest_delay_`` hides so many of each origin's last targets.
         Probabilities ``alpha`` add their ``quantiles``, as (origin, lead, probability).

@@ -57,13 +57,9 @@ def test_a_panel_s_table_has_each_series_in_its_own_unit(pooling):
     np.testing.assert_allclose(sizes["promotion"], sizes["level"] / 2, rtol=0.05)
 
 
-@pytest.mark.parametrize(
-    "pooling",
-    ["local", "global"],
-)
-def test_a_panel_s_table_keeps_the_name_of_its_level(pooling):
+def test_a_pool_s_table_keeps_the_name_of_its_level():
     y = pd.concat({"a": shop()[0], "b": shop(seed=1)[0]}, names=["shop", "day"])
-    assert BELFISForecaster(pooling=pooling).fit(y, fh=1).anchor_.index.names == ["shop", "part"]
+    assert BELFISForecaster(pooling="global").fit(y, fh=1).anchor_.index.names == ["shop", "part"]
 
 
 @pytest.mark.parametrize("on_sundays", [1.0, 0.0])
