@@ -20,13 +20,12 @@ from sktime_bel.anchor._blueprint import Blueprint
 from sktime_bel.anchor._building import fit_anchor
 from sktime_bel.anchor._calendar import chosen_cycles, cycle_groups
 from sktime_bel.anchor._fixed import FixedAnchor, SeriesError
-from sktime_bel.anchor._inputs import input_groups
 from sktime_bel.anchor._level import Level
 from sktime_bel.anchor._regression import Regression
 from sktime_bel.anchor._report import Report, report
 from sktime_bel.anchor._scales import POWERS, Scales
 from sktime_bel.anchor._structural import StructuralAnchor
-from sktime_bel.anchor._terms import Terms
+from sktime_bel.anchor._terms import InputGroup, Terms
 from sktime_bel.anchor._transforms import TRANSFORMS, Transforms
 from sktime_bel.anchor._zeros import ZeroModel, Zeros
 
@@ -40,6 +39,7 @@ __all__ = [
     "Baseline",
     "Blueprint",
     "FixedAnchor",
+    "InputGroup",
     "Level",
     "LinkedBaseline",
     "Regression",
@@ -54,6 +54,5 @@ __all__ = [
     "chosen_cycles",
     "cycle_groups",
     "fit_anchor",
-    "input_groups",
     "report",
 ]

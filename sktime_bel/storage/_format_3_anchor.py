@@ -2,9 +2,10 @@
 
     scale(y) = factor * (mean + unit * level) + term + unit * size * effects · x
 
-where the seasons made up the factor or the term, and the size was a power of the level. A series
-with factors gets the logarithm, around its level as it stands. Any other keeps its scale. The
-filters go on as they were, and are weighed as they were.
+where the seasons made up the factor or the term, and the size was a power of the level. Factors
+alone are terms on the logarithm, around the level as it stands. Beside effects that added, they
+become terms of the size that they have at that level. The filters go on as they were, and are
+weighed as they were.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,8 @@ from sktime_bel.anchor import Anchor, FixedAnchor, StructuralAnchor, Transforms
 from sktime_bel.context import LEAST_FACTOR
 from sktime_bel.engine import Gaussian, Layout
 from sktime_bel.kernels import anchor as kernel
-from sktime_bel.kernels import effects, filters
+from sktime_bel.kernels import effects, filters, ridge
+from sktime_bel.kernels.terms import ABOVE, LINEAR
 from sktime_bel.panels import Panel
 
 # Where the parts of an old state stood: among each filter's numbers, and among the running ones.
@@ -29,8 +31,14 @@ _COUNT, _LEVEL, _SLOW, _ERROR, _DEPARTURE, _N_SEEN, _OUTLIER, _SHIFTED, _SHIFTS 
 _FORMAT_2_PRIORS = [0.0, 0.0, 0.0, -3.0, -6.0, -3.0] * 5 + [0.5, 0.5]
 # A level counted as at least this share of the mean.
 _LEAST_LEVEL = 0.02
+# A closed season's factor of 0 becomes this, which has a logarithm.
+_CLOSED = 1e-3
+# The old anchor was sure of its closed hours, so the few rows that show them are seen so often.
+_N_PASSES = 8
 # An input's old effect is copied at so many values of its range.
 _N_VALUES = 200
+# The series of a pool each bent at values of their own. So many stand for all.
+_MOST_KNOTS = 12
 # The effects go on as if they rested on so many rows.
 _MEMORY = 500.0
 
@@ -57,10 +65,12 @@ class _Old:
     #: A row for each term: its input, its knot, its side, and its effect.
     terms: np.ndarray
     transforms: Transforms
+    #: The level, in the old unit, at which factors and sizes are taken.
+    reference: float = 0.0
 
     @property
     def level(self) -> float:
-        return max(self.mean + self.unit * self.running[_LEVEL], _LEAST_LEVEL * self.mean)
+        return max(self.mean + self.unit * self.reference, _LEAST_LEVEL * self.mean)
 
     @property
     def size(self) -> float:
@@ -73,7 +83,8 @@ class _Old:
 
     @property
     def takes_logarithm(self) -> bool:
-        return self.multiplicative and not self.transforms.scale
+        adds = self.transforms.scale or len(self.terms)
+        return self.multiplicative and not adds
 
     @property
     def line(self) -> tuple[float, float]:
@@ -87,16 +98,26 @@ class _Old:
             (2 * self.mean - 2, 2 * self.unit) if scale.kind == "sqrt" else (self.mean, self.unit)
         )
 
-    def on_scale(self, moves: np.ndarray) -> np.ndarray:
-        """Return moves from the level, in the old unit, as they are on today's scale."""
-        moves = moves * self.line[1]
-        return np.log(np.maximum(1 + moves, LEAST_FACTOR)) if self.takes_logarithm else moves
+    def season_tables(self) -> list[np.ndarray]:
+        """Return each season as terms on today's scale."""
+        tables = [own[:period] for period, own in zip(self.periods, self.seasons, strict=True)]
+        if self.takes_logarithm:
+            return [np.log(np.maximum(1 + table, _CLOSED)) for table in tables]
+        if self.multiplicative:  # A longer season also takes its product with the shorter ones.
+            for at, table in reversed(list(enumerate(tables))):
+                shorter = [
+                    1 + np.resize(own, len(table))
+                    for own in tables[:at]
+                    if len(table) % len(own) == 0
+                ]
+                tables[at] = self.level * table * np.prod(shorter, axis=0)
+        return [self.line[1] / self.unit * table for table in tables]
 
     def effect(self, at: int, x: np.ndarray) -> np.ndarray:
         _, knots, sides, values = self.terms[self.terms[:, 0] == at].T
         distances = x[:, None] - knots
         terms = np.where(sides, np.maximum(sides * distances, 0.0), distances)
-        return self.on_scale(self.size * terms @ values)
+        return self.line[1] * self.size * terms @ values
 
 
 def anchor_from(
@@ -109,7 +130,21 @@ def anchor_from(
     if not settled[0].is_structural:
         return FixedAnchor.of(Transforms.among(layout.pieces or []), settled, errors_on_scale=False)
     olds = [_old(context, own) for context, own in zip(contexts, settled, strict=True)]
-    values = _input_values(layout, row, rows)
+    for old in olds:
+        old.reference = old.running[_LEVEL]
+    # The state stands before the recent rows, but the forecasts start from the level after them.
+    tracks = _converted(olds, layout, row, rows, recent).run(recent).tracks
+    for old, latest in zip(olds, tracks.horizons[recent.lasts, 0, kernel.H_LEVEL], strict=True):
+        if not (old.takes_logarithm or old.is_rate):
+            old.reference = (latest - old.line[0]) / old.line[1]
+    return _converted(olds, layout, row, rows, recent)
+
+
+def _converted(
+    olds: list[_Old], layout: Layout, row: Gaussian, rows: Panel, recent: Panel
+) -> StructuralAnchor:
+    y = rows.column(0)
+    values = _input_values(layout, row)
     blueprint = _blueprint(olds, layout.known, values, recent.step_days)
     level = anchor.Level.start(blueprint.bank, blueprint.terms.seasons, 1, rows.sizes)
     regression = _regression(olds, blueprint.terms, values)
@@ -117,7 +152,6 @@ def anchor_from(
         _copy_level(old, level, series, regression.columns[series, effects.LEVEL, -1], blueprint)
     level.settings[:, kernel.FITTED_UNTIL] = rows.last_steps
 
-    y = rows.column(0)
     scales = _scales(olds, anchor.Scales.plain(y))
     has_zeros = scales.is_amount & (y.count(y.values == 0) > 0)
     units = np.array([old.line[1] * old.size for old in olds])
@@ -129,7 +163,8 @@ def anchor_from(
 
     # No old anchor had a chance of zero, and a rate had no amounts. Both are learned from the rows.
     older = rows.head(rows.sizes - recent.sizes)
-    found.zeros = found.run(older).after.zeros
+    for _ in range(_N_PASSES if has_zeros.any() else 1):
+        found.zeros = found.run(older).after.zeros
     rates = np.flatnonzero([old.is_rate for old in olds])
     if len(rates):
         found = found.put(rates, found.fitted_alike(rows.take(rates)).run(older.take(rates)).after)
@@ -178,15 +213,11 @@ def _old(context: Any, transforms: Transforms) -> _Old:
     )
 
 
-def _input_values(layout: Layout, row: Gaussian, rows: Panel) -> list[np.ndarray]:
-    """Return values from all over each known input's fitted range: two, if it is a flag."""
-    found = []
-    for column, window in zip(layout.known, layout.known_windows, strict=True):
-        at = layout.newest + window * layout.window_length
-        ends = [row.low[at], row.high[at]]
-        x = rows.column(column).observed().values
-        found.append(np.linspace(*ends, 2 if np.isin(x, ends).all() else _N_VALUES))  # type: ignore[call-overload]
-    return found
+def _input_values(layout: Layout, row: Gaussian) -> list[np.ndarray]:
+    """Return values from all over each known input's fitted range, or around its only value."""
+    newest = layout.newest + layout.window_length * np.array(layout.known_windows, dtype=np.int64)
+    ends = zip(row.low[newest], row.high[newest], strict=True)
+    return [np.linspace(low, high + (high == low), _N_VALUES) for low, high in ends]
 
 
 def _blueprint(
@@ -198,7 +229,7 @@ def _blueprint(
     cycles = anchor.chosen_cycles(None, tuple(periods[:2]), None)
     terms = anchor.Terms(
         calendar=anchor.cycle_groups(cycles, None),
-        inputs=[own for at, x in enumerate(values) for own in anchor.input_groups(at, x, False)],
+        inputs=[own for at, x in enumerate(values) for own in _input_groups(olds, at, x)],
         known=known,
         seasons=[anchor.chosen_cycles(None, (period,), None)[0].clock for period in periods],
     )
@@ -218,6 +249,21 @@ def _blueprint(
     )
 
 
+def _input_groups(olds: list[_Old], at: int, x: np.ndarray) -> list[anchor.InputGroup]:
+    """Return terms that go on straight, as the old ones did, and bend where those did."""
+    terms = np.concatenate([old.terms[old.terms[:, 0] == at] for old in olds])
+    knots = np.unique(terms[terms[:, 2] != 0, 1])
+    if len(knots) > _MOST_KNOTS:
+        knots = np.quantile(knots, np.linspace(0, 1, _MOST_KNOTS))
+    unit = np.ptp(x) or 1.0
+    straight = [[at, LINEAR, np.median(terms[terms[:, 2] == 0, 1]), unit, -np.inf, np.inf, 0]]
+    groups = [anchor.InputGroup(np.array(straight), ridge.WIDELY, is_basic=True)]
+    if len(knots):
+        bends = [[at, ABOVE, knot, unit, -np.inf, np.inf, 0] for knot in knots]
+        groups.append(anchor.InputGroup(np.array(bends), ridge.IF_CLEAR))
+    return groups
+
+
 def _regression(
     olds: list[_Old], terms: anchor.Terms, values: list[np.ndarray]
 ) -> anchor.Regression:
@@ -231,9 +277,7 @@ def _regression(
         is_own = terms.inputs_of_terms == at
         columns = terms.of_values(at, x).T[is_own]
         old_effects = np.column_stack([old.effect(at, x) for old in olds])
-        solution = np.linalg.lstsq(np.column_stack([*columns, np.ones(len(x))]), old_effects, 1e-3)[
-            0
-        ]
+        solution = np.linalg.lstsq(np.column_stack([*columns, np.ones(len(x))]), old_effects)[0]
         found[:, is_own] = solution[:-1].T
         constants += solution[-1]
 
@@ -291,7 +335,6 @@ def _copy_level(
 
     level.settings[series, kernel.KEEP] = old.keep
     sizes = [clock.size for clock in blueprint.terms.seasons]
-    for period, indices in zip(old.periods, old.seasons, strict=True):
-        moves = indices[:period] * (old.level if old.multiplicative else 1.0) / old.unit
-        level.seasons[series, sizes.index(period), :period] = old.on_scale(moves)
+    for period, table in zip(old.periods, old.season_tables(), strict=True):
+        level.seasons[series, sizes.index(period), :period] = table
         level.settings[series, kernel.RATES + sizes.index(period)] = old.gain

@@ -87,4 +87,6 @@ def _track_state(
     for number in range(len(contexts[0].states)):
         old = np.array([context.states[number] for context in contexts])
         state.pieces[number] = old.reshape(state.pieces[number].shape)
+    if layout.policy.is_structural:  # The activity's latest value was on the old anchor's scale.
+        state.pieces[len(layout.pieces or [])][:, -1] = np.nan
     return state

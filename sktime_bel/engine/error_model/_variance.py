@@ -167,6 +167,7 @@ class ForecastErrors:
             taken_away = 0.0
             if self.model.corrects:
                 corrected = baseline.moved(self.response, self.correction)
+            if self.model.corrects or self.rows.layout.policy.is_structural:
                 taken_away = self._unit * self._learned_mean
             warp = baseline.warp(corrected, support)
         mixture = mixture.scaled(1 / relative, -taken_away / np.maximum(spread, 1e-300))
