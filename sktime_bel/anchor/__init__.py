@@ -4,7 +4,7 @@ For an ordinary series that is the `StructuralAnchor`, one regression with a mov
 
     scale(y) = terms · effects + evolving seasons + level + noise
 
-- `_scales`: the scale, from the logarithm to the plain one
+- `_scales`, `_scale_choice`: the scale, from the logarithm to the plain one
 - `_clocks`, `_calendar`, `_special_days`, `_inputs`: the `Terms` that are offered
 - `_bank`, `_level`, `_regression`, `_zeros`: the parts that follow the rows
 - `_estimate`, `_fitting`: fitting them; `_run`: forecasting; `_report`: what a user reads

@@ -16,6 +16,7 @@ from sktime_bel.anchor._bank import BANK, REGRESSION_HORIZON, Filter
 from sktime_bel.anchor._blueprint import Usual
 from sktime_bel.anchor._level import Level
 from sktime_bel.anchor._regression import Regression
+from sktime_bel.anchor._scale_choice import TEMPERING, log_likelihoods, mean_power
 from sktime_bel.anchor._scales import Scales
 from sktime_bel.anchor._terms import Terms
 from sktime_bel.kernels import anchor, effects, filters, ridge, seasons
@@ -30,17 +31,7 @@ _FIRST_FILTER = Filter(lasting=0.12, first_slope=1.0)
 # In units of the noise's variance: wide enough for the evidence to take over.
 _FIRST_PRIOR = 10.0
 _RIDGE_STEPS = 5
-# The likelihoods of the scales and of the seasons' rates count to this power: no model is quite
-# true.
-_EVIDENCE = 0.25
-# Scales are judged with tails of so many degrees of freedom, so that no one collapse decides. The
-# errors' size is found in so many steps.
-_STUDENT = 5.0
-_STUDENT_STEPS = 6
-# Where the evidence is weak, the milder scales are safer: this takes 0.4% off the error on M3.
-_AGAINST_LOGARITHM = -1.5
-# Added to that for terms that explain all of a series' steps.
-_FOR_LOGARITHM = 8.0
+# The rates at which a season may evolve.
 _RATES = (0.0, 0.03, 0.1, 0.2, 0.4)
 # What other series say of a group's prior variance counts as so many degrees of freedom.
 _USUAL_WEIGHT = 2.0
@@ -117,12 +108,11 @@ class Estimate:
             for scales, rest in zip(all_scales, rests, strict=True)
         ]
         evidence = np.zeros((rows.n_series, len(powers)))
-        evidence[:, : len(trials)] = np.column_stack([trial._likelihood() for trial in trials])
+        for at, trial in enumerate(trials):
+            evidence[:, at] = log_likelihoods(y, trial.scales, trial.tracks[:, anchor.T_ERROR])
         evidence -= evidence.max(axis=1, keepdims=True)
-        # Effects mostly scale with an amount, which matters when it collapses.
         of_terms = 1 - _step_sizes(y.like(rests[0])) / (trials[0].naive_sizes() + 1e-12)
-        leaning = _FOR_LOGARITHM * np.maximum(of_terms, 0.0) + _AGAINST_LOGARITHM
-        chosen = _mean_power(powers, evidence + (usual.evidence if usual else 0.0), leaning)
+        chosen = mean_power(powers, evidence + (usual.evidence if usual else 0.0), of_terms)
 
         # The next round goes on from the trial whose scale is the nearest.
         nearest = np.abs(chosen[:, None] - tried).argmin(axis=1)
@@ -175,7 +165,7 @@ class Estimate:
         tables = np.empty((len(clocks), max(clock.size for clock in clocks)))
         losses = np.full((self.rows.n_series, len(rates)), 1e-12)
         seasons.add_losses(design, departures, rates, tables, losses)
-        return softmax(-_EVIDENCE * self.errors.sizes[:, None] * np.log(losses), axis=1) @ rates
+        return softmax(-TEMPERING * self.errors.sizes[:, None] * np.log(losses), axis=1) @ rates
 
     def with_terms(self, terms: Terms) -> Self:
         """Return the estimate whose next round starts afresh on other terms."""
@@ -245,37 +235,10 @@ class Estimate:
             tracks=tracks,
         )
 
-    def _likelihood(self) -> np.ndarray:
-        """Return each series' log likelihood in its own unit, for Student's errors on its scale."""
-        y = self.rows.column(0)
-        errors = self.errors
-        squares = errors.values**2
-        variances = errors.like(squares).mean() + 1e-20
-        for _ in range(_STUDENT_STEPS):
-            weights = (_STUDENT + 1) / (_STUDENT + squares / errors.each(variances))
-            variances = errors.like(weights * squares).mean() + 1e-20
-        misfits = (_STUDENT + 1) * np.log1p(squares / errors.each(variances) / _STUDENT)
-        slopes = self.scales.link(y.each(np.arange(len(y.sizes)))).slope(y.values)
-        stretch = np.log(slopes[~np.isnan(self.tracks[:, anchor.T_ERROR])])
-        total = errors.like(misfits / 2 + stretch).sum() + errors.sizes * np.log(variances) / 2
-        return -np.nan_to_num(total)
-
 
 def _step_sizes(values: Ragged) -> np.ndarray:
     steps = values.observed().diff()
     return np.nan_to_num(steps.like(np.abs(steps.values)).mean())
-
-
-def _mean_power(powers: tuple[float, ...], evidence: np.ndarray, leaning: np.ndarray) -> np.ndarray:
-    """Return each series' mean power by the evidence, which is a parabola between those tried.
-
-    The ``leaning`` is the log of the prior odds of the logarithm against the root.
-    """
-    between = np.linspace(powers[0], powers[-1], 11)
-    curves = np.polynomial.polynomial.polyfit(powers, evidence.T, len(powers) - 1)
-    log_priors = leaning[:, None] * np.maximum(1 - 2 * between, 0.0)
-    likelihoods = np.polynomial.polynomial.polyval(between, curves)
-    return np.round(softmax(log_priors + _EVIDENCE * likelihoods, axis=1) @ between, 1)
 
 
 def first_priors(terms: Terms, usual: Usual | None) -> np.ndarray:
