@@ -48,6 +48,8 @@ _RECENT_SHARE = 0.3
 # An error of so many mean sizes is an outlier, once so many have been seen.
 _OUTLIER = 5.5
 _FEWEST_ERRORS = 4
+# A shift goes on for as long as errors of so many follow it on the same side.
+_SHIFT_GOES_ON = 1.5
 # The likelihood of one step counts to this power, since no filter is quite true.
 _NEAR = 0.5
 # A horizon's first forecasts were held for fewer steps, so their errors say nothing of its size.
@@ -97,7 +99,9 @@ def _judge(error: float, unsure: float, lasting: float, running: np.ndarray) -> 
     one.
     """
     usual = np.sqrt(running[ERROR] ** 2 + unsure / SQUARE_OF_SIZE) + 1e-12
-    is_outlier = running[N_SEEN] > _FEWEST_ERRORS and abs(error) > _OUTLIER * usual
+    goes_on = running[SHIFTED] > 0 and error * running[OUTLIER] > 0
+    limit = _SHIFT_GOES_ON if goes_on else _OUTLIER
+    is_outlier = running[N_SEEN] > _FEWEST_ERRORS and abs(error) > limit * usual
     is_shift = is_outlier and (error * running[OUTLIER] > 0 or running[SHIFTED] > 0)
     running[OUTLIER] = error if is_outlier else 0.0
     running[SHIFTED] = is_shift

@@ -114,9 +114,8 @@ def test_foreign_forecaster_gets_bounds_and_probabilities(driven):
 @pytest.mark.parametrize("strategy", ["no-update_params", "update", "refit"])
 def test_absent_rows_are_gaps_and_empty_windows_give_nan(driven, strategy):
     y, _ = driven(120)
-    table = backtest(
-        DBELForecaster(), ExpandingWindowSplitter(1, 100), y.drop(y.index[105:111]), None, strategy
-    )
+    f = DBELForecaster(context=[])  # An anchor would run through the gap.
+    table = backtest(f, ExpandingWindowSplitter(1, 100), y.drop(y.index[105:111]), None, strategy)
     assert table.time.tolist() == y.index[100:].tolist()
     assert table.cutoff[table.y_pred.isna()].tolist() == y.index[108:111].tolist()
     assert table.y_true.isna().sum() == 6
