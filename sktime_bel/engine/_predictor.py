@@ -107,13 +107,9 @@ class Predictor(Part):
     ) -> ForecastErrors:
         """Return the errors of what `forecast` gave for these rows."""
         assert self.errors is not None
-        response = (
-            RESPONSE
-            if RESPONSE in parts
-            else "r_a"
-            if self.corrects and "r_a" in parts
-            else "y_pred"
-        )
+        response = "r_a" if self.corrects and "r_a" in parts else "y_pred"
+        if rows.features.state.anchor.is_linked:
+            response = RESPONSE
         return ForecastErrors(
             model=self.errors,
             row_model=self.row_model,

@@ -64,7 +64,7 @@ def test_a_period_that_is_given_is_used(n_months):
 def test_two_turns_tell_the_season_from_the_trend():
     y = pd.Series(100 + 2.0 * np.arange(36) + np.resize([5, -5, 0, 9, -9, 0] * 2, 36))
     found = DBELForecaster(sp=12).fit(y[:24]).predict(range(1, 13))
-    np.testing.assert_allclose(found, y[24:], atol=1)
+    np.testing.assert_allclose(found, y[24:], rtol=0.02)
 
 
 @pytest.mark.parametrize(

@@ -316,8 +316,7 @@ def test_stored_forecasters_of_an_invented_wind_forecast_and_update_as_they_did(
             expected = np.array(case["after"])
             if is_anchored(f):
                 assert_near_old_anchor(before, case["before"], case["before"])
-                # After missing last values, that release gave an anchor too narrow an interval.
-                assert (np.diff(found[:, :2]) > np.diff(expected[:, :2])).all()
+                assert (np.diff(found[:, :2]) > np.diff(before[:, :2])).all()  # After a gap.
                 assert_near_old_anchor(found[:, 2], expected[:, 2], expected)
                 continue
             np.testing.assert_allclose(before, case["before"], rtol=1e-4, atol=1e-5)

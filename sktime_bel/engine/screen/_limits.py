@@ -92,7 +92,8 @@ def _target_limits(rows: Panel) -> np.ndarray:
     values = _without_latest(observations(rows.column(0)))
     limits = _limits(values, schema.quantity, rows.step_days)
     if not schema.quantity.solar:
-        _allow_for_zeros(limits, observations(rows.column(0)))
+        # In a pool, first amounts among the latest rows are a launch, and no event.
+        _allow_for_zeros(limits, observations(rows.column(0)) if rows.n_series > 1 else values)
     limits[:, screen.SHIFTS] = not schema.quantity.solar  # An index's extremes pass.
     centre, extent = _steady_level(values, limits[:, screen.USUAL])
     limits[:, screen.CENTRE] = centre
