@@ -71,6 +71,12 @@ class LearnsAllLeads(Protocol):
     def orbitofrontal(self) -> Any: ...
 
 
+class CorrectsAnchor(Protocol):
+    """A regressor for all leads whose orbitofrontal cortex, under an anchor, is boosted rules."""
+
+    def booster(self) -> Any: ...
+
+
 class HasComponents(Protocol):
     """A regressor with which the forecaster's ``predict_components`` works."""
 

@@ -19,10 +19,12 @@ from sktime_bel.anchor._baseline import Baseline, LinkedBaseline
 from sktime_bel.anchor._blueprint import Blueprint
 from sktime_bel.anchor._building import fit_anchor
 from sktime_bel.anchor._calendar import chosen_cycles, cycle_groups
+from sktime_bel.anchor._clocks import Clock
 from sktime_bel.anchor._fixed import FixedAnchor, SeriesError
 from sktime_bel.anchor._level import Level
 from sktime_bel.anchor._regression import Regression
 from sktime_bel.anchor._report import Report, report
+from sktime_bel.anchor._run import StructuralRun
 from sktime_bel.anchor._scales import POWERS, Scales
 from sktime_bel.anchor._structural import StructuralAnchor
 from sktime_bel.anchor._terms import InputGroup, Terms
@@ -38,6 +40,7 @@ __all__ = [
     "Bank",
     "Baseline",
     "Blueprint",
+    "Clock",
     "FixedAnchor",
     "InputGroup",
     "Level",
@@ -47,6 +50,7 @@ __all__ = [
     "Scales",
     "SeriesError",
     "StructuralAnchor",
+    "StructuralRun",
     "Terms",
     "Transforms",
     "ZeroModel",

@@ -82,6 +82,8 @@ class LinkedBaseline(Baseline):
 
     link: Link
     deviation: Any
+    #: The term without the seasons and the effects.
+    level: Any = 0.0
     #: Working it out takes a pass over the series, which fitting can do without.
     find_chance_of_zero: Callable[[], Any] = float
 

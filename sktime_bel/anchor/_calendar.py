@@ -116,6 +116,13 @@ def special_days(steps: Steps | None) -> list[CalendarGroup]:
     return [CalendarGroup(c, READINGS, tuple(range(c.size)), IF_IT_STANDS_OUT) for c in clocks]
 
 
+def date_clocks(cycles: list[Cycle], steps: Steps | None) -> list[Clock]:
+    """Return the clocks of these cycles, each as coarse as its own, and of any special days."""
+    clocks = [Clock(c.name, 7) if c.name == _clocks.TIME_OF_WEEK else c for c, _ in cycles]
+    special = [group.clock for group in special_days(steps)] if cycles else []
+    return list(dict.fromkeys(clocks + special))
+
+
 def _each(clock: Clock, is_basic: bool = True) -> CalendarGroup:
     return CalendarGroup(clock, READINGS, tuple(range(clock.size)), is_basic=is_basic)
 

@@ -28,6 +28,13 @@ class Clock(Part):
     #: How many readings a cycle has.
     size: int
 
+    @property
+    def label(self) -> str:
+        """What a reading is, for a user."""
+        if self.name == TIME_OF_WEEK and self.size == 7:
+            return "weekday (Monday is 0)"
+        return f"{self.name} (0 to {self.size - 1})"
+
     def read(self, days: np.ndarray) -> np.ndarray:
         """Return the readings at these days since 1970. Steps are counted by the kernels."""
         days = days + _ROUNDING

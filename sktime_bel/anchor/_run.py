@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sktime_bel.anchor._anchor import AnchorRun
 from sktime_bel.anchor._baseline import LinkedBaseline
+from sktime_bel.anchor._calendar import Steps, chosen_cycles, date_clocks
+from sktime_bel.anchor._clocks import STEP, Clock
 from sktime_bel.anchor._estimate import share_of_guess
 from sktime_bel.anchor._structure import Structure
 from sktime_bel.context import Sources
@@ -18,6 +20,24 @@ from sktime_bel.panels import Panel, Schema
 
 # On the logarithm, a deviation grows with the lead by this much at most.
 _MOST_GROWTH = 1.5
+# The level for this horizon of the bank hardly follows a single value.
+_SLOW_HORIZON = 2
+
+
+class Past(NamedTuple):
+    """What the anchor has made of each row, on its scale. Where there is no amount, it is NaN."""
+
+    scaled: np.ndarray
+    #: The sum of the shifts of level so far. The next two are without it.
+    shifts: np.ndarray
+    levels: np.ndarray
+    adjusted: np.ndarray
+    #: The seasons and effects, which an adjusted value is without.
+    effects: np.ndarray
+    #: The distance from those and a slow level.
+    departures: np.ndarray
+    #: Of one step.
+    error_sizes: np.ndarray
 
 
 class StructuralRun(AnchorRun):
@@ -56,6 +76,43 @@ class StructuralRun(AnchorRun):
         return np.where(
             self.rows.each(self.anchor.scales.is_amount), self.rows.values[:, 0], np.nan
         )
+
+    @cached_property
+    def past(self) -> Past:
+        main = self.tracks.main
+        shifts = main[:, kernel.T_SHIFTS]
+        values = main[:, kernel.T_VALUE]
+        return Past(
+            scaled=self.scaled,
+            shifts=shifts,
+            levels=self.tracks.horizons[:, 0, kernel.H_LEVEL] - shifts,
+            adjusted=values - shifts,
+            effects=self.scaled - values,
+            departures=values - self.tracks.horizons[:, _SLOW_HORIZON, kernel.H_LEVEL],
+            error_sizes=np.abs(main[:, kernel.T_ERROR]),
+        )
+
+    def cycles(self) -> tuple[list[int], list[Clock]]:
+        """Return the periods of the seasons in steps, and the clocks on which those depend."""
+        blueprint = self.anchor.blueprint
+        steps = Steps.of(self.rows)
+        cycles = chosen_cycles(steps, blueprint.periods, self.rows.sizes.max())
+        cycles = [cycle for cycle in cycles if cycle.clock in blueprint.terms.seasons]
+        return [cycle.period for cycle in cycles], date_clocks(cycles, steps)
+
+    def readings(self, clock: Clock, positions: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Return what a clock reads so many steps on, as (position, lead)."""
+        if clock.name == STEP:
+            return (self.rows.steps(positions)[:, None] + steps) % clock.size
+        days, of_step = np.unique(self.days(positions, steps), return_inverse=True)
+        return clock.read(days)[of_step].reshape(steps.shape)
+
+    def days(self, positions: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Return the times so many steps on, in days since 1970."""
+        rows = self.rows
+        assert rows.timetable is not None
+        places = rows.timetable.zeros[rows.ids[rows.series_at(positions)]] + rows.steps(positions)
+        return rows.timetable.days.take(places[:, None] + steps, mode="clip")
 
     def share_of_terms(self) -> float:
         """Return the share of the variance on the scale that the regression's terms explain."""
@@ -108,6 +165,7 @@ class StructuralRun(AnchorRun):
         record = self.tracks.main[positions, kernel.T_RECORD, None]
         return LinkedBaseline(
             term=term,
+            level=level + units * shift,
             factor=units,
             link=own.scales.link(series, np.maximum(record, term)),
             deviation=np.sqrt(variance) + 1e-12,

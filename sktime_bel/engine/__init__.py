@@ -7,6 +7,7 @@ In the order in which data pass them, and imports point back up this list:
 - `row_model`: filling the gaps in rows, and estimating a target that is late
 - `guidance`: corrections by forecasts that others have issued
 - `heads`: the regressors, their held-out forecasts, and learning online
+- `correction`: under a structural anchor, the boosted rules that learn its errors
 - `error_model`: the distribution of a forecast's error
 - `_predictor`: those parts as one path; `_fitting` fits it, and `_forecasts` applies it
 - `_state`: what is kept of each series
@@ -29,7 +30,7 @@ The words that recur:
 from sktime_bel.engine._durations import Hours
 from sktime_bel.engine._forecasts import UNSERVED, Forecasts, Request
 from sktime_bel.engine._policy import Policy
-from sktime_bel.engine._predictor import RESPONSE, Predictor
+from sktime_bel.engine._predictor import HIDDEN, Predictor
 from sktime_bel.engine._reduction import Reduction
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._state import REMEMBERED, SeriesState, undivided_runs
@@ -56,8 +57,8 @@ from sktime_bel.engine.row_model import Dynamics, Gaussian, Innovations, RowMode
 from sktime_bel.engine.screen import Domain, Screen, Screened, observations
 
 __all__ = [
+    "HIDDEN",
     "REMEMBERED",
-    "RESPONSE",
     "UNSERVED",
     "ActivityFactor",
     "Blend",

@@ -11,6 +11,7 @@ from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._sample_sizes import LONG, sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, workers_for
+from sktime_bel.engine.correction import fit_correction
 from sktime_bel.engine.error_model import fit_errors
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.heads import (
@@ -40,12 +41,13 @@ def fit_predictors(all_features: list[Features], settings: Settings) -> list[Pre
         error_jobs: list[Job] = []
         nowcast_jobs: list[Job] = []
         for trainer in trainers:
-            row_model, head, held_out, learner = trainer.finish(workers)
+            row_model, head, held_out, learner, booster = trainer.finish(workers)
+            predictor = Predictor(trainer.layout, row_model, head)
+            if held_out and booster:
+                predictor.correction, held_out = fit_correction(held_out, booster)
             if held_out and not settings.passive:
                 held_out = held_out.guided()
-            predictor = Predictor(
-                trainer.layout, row_model, head, held_out.blend if held_out else None
-            )
+                predictor.blend = held_out.blend
             predictors.append(predictor)
             # On a curved scale, even a point forecast is the mean of the errors.
             is_linked = trainer.features.state.anchor.is_linked

@@ -7,6 +7,7 @@ import numpy as np
 
 from sktime_bel.anchor import LinkedBaseline
 from sktime_bel.engine._durations import Hours
+from sktime_bel.engine.correction import Correction
 from sktime_bel.engine.error_model import ErrorModel, ForecastErrors, variance_ratio
 from sktime_bel.engine.features import Layout
 from sktime_bel.engine.guidance import Blend
@@ -19,6 +20,10 @@ from sktime_bel.state import Part
 Parts = dict[str, np.ndarray]
 #: The part that the errors are measured from, where that is no component.
 RESPONSE = "response"
+#: The part that holds `Corrected.log_spread`.
+LOG_SPREAD = "log spread"
+#: Those are no components.
+HIDDEN = (RESPONSE, LOG_SPREAD)
 
 
 @dataclass
@@ -30,6 +35,8 @@ class Predictor(Part):
     blend: Blend | None = None
     #: None if no intervals were asked for and it corrects nothing, or if errors were too few.
     errors: ErrorModel | None = None
+    #: Under a structural anchor, BELFIS's orbitofrontal rules.
+    correction: Correction | None = None
 
     @property
     def corrects(self) -> bool:
@@ -46,6 +53,15 @@ class Predictor(Part):
         is_rewarded = self.errors is not None and self.errors.reward_unit is not None
         return self.layout.lookback + MEMORY * is_rewarded
 
+    def rules_weight(self, leads: np.ndarray) -> np.ndarray:
+        """Return how far the regressors count at each lead, beside any anchor."""
+        of_head = self.head.weights_at(leads)
+        if self.correction is None:
+            return of_head
+        return of_head + (1 - of_head) * self.correction.weights_at(
+            leads, self.correction.mean_weights
+        )
+
     def forecast(self, rows: Rows, leads: np.ndarray, components: bool = False) -> Parts:
         """Return ``y_pred``, and the components if asked.
 
@@ -57,14 +73,14 @@ class Predictor(Part):
         if self.errors is None or not self.corrects or leads.max() == 0:
             return self.response(rows, leads, components)
         r_a = self.response(rows, leads)["y_pred"]
-        rewards = self._rewards(rows, leads)
+        rewards = self.rewards(rows, leads)
         r_o = self.forecast_errors(rows, leads, {"r_a": r_a, **rewards}).mean()
         if not self.layout.policy.corrects_in_events:
             r_o[rows.features.findings.events[rows.latest] != 0] = 0.0
         r_f = rows.support.clip(r_a + r_o)
         return {"r_a": r_a, "r_o": r_o, **rewards, "r_f": r_f, "y_pred": r_f}
 
-    def _rewards(self, rows: Rows, leads: np.ndarray) -> Parts:
+    def rewards(self, rows: Rows, leads: np.ndarray) -> Parts:
         if self.errors is None or self.errors.reward_unit is None or leads.max() == 0:
             return {}
         rew = reward(self.head, self.row_model, rows, self.errors.reward_unit)
@@ -74,32 +90,47 @@ class Predictor(Part):
         self, rows: Rows, leads: np.ndarray, baseline: LinkedBaseline, components: bool
     ) -> Parts:
         """Return the forecast where errors add on a scale: the mean of their outcomes."""
-        parts = self.response(rows, leads, components and not self.corrects)
+        rewards = self.rewards(rows, leads)
+        has_own_parts = (self.corrects or self.correction is not None) and leads.max() > 0
+        parts = self.response(rows, leads, components and not has_own_parts, rewards.get("rew"))
         response = parts["y_pred"]
-        rewards = self._rewards(rows, leads)
+        parts |= {RESPONSE: response, **rewards}
         if self.errors is None:
             y_pred = baseline.mean(response, rows.support)
         else:
-            case = self.forecast_errors(rows, leads, {RESPONSE: response, **rewards})
+            case = self.forecast_errors(rows, leads, parts)
             y_pred = case.mean_outcome()
-        if self.corrects and leads.max() > 0:
-            r_o = (1 - baseline.chance_of_zero) * (
-                baseline.moved(response, case.correction) - response
-            )
-            parts = {"r_a": y_pred - r_o, "r_o": r_o, **rewards, "r_f": y_pred}
+        if has_own_parts:
+            r_o = parts.get("r_o", 0.0)
+            if self.corrects:
+                r_o = baseline.moved(response, case.correction) - response
+            r_o = (1 - baseline.chance_of_zero) * r_o
+            hidden = {name: parts[name] for name in HIDDEN if name in parts}
+            parts = {"r_a": y_pred - r_o, "r_o": r_o, **rewards, "r_f": y_pred, **hidden}
         elif components:
             parts = self.head.with_level_moved(parts, y_pred - response)
-        return parts | {RESPONSE: response, "y_pred": y_pred}
+        return parts | {"y_pred": y_pred}
 
-    def response(self, rows: Rows, leads: np.ndarray, components: bool = False) -> Parts:
-        """Return the head's forecast, with any guidance taken into account."""
+    def response(
+        self,
+        rows: Rows,
+        leads: np.ndarray,
+        components: bool = False,
+        reward: np.ndarray | None = None,
+    ) -> Parts:
+        """Return the head's forecast, as any rules under an anchor and any guidance correct it."""
         parts = self.head.forecast(rows, self.row_model.dynamics, leads, components)
-        if self.blend is None or leads.max() == 0:
+        if leads.max() == 0:
             return parts
-        unguided = parts["y_pred"]
-        parts["y_pred"] = rows.support.clip(self.blend.corrected(rows, leads, unguided))
-        if components:
-            parts["guidance"] = parts["y_pred"] - unguided
+        if self.correction:
+            r_a = parts["y_pred"]
+            parts["y_pred"], parts[LOG_SPREAD] = self.correction.apply(rows, leads, r_a, reward)
+            parts["r_o"] = parts["y_pred"] - r_a
+        if self.blend:
+            unguided = parts["y_pred"]
+            parts["y_pred"] = rows.support.clip(self.blend.corrected(rows, leads, unguided))
+            if components:
+                parts["guidance"] = parts["y_pred"] - unguided
         return parts
 
     def forecast_errors(
@@ -117,6 +148,7 @@ class Predictor(Part):
             leads=leads,
             response=parts[response],
             reward=parts.get("rew"),
+            log_spread=parts.get(LOG_SPREAD),
             delay=delay,
         )
 

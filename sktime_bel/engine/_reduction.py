@@ -217,6 +217,8 @@ class Reduction(Part):
         step_days = state.screen.step_days
         for_examples = max(p.lookback + 1 + p.head.leads[-1] for p in self.predictors)
         n_recent = for_examples + (self.longest_delay or Hours.LATE.steps(step_days))
+        for correction in filter(None, (p.correction for p in self.predictors)):
+            n_recent = max(n_recent, correction.cues.lookback + 1 + self.longest_delay)
         if not self.nowcasts:
             return state.advanced(screened, n_recent, self.layouts)
         # A nowcast also needs to know when the target was last seen, unless that is too long ago.

@@ -8,7 +8,7 @@ from sktime.forecasting.base import ForecastingHorizon
 
 from sktime_bel.anchor import Anchor
 from sktime_bel.engine import (
-    RESPONSE,
+    HIDDEN,
     Forecasts,
     Predictor,
     explained,
@@ -44,13 +44,30 @@ class ReadableForecaster(ProbabilisticForecaster):
         """
         self.check_is_fitted()
         if self._is_vectorized:
-            parts = {key: own.iloc[0] for key, own in self.forecasters_.iterrows()}
-            tables = {key: getattr(own, "anchor_", None) for key, own in parts.items()}
-            found = {key: table for key, table in tables.items() if table is not None}
-            if len(parts) == 1 or not found:
-                return next(iter(found.values()), None)
-            return pd.concat(found, names=[*self.forecasters_.index.names, "part"])
+            return self._of_each_series("anchor_", "part")
         return anchor_table(self._fitted)
+
+    @property
+    def rules_weight_(self) -> pd.Series:
+        """By lead: how far the rules count beside an anchor, as held-out errors support them.
+
+        0 is the anchor alone. Without an anchor it is 1. In a local panel each series has its rows.
+        """
+        self.check_is_fitted()
+        if self._is_vectorized:
+            return self._of_each_series("rules_weight_", "lead")
+        predictor = self._fitted.reduction.predictors[0]
+        leads = pd.Index(predictor.head.leads, name="lead")
+        return pd.Series(predictor.rules_weight(leads.to_numpy()), leads, name="rules_weight")
+
+    def _of_each_series(self, attribute: str, level: str) -> Any:
+        """Join the tables of those of a local panel's forecasters that have one."""
+        parts = {key: own.iloc[0] for key, own in self.forecasters_.iterrows()}
+        tables = {key: getattr(own, attribute, None) for key, own in parts.items()}
+        found = {key: table for key, table in tables.items() if table is not None}
+        if len(parts) == 1 or not found:
+            return next(iter(found.values()), None)
+        return pd.concat(found, names=[*self.forecasters_.index.names, level])
 
     def explain(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
         """Return parts in the series' unit that add up to ``predict``, with its rows.
@@ -101,7 +118,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         X = self._check_X(X)[0]
         horizon = self._future(fh, X)
         parts = self._forecast(horizon.leads, X, components=True).parts
-        hidden = "y_pred", RESPONSE
+        hidden = "y_pred", *HIDDEN
         table = {name: horizon.pick(part) for name, part in parts.items() if name not in hidden}
         return pd.DataFrame(table, horizon.index)
 

@@ -5,10 +5,12 @@
 where z is the series on its scale. `effects` learns the first part, and `filters` the third.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from sktime_bel._threads import share_series
 from sktime_bel.kernels import effects, filters, seasons
 from sktime_bel.kernels._compile import compiled, inner, scalar, stepwise
 from sktime_bel.kernels.effects import Regression
@@ -284,6 +286,32 @@ def _follow_series(
 
 
 @compiled
+def _follow_some(
+    design: Design,
+    z: np.ndarray,
+    bank: Bank,
+    level: Level,
+    every: Regression,
+    slow_rate: float,
+    tracks: Tracks,
+    first: int,
+    end: int,
+) -> None:
+    room = np.zeros((4, max(every.columns.shape[2], bank.filters.shape[1])))
+    for k in range(first, end):
+        own = Level(
+            level.settings[k],
+            level.running[k],
+            level.filters[k],
+            level.records[k],
+            level.horizons[k],
+            level.seasons[k],
+        )
+        _follow_series(
+            design, k, z, bank, own, effects.of_series(every, k), slow_rate, tracks, room
+        )
+
+
 def follow(
     design: Design, z: np.ndarray, bank: Bank, level: Level, every: Regression, slow_rate: float
 ) -> Tracks:
@@ -296,17 +324,6 @@ def follow(
         np.zeros((len(z), max(len(bank.ramps) - 1, 0), H_SLOPES + len(bank.dampings))),
         np.zeros((len(z), level.seasons.shape[1])),
     )
-    room = np.zeros((4, max(every.columns.shape[2], bank.filters.shape[1])))
-    for k in range(len(level.running)):
-        own = Level(
-            level.settings[k],
-            level.running[k],
-            level.filters[k],
-            level.records[k],
-            level.horizons[k],
-            level.seasons[k],
-        )
-        _follow_series(
-            design, k, z, bank, own, effects.of_series(every, k), slow_rate, tracks, room
-        )
+    job = partial(_follow_some, design, z, bank, level, every, slow_rate, tracks)
+    share_series(job, design.offsets)
     return tracks

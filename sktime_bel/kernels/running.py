@@ -167,3 +167,26 @@ def read_tracks(
                 t = origins[i] - delay
                 rows[i, j] = track[t] if firsts[i] <= t <= lasts[i] else np.nan
     return rows
+
+
+@compiled
+def latest_means(
+    values: np.ndarray, positions: np.ndarray, n_before: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """Return the means of the values up to each position, as (length, position).
+
+    The lengths increase. A position has only so many rows before it, and NaN are left out.
+    """
+    means = np.empty((len(lengths), len(positions)))
+    for at, position in enumerate(positions):
+        total = 0.0
+        count = 0.0
+        n_read = 0
+        for k, length in enumerate(lengths):
+            while n_read < min(length, n_before[at] + 1):
+                if not np.isnan(values[position - n_read]):
+                    total += values[position - n_read]
+                    count += 1.0
+                n_read += 1
+            means[k, at] = total / count
+    return means

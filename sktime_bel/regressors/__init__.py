@@ -13,6 +13,7 @@ from sktime_bel.regressors._base import extreme as extreme
 from sktime_bel.regressors._basolateral import BasolateralRegressor as BasolateralRegressor
 from sktime_bel.regressors._belfis import BELFISRegressor
 from sktime_bel.regressors._belrfs import BELRFSRegressor
+from sktime_bel.regressors._boosted import BoostedRules, Booster, Examples
 from sktime_bel.regressors._dbel import PUBLISHED as PUBLISHED
 from sktime_bel.regressors._dbel import DBELRegressor
 from sktime_bel.regressors._elfis import ELFISRegressor
@@ -42,7 +43,10 @@ __all__ = [
     "AmygdalaRegressor",
     "BELFISRegressor",
     "BELRFSRegressor",
+    "BoostedRules",
+    "Booster",
     "DBELRegressor",
     "ELFISRegressor",
+    "Examples",
     "LOLIMOTRegressor",
 ]

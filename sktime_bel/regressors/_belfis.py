@@ -12,6 +12,7 @@ from sktime_bel._threads import one_thread
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._basolateral import BasolateralRegressor, format_basolateral, relayed
+from sktime_bel.regressors._boosted import Booster
 from sktime_bel.regressors._fuzzy.least_squares import folds_of
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.summary import Rule
@@ -45,6 +46,13 @@ _MO_RATE = 1 / 3
 
 # Its answer is the mean of so many systems, which start apart.
 _MO_MEMBERS = 2
+
+# Under a structural anchor, MO is a sum of small systems: at most so many for each epoch, each a
+# grid of the paper's 16 rules, and each learning so many times the learning rate of what is left.
+_MO_SYSTEMS = 40
+_MO_GRID = 16
+_MO_MOST_INPUTS = 6
+_MO_BOOSTING_RATE = 10
 
 Respond = Callable[[np.ndarray | slice], np.ndarray]
 _System = TypeVar("_System", FuzzySystem, WideSystem)
@@ -136,6 +144,15 @@ forgetting, n_lags, random_state
             n_directions=self.n_directions or _MO_DIRECTIONS,
             n_passes=_MO_PASSES * self.max_iter,
             rate=self.learning_rate * _MO_RATE,
+            seed=int(check_random_state(self.random_state).randint(2**31)),
+        )
+
+    def booster(self) -> Booster:
+        """Return how MO learns the errors of a structural anchor."""
+        return Booster(
+            n_systems=_MO_SYSTEMS * self.max_iter,
+            n_inputs=int(np.clip(np.log2(self.n_rules or _MO_GRID), 1, _MO_MOST_INPUTS)),
+            rate=min(self.learning_rate * _MO_BOOSTING_RATE, 1.0),
             seed=int(check_random_state(self.random_state).randint(2**31)),
         )
 

@@ -43,6 +43,8 @@ def fit_errors(
     inputs = ErrorInputs.fit(rows, held.blend, passive)
     activity = ActivityFactor.of(rows.layout, inputs.usual_activity)
     log_factors = activity.log(rows)[:, None] + inputs.log_narrowing(rows, knots)
+    if held.log_spread is not None:
+        log_factors = log_factors + held.log_spread[:, np.isin(held.knots, knots)]
 
     # 2. The size of what they leave at each knot. Where errors are few, theory fills in.
     bias = measured.clear_bias()

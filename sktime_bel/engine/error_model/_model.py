@@ -49,7 +49,7 @@ class Scales(NamedTuple):
     #: By origin.
     log_activity: np.ndarray
     #: As (origin, lead).
-    log_guidance: np.ndarray
+    log_factors: np.ndarray
     #: By origin, as a share of the mixture's variance.
     parameter_variance: np.ndarray
 
@@ -151,7 +151,7 @@ class ErrorModel(Part):
             of_members = []
             for main, shape in outputs:
                 main[likelihood.MEAN] *= mean_per_size
-                main[likelihood.LOG_SCALE] += scales.log_activity[at] + scales.log_guidance[at].T
+                main[likelihood.LOG_SCALE] += scales.log_activity[at] + scales.log_factors[at].T
                 of_members.append(
                     components(main, shape, variance, bounds, self.sides, self.centred)
                 )

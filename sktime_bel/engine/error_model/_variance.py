@@ -2,7 +2,7 @@
 
 For a row without gaps, outside an event, the error's deviation in the series' unit is
 
-    baseline's unit * size * activity * guidance * mixture's deviation * √(1 + parameter variance)
+    baseline's unit * size * activity * factors * mixture's deviation * √(1 + parameter variance)
 
 The mixture's deviation includes the inflation for a small sample, which `fit_errors` builds in.
 The structural anchor's unit is its own deviation at that lead, on its scale: see `anchor._run`.
@@ -44,7 +44,12 @@ class VarianceTerms(NamedTuple):
 
 
 def variance_terms(
-    model: ErrorModel, row_model: RowModel, rows: Rows, leads: np.ndarray, delay: int = 0
+    model: ErrorModel,
+    row_model: RowModel,
+    rows: Rows,
+    leads: np.ndarray,
+    delay: int = 0,
+    log_spread: np.ndarray | None = None,
 ) -> VarianceTerms:
     """Return all that sets the width of these rows' errors, beside the learned mixture.
 
@@ -57,14 +62,15 @@ def variance_terms(
     jumps = findings.jumps[rows.origins]
     jumps[:, 0] = findings.jumps[target_known, 0]
     wanders = policy.level_wanders | (findings.offsets[target_known] != 0)
+    log_narrowing = model.inputs.log_narrowing(rows, leads)
     return VarianceTerms(
         Scales(
             # 1. The held-out errors' size at each lead. Past the last knot it grows by theory.
             size=model.size(leads, features, row_model),
             # 2. How much the series has lately been moving.
             log_activity=model.activity.log(rows),
-            # 3. How far guidance, where there is any, has made the errors smaller.
-            log_guidance=model.inputs.log_narrowing(rows, leads),
+            # 3. What guidance, and the rules that correct an anchor, say of this forecast.
+            log_factors=log_narrowing if log_spread is None else log_narrowing + log_spread,
             # 4. How unsure the fitted mean is, which matters far from the fitting rows.
             parameter_variance=model.parameter_variance(rows),
         ),
@@ -103,11 +109,14 @@ class ForecastErrors:
     leads: np.ndarray
     response: np.ndarray
     reward: np.ndarray | None = None
+    log_spread: np.ndarray | None = None
     delay: int = 0
 
     @cached_property
     def terms(self) -> VarianceTerms:
-        return variance_terms(self.model, self.row_model, self.rows, self.leads, self.delay)
+        return variance_terms(
+            self.model, self.row_model, self.rows, self.leads, self.delay, self.log_spread
+        )
 
     @cached_property
     def mixture_inputs(self) -> MixtureInputs:

@@ -69,4 +69,5 @@ def _mixed(predictor: Predictor, row: Rows, is_real: dict[Group, np.ndarray]) ->
         known_ahead=np.where(of_known[:, None], row.known_ahead, neutral),
         pieces_shown=of_pieces,
         guidance_shown=is_real.get("guidance", 1.0),
+        past_shown=is_real["recent change"],
     )

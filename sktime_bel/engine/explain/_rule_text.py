@@ -5,6 +5,7 @@ import numpy as np
 from sktime_bel.anchor import Anchor
 from sktime_bel.context import Scale
 from sktime_bel.engine._predictor import Predictor
+from sktime_bel.engine.explain._boosted_text import boosted_in_brief, boosted_in_full
 from sktime_bel.engine.row_model import Rows
 from sktime_bel.regressors import Rule, format_mixture, rules_of
 
@@ -22,6 +23,9 @@ def rules_in_full(predictor: Predictor, anchor: Anchor, lead: int) -> str:
     if predictor.corrects:
         text += f"\n\nMedial orbitofrontal cortex (MO): {target} = r_a + the systems' mean r_o\n"
         text += _orbitofrontal_in_full(predictor, lead)
+    if predictor.correction:
+        text += "\n\nMedial orbitofrontal cortex (MO)\n"
+        text += boosted_in_full(predictor.correction, lead)
     return _preface(predictor, anchor, "here") + text
 
 
@@ -60,6 +64,13 @@ def rules_in_brief(
         # A rule of the errors acts after any scale has been undone.
         target = _target(predictor, lead) if rule.spread is None else "the forecast"
         lines.append(rule.describe(X, conditions, layout.column_names(lead), target, note))
+    if correction := predictor.correction:
+        cues = None
+        if present is not None:
+            leads = np.array([lead])
+            reward = predictor.rewards(present, leads).get("rew")
+            cues = correction.cues.read(present, leads, reward)[:, 0, 0]
+        lines.append("\n" + boosted_in_brief(correction, lead, cues))
     return "\n".join(lines)
 
 

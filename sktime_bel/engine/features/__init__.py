@@ -1,6 +1,6 @@
 """What a regressor is shown: choosing the columns of a row, and reading rows from tracks."""
 
-from sktime_bel.engine.features._evidence import evidence_folds, gain
+from sktime_bel.engine.features._evidence import evidence_folds, gain, gain_of_curves
 from sktime_bel.engine.features._layout import Column, Layout
 from sktime_bel.engine.features._origins import Origins, whole_origins
 from sktime_bel.engine.features._planning import TooShortError, plan_features, screen_new
@@ -16,6 +16,7 @@ __all__ = [
     "Tracks",
     "evidence_folds",
     "gain",
+    "gain_of_curves",
     "plan_features",
     "screen_new",
     "whole_origins",

@@ -42,6 +42,13 @@ def curved(lags: np.ndarray, degree: int) -> np.ndarray:
     return np.array(products).reshape(-1, len(lags)).T
 
 
+def gain_of_curves(lags: np.ndarray, y: np.ndarray) -> float:
+    """Return the share of a linear model's squared error that products of the lags save."""
+    products = np.hstack([curved(lags, 2), curved(lags, 3)])
+    evidence = Evidence(lags, lags.shape[1], [products], y[:, None])
+    return gain(evidence.errors([[]]), evidence.errors([list(range(products.shape[1]))]))
+
+
 class Evidence:
     """Held-out errors of least squares on the base columns and any choice of the others."""
 

@@ -8,24 +8,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from sktime_bel.engine._sample_sizes import SHORT, PerColumn, sample
+from sktime_bel.engine._sample_sizes import LONG, SHORT, PerColumn, sample
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._workers import Job, Workers
-from sktime_bel.engine.features import Features
+from sktime_bel.engine.features import Features, gain_of_curves
 from sktime_bel.engine.heads._head import Head
 from sktime_bel.engine.heads._held_out import HeldOut
 from sktime_bel.engine.heads._leads import KNOTS, LADDER, MOST_MODELS, USUAL_HORIZON, with_examples
 from sktime_bel.engine.heads._reward import reward, reward_from_errors
 from sktime_bel.engine.heads._trainer import MOST_IN_BAND, Trained, Trainer
 from sktime_bel.engine.heads._weights import anchor_weights
-from sktime_bel.protocols import LearnsAllLeads, offers
-from sktime_bel.regressors import MixtureLearner
+from sktime_bel.protocols import CorrectsAnchor, LearnsAllLeads, offers
+from sktime_bel.regressors import Booster, MixtureLearner
 
 # A series must be so many times as long as a lead that is fitted without being asked for.
 _LEADS_IN_SERIES = 8
 # Where the rows hold no more values than this, the whole ladder is cheap, up to this lead.
 _FEW_VALUES = 1e6
 _LAST_UNASKED = 768
+# Products of lags must save this share of the squared error, for an anchor's amygdala to get rules.
+_CURVED = 0.1
 # So many values that are known ahead are held in memory at most.
 _MOST_KNOWN_VALUES = 20_000_000
 
@@ -88,6 +90,8 @@ class AllLeadsTrainer(Trainer):
 
     def _fit_amygdala(self) -> None:
         amygdala = self.settings.regressor.amygdala().set_params(n_lags=self.layout.window_length)
+        if self._booster() and amygdala.n_rules is None and not self._is_curved():
+            amygdala.set_params(n_rules=1)  # MO's rules find what else there is, and far sooner.
         fit = amygdala.start_fit(self.knots, self.requested)
         head = replace(self.empty_head, waypoints=self.waypoints, interpolates=True)
         knots = np.array(self.knots)
@@ -114,6 +118,12 @@ class AllLeadsTrainer(Trainer):
         head.unrequested = {lead: model for lead, model in models if lead not in self.requested}
         self.head = head
 
+    def _is_curved(self) -> bool:
+        """Tell whether the next value is a smooth and clearly curved function of the latest."""
+        origins = sample(self.features.origins.examples(1), LONG)
+        lags = self.features.common(origins)[:, : self.layout.window_length]
+        return gain_of_curves(lags, self.features.targets(origins, 1)) > _CURVED
+
     def finish(self, workers: Workers) -> Trained:
         rows = self.rows
         knots = np.array(self.knots)
@@ -125,16 +135,23 @@ class AllLeadsTrainer(Trainer):
             errors = baseline.standard(rows.observed(knots)) - baseline.standard(held_out.forecasts)
             held_out.reward_unit = float(np.nanstd(errors[:, 0])) or 1.0
             held_out.reward = self._reward(self.head, errors[:, 0], held_out.reward_unit)
-        return Trained(self.with_dynamics, self.head, held_out, learner)
+        return Trained(self.with_dynamics, self.head, held_out, learner, self._booster())
 
     def _learner(self) -> MixtureLearner:
         """Return how the orbitofrontal rules learn. Those that only stand by get less time."""
         learner = self.settings.regressor.orbitofrontal()
-        if not self.is_main:
+        if self._booster():  # The mixture then has only the errors' shape left to learn.
+            learner = MixtureLearner(rewarded=learner.rewarded, n_rules=1)
+        elif not self.is_main:
             learner = MixtureLearner(learner.body, learner.corrects, learner.rewarded)
         elif self.layout.policy.is_structural:  # It leaves little for a second member to add.
             learner = replace(learner, n_members=1)
         return replace(learner, squares=0.0) if self.layout.policy.robust else learner
+
+    def _booster(self) -> Booster | None:
+        regressor = self.settings.regressor
+        is_boosted = self.layout.policy.is_structural and offers(regressor, CorrectsAnchor)
+        return regressor.booster() if is_boosted else None
 
     def _reward(self, head: Head, errors: np.ndarray, unit: float) -> np.ndarray:
         """Return the reward from held-out errors at lead 1 or, if rows were thinned, from any."""

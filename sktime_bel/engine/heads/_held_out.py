@@ -23,6 +23,8 @@ class HeldOut:
     reward: np.ndarray | None = None
     reward_unit: float | None = None
     blend: Blend | None = None
+    #: As (origin, knot): the logarithm of the factor that rules put on the errors' size.
+    log_spread: np.ndarray | None = None
 
     def guided(self) -> Self:
         """Return the forecasts as any guidance corrects them.

@@ -14,7 +14,7 @@ from sktime_bel.engine.heads._head import Head
 from sktime_bel.engine.heads._held_out import HeldOut
 from sktime_bel.engine.row_model import RowModel
 from sktime_bel.protocols import SummarisesRules, offers
-from sktime_bel.regressors import Affine, Band, MixtureLearner
+from sktime_bel.regressors import Affine, Band, Booster, MixtureLearner
 
 #: More leads in a band would take too much memory, since each has its columns in it.
 MOST_IN_BAND = 24
@@ -31,6 +31,8 @@ class Trained(NamedTuple):
     held_out: HeldOut | None
     #: How the errors are learned.
     learner: MixtureLearner
+    #: How rules learn to correct a structural anchor, if any do.
+    booster: Booster | None = None
 
 
 def described_origins(features: Features) -> np.ndarray:

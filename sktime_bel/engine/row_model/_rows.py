@@ -52,6 +52,8 @@ class Rows:
     pieces_shown: np.ndarray | float = 1.0
     #: 0 for an origin whose guidance is switched off.
     guidance_shown: np.ndarray | float = 1.0
+    #: 0 for one whose past values are hidden from the rules that correct an anchor.
+    past_shown: np.ndarray | float = 1.0
 
     @property
     def layout(self) -> Layout:
