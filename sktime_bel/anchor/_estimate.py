@@ -39,6 +39,8 @@ _USUAL_WEIGHT = 2.0
 _MOST_SHIFTS = 20
 # Before any error has been seen, one is taken to be this share of the series' size.
 _FIRST_ERROR = 0.25
+# In a pool it is this quantile of the others' sizes.
+_NOISIER = 0.7
 
 
 def share_of_guess(n_errors: np.ndarray) -> np.ndarray:
@@ -148,6 +150,14 @@ class Estimate:
         share = share_of_guess(errors.sizes) if self.usual else errors.sizes == 0
         guess = self.usual.error_size if self.usual else _FIRST_ERROR
         return own + share * (guess - own) + 1e-12
+
+    def error_size_of_another(self) -> float:
+        """Return the size to expect of one more series' errors.
+
+        It lies above the median, since the interval must also hold for the noisier series.
+        """
+        sizes = self.error_sizes()[self.naive_sizes() > 0]
+        return float(np.quantile(sizes, _NOISIER)) if len(sizes) else _FIRST_ERROR
 
     def naive_sizes(self) -> np.ndarray:
         """Return the mean size of a step on the scale."""

@@ -57,7 +57,7 @@ def fit_structure(
         found = _with_own_terms(_some_series(rows), offered, longest_period, powers, steps)
         blueprint = Blueprint(
             terms=found.terms,
-            zero_model=ZeroModel.of(offered, rows.step_days),
+            zero_model=ZeroModel.of(offered, rows.step_days).in_pool(rows.column(0)),
             bank=BANK,
             powers=powers,
             periods=periods,
@@ -72,10 +72,12 @@ def fit_structure(
 
 
 def _some_series(rows: Panel) -> Panel:
-    """Return series from all over a pool, of those that are not much shorter than most."""
+    """Return series from all over a pool, of those that move and are not much too short."""
     y = rows.column(0)
     n_values = y.count(np.abs(y.values) > 0)
-    candidates = np.flatnonzero(n_values >= n_values.mean() / 2)
+    moves = y.observed().max() > y.observed().min()
+    n_values = np.where(moves | ~moves.any(), n_values, 0)
+    candidates = np.flatnonzero(n_values >= n_values @ n_values / max(n_values.sum(), 1) / 4)
     n_taken = np.clip(_SOME_ROWS // int(rows.sizes[candidates].mean()), *_SOME_SERIES)
     places = np.linspace(0, len(candidates) - 1, n_taken).round().astype(np.int64)
     return rows.take(candidates[np.unique(places)])
@@ -124,5 +126,5 @@ def _usual(found: Estimate) -> Usual:
         effects=common,
         priors=np.nanmedian(by_group, axis=0) if len(numbers) else common,
         evidence=found.evidence.mean(axis=0),
-        error_size=float(np.median(found.error_sizes())),
+        error_size=found.error_size_of_another(),
     )

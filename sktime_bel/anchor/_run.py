@@ -184,13 +184,20 @@ class StructuralRun(AnchorRun):
         units = self.anchor.answer_units[self.rows.series_at(positions), None]
         answers = (self.scaled[targets] - forecasts) / units
         has_no_level = self.tracks.main[positions, kernel.T_N_SEEN, None] < 0
-        answers[(self._of_amounts[targets] == 0) | (has_no_level & ~np.isnan(answers))] = 0.0
+        is_blank = has_no_level | self._is_flat(positions)[:, None]
+        answers[(self._of_amounts[targets] == 0) | (is_blank & ~np.isnan(answers))] = 0.0
         return answers.reshape(np.broadcast(origins, leads).shape)
 
     def amounts(self, values: np.ndarray, positions: np.ndarray) -> np.ndarray:
         is_amount = self.anchor.scales.is_amount[self.rows.series_at(positions)]
         has_no_level = self.tracks.main[positions, kernel.T_N_SEEN] < 0
-        return np.where((values.T == 0) & is_amount | has_no_level, np.nan, values.T).T
+        is_blank = (values.T == 0) & is_amount | has_no_level | self._is_flat(positions)
+        return np.where(is_blank, np.nan, values.T).T
+
+    def _is_flat(self, positions: np.ndarray) -> np.ndarray:
+        """Mark the rows of a pool's series that have never moved. They teach nothing of errors."""
+        is_pool = self.anchor.blueprint.usual is not None
+        return is_pool & (self.anchor.naive_sizes[self.rows.series_at(positions)] == 0)
 
     def has_begun(self, positions: np.ndarray) -> np.ndarray:
         series = self.rows.series_at(positions)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
+from scipy.special import log_ndtr, logit, ndtri
 
 from sktime_bel.distributions._shapes import Mixture, Tabulated
 from sktime_bel.distributions._support import Support
@@ -33,6 +33,8 @@ class Distribution:
     #: Which of those models forecast each origin.
     model: np.ndarray | int = 0
     warp: Warp | None = None
+    #: By lead, where the origins are a pool's series: the correlation of any two of their errors.
+    shared: np.ndarray | None = None
 
     @property
     def mixture(self) -> Mixture:
@@ -64,6 +66,7 @@ class Distribution:
         return replace(
             self,
             warp=warp,
+            shared=None,
             forecast=forecast,
             spread=np.hstack([nowcasts.spread.T, self.spread]),
             errors=Mixture.joined([earlier, self.mixture], axis=1),
@@ -80,6 +83,7 @@ class Distribution:
             errors=self.mixture.changed(lambda array: array[:, leads]),
             ranks=[ranks[leads] for ranks in self._ranks()],
             warp=self.warp and self.warp.changed(lambda array: array[:, leads]),
+            shared=None if self.shared is None else self.shared[leads],
         )
 
     def unbounded(self, odds: np.ndarray) -> np.ndarray:
@@ -102,14 +106,14 @@ class Distribution:
         return np.hstack([self.support.snap(part.unbounded(odds)).var(axis=2) for part in parts])
 
     def paths(self, n: int, rng: np.random.RandomState) -> np.ndarray:
-        """Return ``n`` joint outcomes, as (origin, lead, path). The origins are independent."""
-        odds = np.empty((*self.forecast.shape, n))
-        for model, out in zip(self._models, odds, strict=True):
-            ranks = self._ranks()[model]
-            n_kept = ranks.shape[1]
-            # Each kept path is used equally often, and moved within its ranks so that none repeats.
-            chosen = np.concatenate([rng.permutation(n_kept) for _ in range(-(-n // n_kept))])[:n]
-            out[:] = logit((ranks[:, chosen] + rng.uniform(size=n)) / n_kept)
+        """Return ``n`` joint outcomes, as (origin, lead, path)."""
+        chances = np.array([_drawn(self._ranks()[model], n, rng) for model in self._models])
+        odds = logit(chances)
+        if self.shared is not None and self.shared.any():
+            # As normal scores, each series' errors are a path of its own plus one that all share.
+            common = ndtri(_drawn(self._ranks()[0], n, rng)) * np.sqrt(self.shared[:, None])
+            scores = common + ndtri(chances) * np.sqrt(1 - self.shared[:, None])
+            odds = log_ndtr(scores) - log_ndtr(-scores)
         return self.support.snap(self.unbounded(odds))
 
     def _ranks(self) -> list[np.ndarray]:
@@ -158,3 +162,11 @@ class Distribution:
         if threshold is not None:
             columns["probability"] = self.exceedance(threshold, side, within)
         return columns
+
+
+def _drawn(ranks: np.ndarray, n: int, rng: np.random.RandomState) -> np.ndarray:
+    """Return the probabilities of ``n`` paths of one origin, as (lead, path)."""
+    n_kept = ranks.shape[1]
+    # Each kept path is used equally often, and moved within its ranks so that none repeats.
+    chosen = np.concatenate([rng.permutation(n_kept) for _ in range(-(-n // n_kept))])[:n]
+    return (ranks[:, chosen] + rng.uniform(size=n)) / n_kept

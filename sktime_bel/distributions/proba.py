@@ -1,6 +1,6 @@
-"""One origin's predictive distribution as an skpro object. Only `predict_proba` imports this."""
+"""Predictive distributions as an skpro object. Only `predict_proba` imports this."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,15 @@ class Predictive(BaseDistribution):
         self.quantiles = quantiles
         self.support = support
         super().__init__(index=index, columns=columns)
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        """Read a table in which each target has its quantiles, and then its support's fields."""
+        width = len(LOG_ODDS) + len(vars(Support()))
+        quantiles, fields = np.split(table.to_numpy().reshape(-1, width), [len(LOG_ODDS)], axis=1)
+        rows = np.arange(len(quantiles)).reshape(len(table), -1)
+        targets = table.columns.get_level_values(-2)[::width]
+        return cls(rows, quantiles, Support(*fields.T), table.index, targets)
 
     def _get_dist_params(self) -> dict[str, Any]:
         return {"row": self.row}

@@ -171,7 +171,9 @@ class Forecasts:
             elif own.warp:
                 warp = own.warp
         support = self.features[0].support(self.origins - delay)
-        return Distribution(y_pred, spread, errors, support, ranks, self.served_by, warp)
+        main = self.predictors[0].errors
+        shared = main.shared_at(leads) if main else None
+        return Distribution(y_pred, spread, errors, support, ranks, self.served_by, warp, shared)
 
 
 def _assign(

@@ -22,6 +22,7 @@ from sktime_bel.forecasters._horizon import Horizon, steps_by_series
 from sktime_bel.forecasters._readable import ReadableForecaster
 from sktime_bel.forecasters._short import ShortSeriesForecaster
 from sktime_bel.forecasters._sktime import IN_PANEL
+from sktime_bel.forecasters._unseen import Unseen, attributes_of
 from sktime_bel.protocols import ChecksSettings, LearnsOnline, offers
 from sktime_bel.quantities import check_side, is_known
 
@@ -292,11 +293,21 @@ class BaseWindowForecaster(ReadableForecaster):
         return table["y_pred"].rename(self.target_) if table.shape[1] == 1 else table
 
     def _rows(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Horizon:
-        return self._checked(Horizon.of(fh, self._fitted.index, self._fitted.last_steps), X)
-
-    def _checked(self, horizon: Horizon, X: pd.DataFrame | None) -> Horizon:
-        """See that X has the rows that the horizon needs. In a panel, only some series must."""
         fitted = self._fitted
+        horizon = Horizon.of(fh, fitted.index, fitted.last_steps)
+        if horizon.steps.min() > 0 and (unseen := self._unseen(X)):
+            fitted = unseen.fitted
+            horizon = Horizon.of(fh, fitted.index, fitted.last_steps)
+        return self._checked(fitted, horizon, X)
+
+    def _unseen(self, X: pd.DataFrame | None) -> Unseen | None:
+        """Return those series of a pool that only X has, if there are any."""
+        if X is None or self._fitted.index.levels is None:
+            return None
+        return Unseen.of(self._fitted, X, self._settings(np.empty(0, dtype=np.int64)))
+
+    def _checked(self, fitted: Fitted, horizon: Horizon, X: pd.DataFrame | None) -> Horizon:
+        """See that X has the rows that the horizon needs. In a panel, only some series must."""
         lacking = fitted.lacks_known_inputs(horizon.series, horizon.steps, X)
         if not lacking.any():
             return horizon
@@ -327,7 +338,8 @@ class BaseWindowForecaster(ReadableForecaster):
     ) -> Forecasts:
         if X is not None:
             self._say_if_unused(X)
-        fitted = self._fitted
+        unseen = self._unseen(X)
+        fitted = unseen.fitted if unseen else self._fitted
         found = fitted.from_cutoff(leads, X, components)
         warn_of_doubtful_inputs(found, fitted.columns)
         # In a panel, a series with an empty window gets NaN.
@@ -351,6 +363,9 @@ class BaseWindowForecaster(ReadableForecaster):
             return
         future = X.loc[X.index.get_level_values(-1) > self.cutoff[0], names]
         unused = [name for name in names if future[name].notna().any()]
+        if unused and self._fitted.index.levels is not None:  # An attribute has no future to tell.
+            attributes = columns.owners_of(attributes_of(self._fitted.reduction.state.rows))
+            unused = [name for name in unused if name not in attributes]
         if unused:
             self._said_unused.update(unused)
             warnings.warn(
@@ -360,7 +375,9 @@ class BaseWindowForecaster(ReadableForecaster):
             )
 
     def _distribution(self, leads: np.ndarray, X: pd.DataFrame | None) -> Distribution:
-        return self._forecast(leads, X).distribution()
+        found = self._forecast(leads, X).distribution()
+        unseen = self._unseen(X) if len(found.forecast) > len(self._fitted.last_steps) else None
+        return unseen.widened(found) if unseen else found
 
     def _nowcast(self) -> tuple[pd.Index, Forecasts | None]:
         return self._fitted.nowcast()
@@ -386,8 +403,9 @@ class BaseWindowForecaster(ReadableForecaster):
     def predict_residuals(self, y: Any = None, X: Any = None) -> Any:
         """Return each observation less its forecast: up to the cutoff, that from the step before.
 
-        ``y`` may hold any rows of the series. None takes the latest 500, which the forecaster
-        keeps. The series' first rows, which lack a window, are NaN.
+        ``y`` may hold any rows of the series. None takes those that the forecaster keeps: the
+        latest 500 or more, with a warning if that is not all.
+        The series' first rows, which lack a window, are NaN.
         """
         self.check_is_fitted()
         if y is None and self.get_config()["remember_data"]:
@@ -401,7 +419,7 @@ class BaseWindowForecaster(ReadableForecaster):
         if y is None:
             return self._like_y(_in_sample.remembered_residuals(self._fitted))
         observed = as_series(y).astype(np.float64)
-        horizon = self._checked(_in_sample.horizon_of(self._fitted, y.index), X)
+        horizon = self._checked(self._fitted, _in_sample.horizon_of(self._fitted, y.index), X)
         past = _in_sample.past_forecasts(self._fitted, horizon, observed, X)
         errors = observed - self._with_future(past, horizon, X)
         if isinstance(y, pd.DataFrame):

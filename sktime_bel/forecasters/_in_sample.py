@@ -33,6 +33,12 @@ def past_rows(fitted: Fitted, horizon: Horizon) -> np.ndarray:
 def remembered_residuals(fitted: Fitted) -> pd.Series:
     """Return the observations that are still at hand, less their forecasts."""
     history = fitted.remembered(np.arange(len(fitted.last_steps)))
+    if history.rows.first_steps.any():
+        warnings.warn(
+            f"The forecaster keeps only the last {history.rows.sizes.max():,} rows, and these are "
+            "their residuals. For all of them, pass the series: predict_residuals(y, X).",
+            stacklevel=3,
+        )
     errors = history.rows.values[:, 0] - fitted.reduction.in_sample(history.rows)
     is_panel = fitted.index.levels is not None
     index = history.labels(np.arange(len(errors))) if is_panel else history.times()

@@ -69,15 +69,28 @@ class ProbabilisticForecaster(StreamForecaster):
         variance = rows.pick(self._distribution(rows.leads, X).variance())
         return pd.DataFrame(variance, rows.index, self._get_columns("predict_var"))
 
+    def predict_proba(self, fh: Any = None, X: Any = None, marginal: bool = True) -> Any:
+        """Return the distribution of each forecast as an skpro object."""
+        fh = self._horizon(fh)
+        if not self._is_vectorized:
+            return super().predict_proba(fh, X, marginal)
+        from sktime_bel.distributions.proba import Predictive
+
+        return Predictive.of(self._each_forecast("_proba_table", X, fh=fh))
+
     def _predict_proba(self, fh: ForecastingHorizon, X: Any, marginal: bool = True) -> Any:
         from sktime_bel.distributions.proba import Predictive
 
-        rows = self._future(fh, X)
+        return Predictive.of(self._proba_table(fh, X))
+
+    def _proba_table(self, fh: ForecastingHorizon, X: Any = None) -> pd.DataFrame:
+        """Return what `Predictive.of` takes, in a table that can be joined with other series'."""
+        rows = self._future(self._horizon(fh), X)
         found = self._distribution(rows.leads, X)
-        quantiles = rows.pick(found.unbounded(LOG_ODDS))
-        at = np.arange(len(quantiles))[:, None]
-        columns = pd.Index(self._get_columns("predict"))
-        return Predictive(at, quantiles, found.support.take(rows.series), rows.index, columns)
+        support = np.broadcast_arrays(rows.series, *vars(found.support.take(rows.series)).values())
+        values = np.column_stack([rows.pick(found.unbounded(LOG_ODDS)), *support[1:]])
+        columns = pd.MultiIndex.from_product([self._get_columns("predict"), range(values.shape[1])])
+        return pd.DataFrame(values, rows.index, columns)
 
     def predict_exceedance(
         self,
@@ -165,7 +178,7 @@ class ProbabilisticForecaster(StreamForecaster):
         """Return equally likely futures: a column for each, with the rows of ``predict``.
 
         Each lead has the distribution of ``predict_quantiles``, and the leads go together as the
-        held-out errors did.
+        held-out errors did. So do the series of a pool.
         """
         fh = self._horizon(fh)
         rng = check_random_state(random_state)

@@ -67,7 +67,7 @@ class ReadableForecaster(ProbabilisticForecaster):
         found = {key: table for key, table in tables.items() if table is not None}
         if len(parts) == 1 or not found:
             return next(iter(found.values()), None)
-        return pd.concat(found, names=[*self.forecasters_.index.names, level])
+        return pd.concat(found, names=[*self._named_forecasters.index.names, level])
 
     def explain(self, fh: Any = None, X: Any = None) -> pd.DataFrame:
         """Return parts in the series' unit that add up to ``predict``, with its rows.

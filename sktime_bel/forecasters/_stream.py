@@ -101,8 +101,15 @@ class StreamForecaster(SktimeAdapter):
             X = X.reindex(X.index.union(padded.index[len(y) :], sort=False))
         return padded, X
 
+    @property
+    def _named_forecasters(self) -> pd.DataFrame:
+        """``forecasters_``, with the names of the panel's levels, which sktime leaves out."""
+        if not self._by_series:
+            return self.forecasters_
+        return self.forecasters_.rename_axis(self._y_schema.X_mi_index_names[:-1])
+
     def _each(self, method: str, data: dict[str, Any], **kwargs: Any) -> Any:
-        return _panels.each(self.forecasters_, self._by_series, method, data, **kwargs)
+        return _panels.each(self._named_forecasters, self._by_series, method, data, **kwargs)
 
     def _each_forecast(self, method: str, X: Any, **kwargs: Any) -> Any:
         """Do as `_each` does for a method that forecasts every series, whichever X has."""

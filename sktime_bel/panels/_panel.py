@@ -75,6 +75,12 @@ class Panel(Part):
         return self.offsets[1:] - self.offsets[:-1]
 
     @property
+    def usual_size(self) -> int:
+        """The size of the median row's series, which many short ones hardly change."""
+        sizes = np.sort(self.sizes)
+        return int(sizes[sizes.cumsum().searchsorted(len(self.values) / 2)])
+
+    @property
     def firsts(self) -> np.ndarray:
         """The position of each series' first row."""
         return self.offsets[:-1]
@@ -129,6 +135,10 @@ class Panel(Part):
     def times(self, positions: np.ndarray) -> np.ndarray:
         """Return numbers that stay the same as rows come and go, and that no two series share."""
         return self.steps(positions) + SERIES_APART * self._at(self.ids, positions)
+
+    def shared_times(self, positions: np.ndarray) -> np.ndarray:
+        """Return numbers that are equal on a date. Without dates, all series end together."""
+        return -self.rows_after(positions) if self.days is None else self.days[positions]
 
     def arrivals(self, positions: np.ndarray) -> np.ndarray:
         """Return when each row arrives: on the common clock, or without one series by series."""

@@ -13,7 +13,9 @@ from sktime_bel.regressors._base import extreme as extreme
 from sktime_bel.regressors._basolateral import BasolateralRegressor as BasolateralRegressor
 from sktime_bel.regressors._belfis import BELFISRegressor
 from sktime_bel.regressors._belrfs import BELRFSRegressor
-from sktime_bel.regressors._boosted import BoostedRules, Booster, Examples
+from sktime_bel.regressors._boosted import BoostedRules as BoostedRules
+from sktime_bel.regressors._boosted import Booster as Booster
+from sktime_bel.regressors._boosted import Examples as Examples
 from sktime_bel.regressors._dbel import PUBLISHED as PUBLISHED
 from sktime_bel.regressors._dbel import DBELRegressor
 from sktime_bel.regressors._elfis import ELFISRegressor
@@ -43,10 +45,7 @@ __all__ = [
     "AmygdalaRegressor",
     "BELFISRegressor",
     "BELRFSRegressor",
-    "BoostedRules",
-    "Booster",
     "DBELRegressor",
     "ELFISRegressor",
-    "Examples",
     "LOLIMOTRegressor",
 ]

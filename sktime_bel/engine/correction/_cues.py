@@ -49,7 +49,7 @@ class Cues(Part):
     def of(cls, features: Features, is_rewarded: bool) -> Self:
         run = features.anchor
         assert isinstance(run, StructuralRun)
-        n_rows = np.median(features.rows.sizes)
+        n_rows = features.rows.usual_size
         longest = max(n_rows / _LENGTHS_IN_SERIES, _LENGTHS[1])
         periods, clocks = run.cycles()
         return cls(

@@ -133,11 +133,9 @@ def _log_sizes(errors: np.ndarray, leads: np.ndarray) -> np.ndarray:
 
 
 def _target_times(rows: Rows, leads: np.ndarray) -> np.ndarray:
-    """Return the targets' dates, which a pool's series share. Without any, series end together."""
     panel = rows.features.rows
-    if panel.days is None:
-        return leads - panel.rows_after(rows.origins)[:, None]
-    return panel.days.take(rows.origins[:, None] + leads, mode="clip")
+    steps = np.minimum(leads, panel.rows_after(rows.origins)[:, None])
+    return panel.shared_times(rows.origins[:, None] + steps)
 
 
 def _supported(outputs: np.ndarray, errors: np.ndarray, blocks: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def fit_errors(
         return None
     rows = held.rows
     knots = measured.knots
-    n_rows = np.median(rows.features.rows.sizes)
+    n_rows = rows.features.rows.usual_size
 
     # 1. The factors on the errors that need no learning: the series' activity, and any guidance.
     inputs = ErrorInputs.fit(rows, held.blend, passive)
@@ -83,6 +83,7 @@ def fit_errors(
         sides=measured.sides,
         corrects=learner.corrects,
         reward_unit=held.reward_unit,
+        shared=measured.shared(rows) if rows.features.rows.n_series > 1 else None,
     )
     values, bounds, half_steps = _in_sizes(measured, sizes)
     near = Hours.NEAR.steps(rows.features.step_days)

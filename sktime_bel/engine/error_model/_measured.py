@@ -8,6 +8,7 @@ import numpy as np
 from sktime_bel.engine._sample_sizes import FEWEST_ERRORS
 from sktime_bel.engine.error_model._model import errors_at_bounds
 from sktime_bel.engine.heads import HeldOut
+from sktime_bel.engine.row_model import Rows
 from sktime_bel.regressors import likelihood
 
 # A bound holds a mass of its own if this share of the values is on it.
@@ -89,6 +90,18 @@ class Measured:
     def anchor_sizes(self) -> np.ndarray:
         """Return each knot's deviation of the errors that the anchor alone would have had."""
         return _DEVIATION_PER_SIZE * np.nanmean(np.abs(self.errors + self.responses), axis=0)
+
+    def shared(self, rows: Rows) -> np.ndarray:
+        """Return each knot's correlation of two series' errors from one time, or 0 if negative."""
+        _, of_time = np.unique(rows.features.rows.shared_times(rows.origins), return_inverse=True)
+        found = []
+        for errors in (self.errors - np.nanmean(self.errors, axis=0)).T:
+            times = of_time[~np.isnan(errors)]
+            errors = errors[~np.isnan(errors)]
+            counts = np.bincount(times)
+            of_pairs = np.sum(np.bincount(times, errors) ** 2) - errors @ errors
+            found.append(of_pairs / max(counts @ (counts - 1) * errors.var(), 1e-300))
+        return np.clip(found, 0.0, 1.0)
 
     def clear_bias(self) -> np.ndarray:
         """Return as much of each knot's mean error as stands out from chance.

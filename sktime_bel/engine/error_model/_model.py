@@ -85,6 +85,8 @@ class ErrorModel(Part):
     #: To describe the rules by: the common inputs, the per-lead inputs at the knots, and the
     #: logarithm of the activity's factor, for the rows of the head's sample.
     sample: list[np.ndarray] | None = None
+    #: For a pool, by knot: the correlation of two series' errors at one time.
+    shared: np.ndarray | None = None
 
     def mixture_inputs(
         self, rows: Rows, leads: np.ndarray, response: np.ndarray, reward: np.ndarray | None
@@ -211,6 +213,9 @@ class ErrorModel(Part):
             return self.ranks.at(leads)
         sizes = self.size(np.arange(1, leads.max() + 1), features, row_model)
         return self.ranks.continued(np.maximum(sizes, 1e-300)).at(leads)
+
+    def shared_at(self, leads: np.ndarray) -> np.ndarray | None:
+        return None if self.shared is None else self._between_knots(self.shared, leads)
 
     def _places(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the knots before and after each lead, and how far along it lies between them."""

@@ -47,7 +47,7 @@ class AllLeadsTrainer(Trainer):
     def __init__(self, features: Features, settings: Settings, is_main: bool) -> None:
         super().__init__(features, settings)
         self.is_main = is_main
-        longest = max(np.median(features.rows.sizes) / _LEADS_IN_SERIES, USUAL_HORIZON)
+        longest = max(features.rows.usual_size / _LEADS_IN_SERIES, USUAL_HORIZON)
         knots = [knot for knot in KNOTS if knot <= longest]
         self.all_origins = features.origins.partly_seen()
         n_known = max(len(self.layout.known) * knots[-1], 1)

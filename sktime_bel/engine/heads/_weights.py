@@ -12,7 +12,7 @@ def anchor_weights(rows: Rows, leads: np.ndarray, held_out: np.ndarray) -> np.nd
     """Return each lead's weight, given held-out forecasts that take the corrections in full."""
     baseline = rows.baseline(leads)
     weights = supported(baseline.standard(held_out), baseline.standard(rows.observed(leads)), leads)
-    n_rows = float(np.median(rows.features.rows.sizes))
+    n_rows = rows.features.rows.usual_size
     return weights * rows.layout.policy.share_across_time(n_rows, leads)
 
 

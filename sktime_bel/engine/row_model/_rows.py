@@ -8,6 +8,7 @@ import numpy as np
 
 from sktime_bel.anchor import Baseline
 from sktime_bel.distributions import Support
+from sktime_bel.engine._durations import Hours
 from sktime_bel.engine.features import Features, Layout
 
 
@@ -103,6 +104,8 @@ class Rows:
         if self.layout.known:  # The origin's own values serve for the lead 0.
             at_origin = self.windows[:, None, self.layout.known_windows, -1]
             inputs = np.concatenate([at_origin, inputs], axis=1)[:, leads]
+            if self.known_variance.any():
+                inputs = np.where(self._is_lacking()[:, None], np.nan, inputs)
         return self.features.anchor.baseline(
             positions=self.latest,
             steps=self.steps[:, None] + leads,
@@ -111,6 +114,16 @@ class Rows:
             shift=self.propagation.level_shift[:, None],
             offset=self.offsets,
         )
+
+    def _is_lacking(self) -> np.ndarray:
+        """Mark, as (origin, input), the known inputs that a series has long been without.
+
+        Its level has taken up their usual effect, so a filled value would count that twice.
+        """
+        rows = self.features.rows
+        lately = np.arange(1 - Hours.LATE.steps(self.features.step_days), 1)
+        is_out = np.isnan(rows.later(self.origins, lately, self.layout.known)).all(axis=1)
+        return is_out & self.known_variance.all(axis=1)
 
     def observed(self, leads: np.ndarray) -> np.ndarray:
         """Return the targets that came, as (origin, lead), without any shift that began since.
