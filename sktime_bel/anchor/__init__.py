@@ -18,7 +18,7 @@ from sktime_bel.anchor._bank import BANK, Bank
 from sktime_bel.anchor._baseline import Baseline, LinkedBaseline
 from sktime_bel.anchor._blueprint import Blueprint
 from sktime_bel.anchor._building import fit_anchor
-from sktime_bel.anchor._calendar import chosen_cycles, cycle_groups
+from sktime_bel.anchor._calendar import calendar_periods, chosen_cycles, cycle_groups
 from sktime_bel.anchor._clocks import Clock
 from sktime_bel.anchor._fixed import FixedAnchor, SeriesError
 from sktime_bel.anchor._level import Level
@@ -55,6 +55,7 @@ __all__ = [
     "Transforms",
     "ZeroModel",
     "Zeros",
+    "calendar_periods",
     "chosen_cycles",
     "cycle_groups",
     "fit_anchor",

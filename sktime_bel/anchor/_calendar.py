@@ -65,6 +65,11 @@ def calendar_cycles(steps: Steps | None) -> list[Cycle]:
     return [cycle for cycle in cycles if 1 < cycle.clock.size <= _LONGEST_SEASON]
 
 
+def calendar_periods(rows: Panel) -> list[int]:
+    """Return the periods of those cycles, in these rows' steps."""
+    return [cycle.period for cycle in calendar_cycles(Steps.of(rows))]
+
+
 def chosen_cycles(steps: Steps | None, periods: tuple[int, ...], n_rows: int | None) -> list[Cycle]:
     """Return the cycles of these periods, on the calendar's clocks where those have them.
 

@@ -23,7 +23,10 @@ from sktime_bel.regressors._settings import Allowed
 _THALAMUS = {"max": np.maximum, "min": np.minimum}
 # So many of the nearest leads teach the directions.
 _N_TEACHERS = 4
+# Rules along learned directions leave at most this share of their correction to MO's.
 _MOST_WITHHELD = 0.6
+# Other rules are placed anew for the leads from this knot on, which bend elsewhere.
+_FAR_LEAD = 12
 # After so many rows, new ones hardly move a rule's own slopes. To let them is most of a file.
 _SETTLED = 20_000
 
@@ -118,7 +121,9 @@ class BasolateralFit:
         self.amygdala = amygdala
         self.knots = knots
         self.learning = learning
+        #: Those along learned directions, or else those of the near and of the far leads.
         self.premises: Premises | None = None
+        self.narrow_premises: dict[bool, Premises] = {}
         self.systems: dict[int, Any] = {}
 
     def add(self, band: Band) -> np.ndarray:
@@ -161,11 +166,13 @@ class BasolateralFit:
         """Fit systems whose rules see every column."""
         held_out = np.full(band.Y.shape, np.nan)
         has_per_lead_columns = len(band.columns[0]) > len(band.shared)
-        fit = None
+        fits: dict[bool, NarrowFit] = {}
         for at, lead in enumerate(band.leads):
             y = band.Y[:, at]
-            if fit is None or has_per_lead_columns:
-                fit = self._narrow_fit(band.X[:, band.columns[at]], y)
+            is_far = lead >= _FAR_LEAD and self.amygdala.n_rules != 1
+            if is_far not in fits or has_per_lead_columns:
+                fits[is_far] = self._narrow_fit(band.X[:, band.columns[at]], y, is_far)
+            fit = fits[is_far]
             earlier = list(self.systems.values())
             ridge = self._ridge(lead, earlier)
             if lead in self.knots:
@@ -173,25 +180,29 @@ class BasolateralFit:
             else:
                 knot_before = max(knot for knot in self.knots if knot < lead)
                 solved = fit.with_settings(y, self.systems[knot_before].radius, ridge)
-            solved.system.withheld = self._withheld(lead, [*earlier, solved.system])
             self.systems[lead] = solved.system
             if lead in self.knots:
                 held_out[:, at] = fit.held_out(solved)
         return held_out
 
-    def _narrow_fit(self, windows: np.ndarray, y: np.ndarray) -> NarrowFit:
-        """Return the equations of these rows. The first lead's targets place the premises."""
+    def _narrow_fit(self, windows: np.ndarray, y: np.ndarray, is_far: bool) -> NarrowFit:
+        """Return the equations of these rows. The first near or far lead places their premises."""
         amygdala = self.amygdala
         X = amygdala._relayed(windows)
-        cortex = Affine.whitening(X, amygdala.n_lags_, n_optional=X.shape[1] - windows.shape[1])
-        if self.premises is None:
+        n_columns = windows.shape[1]
+        cortex = Affine.whitening(X, amygdala.n_lags_, n_optional=X.shape[1] - n_columns)
+        if is_far not in self.narrow_premises:
             seen = np.flatnonzero(~np.isnan(y))
             training = amygdala._training()
-            start = amygdala._premises(X[seen], training.rng, cluster_in=cortex)
+            # Not in the cortex's variables: on a smooth series, whitening magnifies the noise.
+            scaling = Affine.standardising(X[seen])
+            if not cortex.matrix[n_columns:].any():  # The extremes only repeat the window's ends.
+                scaling = Affine(scaling.origin, scaling.matrix[:, :n_columns])
+            start = amygdala._premises(X[seen], training.rng, cluster_in=scaling)
             weight = np.ones(len(seen))
             system = FuzzySystem.fit(X[seen], y[seen], weight, cortex, start, training)
-            self.premises = system.premises
-        return NarrowFit(X, cortex, self.premises)
+            self.narrow_premises[is_far] = system.premises
+        return NarrowFit(X, cortex, self.narrow_premises[is_far])
 
     def _ridge(self, lead: int, systems: Sequence[System]) -> float | None:
         """Return None for a knot, whose ridge is cross-validated. Other leads interpolate."""

@@ -54,7 +54,7 @@ def test_a_flux_that_spans_decades_is_forecast_on_its_logarithm(has_input):
 
 @pytest.mark.parametrize(
     "truth",
-    [poisson(0.3), poisson(1), nbinom(0.3, 0.3), wrong(nbinom(0.2, 0.005), why="The mean is 59")],
+    [poisson(0.3), poisson(1), nbinom(0.3, 0.3), nbinom(0.2, 0.005)],
 )
 def test_a_forecast_has_the_mean_and_the_tails_of_the_counts(truth):
     y = pd.Series(truth.rvs(3000, random_state=0).astype(float))

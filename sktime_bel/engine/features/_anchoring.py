@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sktime_bel.anchor import Anchor, StructuralAnchor, Transforms, fit_anchor
+from sktime_bel.anchor import Anchor, StructuralAnchor, Transforms, calendar_periods, fit_anchor
 from sktime_bel.context import CYCLES, Piece, Season, Trend
-from sktime_bel.engine._sample_sizes import LONG, SHORT, PerColumn
+from sktime_bel.engine._sample_sizes import LONG, SHORT, PerColumn, sample
+from sktime_bel.engine.features._evidence import curved
 from sktime_bel.engine.features._tracks import Tracks
 from sktime_bel.panels import Panel
 from sktime_bel.regressors import Affine, Folds
@@ -63,8 +64,13 @@ def anchor_pieces(bare: Tracks, anchors: Anchors, periods: tuple[int, ...] | Non
         return seasons
     if periods or bare.layout.known or _wanders(bare):
         return pieces
-    if seasons and Season().periods_of(series):
-        return pieces
+    if seasons and (found := Season().periods_of(series)):
+        if set(found) & set(calendar_periods(bare.rows)):
+            return pieces
+        # An oscillator keeps no time: its window tells its phase far better than a count of steps.
+        anchor = anchors.of(pieces, [])
+        left = [_share_left(bare, anchor, lead) for lead in (1, max(found[0] // 2, 1))]
+        return [] if left[0] <= _CLEARLY_BETTER and left[1] <= 1 else pieces
 
     y = series.values[:, 0]
     if seasons and series.step and series.step < 27 and len(y) * series.step > CYCLES["year"] / 2:
@@ -76,7 +82,7 @@ def anchor_pieces(bare: Tracks, anchors: Anchors, periods: tuple[int, ...] | Non
     # show. Their windows must be seen to do better than an anchor.
     is_intermittent = np.nanmin(y) == 0 and np.mean(y[~np.isnan(y)] == 0) >= _INTERMITTENT
     if np.count_nonzero(~np.isnan(y)) < SHORT or is_intermittent:
-        return [] if _window_wins(bare, anchors.of(pieces, []), origins) else pieces
+        return [] if _share_left(bare, anchors.of(pieces, []), 1) <= _CLEARLY_BETTER else pieces
     return []
 
 
@@ -104,10 +110,20 @@ def _wanders(bare: Tracks) -> bool:
     return bool(has_trend or means.var() > _WANDERING * (y - y[0]).var())
 
 
-def _window_wins(bare: Tracks, anchor: Anchor, origins: np.ndarray) -> bool:
-    targets = bare.targets(origins, 1)
-    steps = np.ones((len(origins), 1), dtype=np.int64)
+def _share_left(bare: Tracks, anchor: Anchor, lead: int) -> float:
+    """Return the window's squared error at a lead over the anchor's, by least squares."""
+    origins = sample(bare.origins.examples(lead), LONG)
+    if len(origins) < PerColumn.TO_JUDGE_A_FIT.needs(bare.layout.width + 1):
+        return np.inf
+    targets = bare.targets(origins, lead)
+    steps = np.full((len(origins), 1), lead)
     baseline = anchor.run(bare.rows).baseline(origins, steps, steps[0], np.empty(0), 0.0, 0.0)
-    of_anchor = baseline.alone()[:, 0] - targets
-    of_window = Folds.leave_one_out(bare.common(origins), targets)
-    return bool(of_window @ of_window <= _CLEARLY_BETTER * (of_anchor @ of_anchor))
+    of_anchor = np.sum((baseline.alone()[:, 0] - targets) ** 2)
+    X = bare.common(origins)
+    choices = [X]
+    if len(origins) >= SHORT:  # Products of lags stand in for the rules.
+        for degree in (2, 3):
+            lags = X[:, : bare.layout.window_length]
+            choices.append(np.hstack([choices[-1], curved(lags, degree)]))
+    of_window = min(np.sum(Folds.leave_one_out(own, targets) ** 2) for own in choices)
+    return float(of_window / max(of_anchor, 1e-300))

@@ -91,7 +91,8 @@ class AllLeadsTrainer(Trainer):
     def _fit_amygdala(self) -> None:
         amygdala = self.settings.regressor.amygdala().set_params(n_lags=self.layout.window_length)
         if self._booster() and amygdala.n_rules is None and not self._is_curved():
-            amygdala.set_params(n_rules=1)  # MO's rules find what else there is, and far sooner.
+            # One rule is a linear model. MO's rules find what else there is, and far sooner.
+            amygdala.set_params(n_rules=1, max_iter=0)
         fit = amygdala.start_fit(self.knots, self.requested)
         head = replace(self.empty_head, waypoints=self.waypoints, interpolates=True)
         knots = np.array(self.knots)

@@ -9,7 +9,6 @@ from sktime_bel.regressors._fuzzy.least_squares import (
     Rows,
     Solution,
     folds_of,
-    linear_left_out,
     rule_penalty,
     solve_folds,
 )
@@ -74,11 +73,7 @@ class NarrowFit:
         system = solved.system
         drawn = self._design(system.radius).rows.z
         is_seen = ~np.isnan(solved.residual)
-        # What the rules withhold is left to a linear model, which must not see the fold either.
-        sums = self.folds.products(np.column_stack([drawn, solved.residual]), where=is_seen)
-        linear = linear_left_out(Equations(sums[:, :-1, :-1], sums[:, :-1, -1], sums[:, -1, -1]))
-        rules = solved.solution.left_out.reshape(-1, *system.consequents.shape)
-        consequents = (1 - system.withheld) * rules + system.withheld * linear[:, None]
+        consequents = solved.solution.left_out.reshape(-1, *system.consequents.shape)
 
         corrections = np.empty(len(drawn))
         for run, fold in self.folds.runs:
