@@ -148,7 +148,7 @@ class Predictor(Part):
             leads=leads,
             response=parts[response],
             reward=parts.get("rew"),
-            log_spread=parts.get(LOG_SPREAD),
+            log_spread=parts.get(LOG_SPREAD) if self.correction else None,
             delay=delay,
         )
 

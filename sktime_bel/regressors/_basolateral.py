@@ -22,11 +22,9 @@ from sktime_bel.regressors._settings import Allowed
 
 _THALAMUS = {"max": np.maximum, "min": np.minimum}
 # So many of the nearest leads teach the directions.
-_N_TEACHERS = 4
+_N_TEACHERS = 5
 # Rules along learned directions leave at most this share of their correction to MO's.
 _MOST_WITHHELD = 0.6
-# Other rules are placed anew for the leads from this knot on, which bend elsewhere.
-_FAR_LEAD = 12
 # After so many rows, new ones hardly move a rule's own slopes. To let them is most of a file.
 _SETTLED = 20_000
 
@@ -121,9 +119,7 @@ class BasolateralFit:
         self.amygdala = amygdala
         self.knots = knots
         self.learning = learning
-        #: Those along learned directions, or else those of the near and of the far leads.
         self.premises: Premises | None = None
-        self.narrow_premises: dict[bool, Premises] = {}
         self.systems: dict[int, Any] = {}
 
     def add(self, band: Band) -> np.ndarray:
@@ -166,13 +162,11 @@ class BasolateralFit:
         """Fit systems whose rules see every column."""
         held_out = np.full(band.Y.shape, np.nan)
         has_per_lead_columns = len(band.columns[0]) > len(band.shared)
-        fits: dict[bool, NarrowFit] = {}
+        fit = None
         for at, lead in enumerate(band.leads):
             y = band.Y[:, at]
-            is_far = lead >= _FAR_LEAD and self.amygdala.n_rules != 1
-            if is_far not in fits or has_per_lead_columns:
-                fits[is_far] = self._narrow_fit(band.X[:, band.columns[at]], y, is_far)
-            fit = fits[is_far]
+            if fit is None or has_per_lead_columns:
+                fit = self._narrow_fit(band.X[:, band.columns[at]], y)
             earlier = list(self.systems.values())
             ridge = self._ridge(lead, earlier)
             if lead in self.knots:
@@ -185,13 +179,13 @@ class BasolateralFit:
                 held_out[:, at] = fit.held_out(solved)
         return held_out
 
-    def _narrow_fit(self, windows: np.ndarray, y: np.ndarray, is_far: bool) -> NarrowFit:
-        """Return the equations of these rows. The first near or far lead places their premises."""
+    def _narrow_fit(self, windows: np.ndarray, y: np.ndarray) -> NarrowFit:
+        """Return the equations of these rows. The first lead's targets place the premises."""
         amygdala = self.amygdala
         X = amygdala._relayed(windows)
         n_columns = windows.shape[1]
         cortex = Affine.whitening(X, amygdala.n_lags_, n_optional=X.shape[1] - n_columns)
-        if is_far not in self.narrow_premises:
+        if self.premises is None:
             seen = np.flatnonzero(~np.isnan(y))
             training = amygdala._training()
             # Not in the cortex's variables: on a smooth series, whitening magnifies the noise.
@@ -201,8 +195,8 @@ class BasolateralFit:
             start = amygdala._premises(X[seen], training.rng, cluster_in=scaling)
             weight = np.ones(len(seen))
             system = FuzzySystem.fit(X[seen], y[seen], weight, cortex, start, training)
-            self.narrow_premises[is_far] = system.premises
-        return NarrowFit(X, cortex, self.narrow_premises[is_far])
+            self.premises = system.premises
+        return NarrowFit(X, cortex, self.premises)
 
     def _ridge(self, lead: int, systems: Sequence[System]) -> float | None:
         """Return None for a knot, whose ridge is cross-validated. Other leads interpolate."""

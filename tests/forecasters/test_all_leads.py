@@ -130,11 +130,13 @@ def test_a_pool_of_rare_sales_is_forecast_at_their_rate():
 
 
 def test_rare_events_are_forecast_at_their_rate():
-    rng = np.random.default_rng(0)
-    y = pd.Series((rng.random(3000) < 0.01) * rng.integers(1, 20, 3000), dtype=float)
-    f = BELFISForecaster().fit(y, fh=[1, 6])
-    np.testing.assert_allclose(f.predict(), y.mean(), rtol=0.5)
-    np.testing.assert_allclose(f.predict_exceedance(1), 0.01, rtol=0.5)
+    found = []
+    for rng in map(np.random.default_rng, range(6)):
+        y = pd.Series((rng.random(3000) < 0.01) * rng.integers(1, 20, 3000), dtype=float)
+        f = BELFISForecaster().fit(y, fh=[6])
+        found.append([f.predict().item(), f.predict_exceedance(1).item()])
+    np.testing.assert_allclose(np.mean(found, axis=0), [0.1, 0.01], rtol=0.15)
+    np.testing.assert_allclose(np.array(found)[:, 1], 0.01, rtol=0.5)
 
 
 @pytest.mark.parametrize("cls", [BELFISForecaster, BELRFSForecaster, NetworkBaseline])

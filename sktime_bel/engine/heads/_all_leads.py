@@ -67,7 +67,7 @@ class AllLeadsTrainer(Trainer):
         # The waypoints are the knots, and the ladder as far as it is cheap or needed.
         last = 1
         if features.origins.n_examples * self.layout.width <= _FEW_VALUES:
-            last = min(longest, _LAST_UNASKED)
+            last = min(int(longest), _LAST_UNASKED)
         if not set(asked) <= set(self.requested):
             last = max(last, LADDER[bisect_left(LADDER, max(asked))])
         ladder = self._with_enough([lead for lead in LADDER if lead <= last])
