@@ -312,6 +312,6 @@ def _draw(
     if parts is not None:
         plot_explanation(parts, outlook.y.name, below[0])
     coverages = sorted({min(0.5, coverage), coverage}) if "lower" in table else []
-    plot_fan(outlook.forecaster, outlook.y, coverages=coverages, ax=fan, issued=issued)
+    plot_fan(outlook.forecaster, outlook.y, None, outlook.ahead, coverages, fan, issued)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=130)

@@ -87,8 +87,15 @@ def _observed(y: pd.Series, X: pd.DataFrame | None) -> tuple[pd.Series, pd.DataF
     return y.loc[:last], None if X is None else X.loc[:last]
 
 
+def ahead_for(forecaster: Any, X: pd.DataFrame | None) -> pd.DataFrame | None:
+    """Return the inputs, with their later rows, if the forecaster takes any as known ahead."""
+    return X if getattr(forecaster, "known_ahead", None) else None
+
+
 def _can_nowcast(forecaster: Any, y: pd.Series, X: pd.DataFrame | None) -> bool:
     """Tell whether a forecaster can start from the last of these rows."""
+    if ahead_for(forecaster, X) is not None:  # Rows after the target's last are then the future.
+        return False
     if X is None or not getattr(forecaster, "longest_delay_", 0):
         return False
     wanders = any(isinstance(piece, Trend) for piece in forecaster.context_)
@@ -102,6 +109,7 @@ def forecast_columns(
     coverage: float | None,
     threshold: float | str | None,
     side: str | None,
+    X: pd.DataFrame | None,
 ) -> dict[str, Any]:
     """Return ``y_pred`` and, as far as the model can give them, the interval and probability."""
     fh, side = forecaster.fh, check_side(side, name)
@@ -112,20 +120,20 @@ def forecast_columns(
     if not forecaster.get_tag("capability:pred_int"):
         coverage = threshold = None
     try:
-        return predict_columns(forecaster, fh, None, coverage, threshold, side)
+        return predict_columns(forecaster, fh, X, coverage, threshold, side)
     except NotCalibratedError:
         warnings.warn(
             "There are no intervals: the series is too short, or the model has calibrate=False.",
             stacklevel=3,
         )
-        return predict_columns(forecaster, fh, None, None, None, side)
+        return predict_columns(forecaster, fh, X, None, None, side)
 
 
-def explained(forecaster: Any, horizon: int | None) -> pd.DataFrame:
+def explained(forecaster: Any, horizon: int | None, X: pd.DataFrame | None) -> pd.DataFrame:
     """Return a forecaster's ``explain`` up to a lead."""
     if not isinstance(forecaster, BaseWindowForecaster):
         raise ValueError("Only a window forecaster, such as BELFIS, can explain its forecast.")
-    parts, leads = forecaster.explain(), leads_of(forecaster.fh, forecaster.cutoff)
+    parts, leads = forecaster.explain(X=X), leads_of(forecaster.fh, forecaster.cutoff)
     return parts[np.resize(leads, len(parts)) <= (horizon or leads[-1])]
 
 
@@ -136,6 +144,8 @@ class Outlook:
     forecaster: BaseForecaster
     y: pd.Series
     X: pd.DataFrame | None
+    #: The inputs with their later rows, if the forecaster takes any as known ahead.
+    ahead: pd.DataFrame | None = None
 
     @classmethod
     def fit(
@@ -156,7 +166,7 @@ class Outlook:
         observed = _observed(y, X)
         forecaster.fit(*observed, fh=range(1, horizon + 1))
         if len(observed[0]) == len(y) or not _can_nowcast(forecaster, y, X):
-            return cls(forecaster, *observed)
+            return cls(forecaster, *observed, ahead_for(forecaster, X))
         newer = slice(len(observed[0]), None)
         assert X is not None
         return cls(forecaster.update(y.iloc[newer], X.iloc[newer], update_params=False), y, X)
@@ -210,6 +220,7 @@ class Outlook:
             warnings.warn("The model was fitted with guidance, and now has none.", stacklevel=2)
         if columns:
             X = pd.DataFrame(X, index=y.index).reindex(columns=columns).astype(float)
+        ahead = ahead_for(forecaster, X)
         if not _can_nowcast(forecaster, y, X):
             y, X = _observed(y, X)
         step, saved_step = timegrid.infer_step(y.index), getattr(forecaster.cutoff, "freq", None)
@@ -221,7 +232,7 @@ class Outlook:
                 f"{forecaster.cutoff[0]}, and forecasts from there.",
                 stacklevel=2,
             )
-        return cls(forecaster.update(y, X), y, X)
+        return cls(forecaster.update(y, X), y, X, ahead)
 
     @property
     def known_as(self) -> Hashable:
@@ -253,7 +264,7 @@ class Outlook:
 
     def explanation(self, horizon: int | None = None) -> pd.DataFrame:
         """Return the forecaster's ``explain`` for the rows of `table`."""
-        return explained(self.forecaster, horizon)
+        return explained(self.forecaster, horizon, self.ahead)
 
     def next_extremes(self, horizon: int | None = None, coverage: float = 0.9) -> list[Extreme]:
         """Return the solar cycle's next minimum and maximum, the earlier first.
@@ -287,7 +298,7 @@ class Outlook:
         cutoff = self.forecaster.cutoff
         leads = leads_of(self.forecaster.fh, cutoff)
         columns = forecast_columns(
-            self.forecaster, self.known_as, horizon, coverage, threshold, side
+            self.forecaster, self.known_as, horizon, coverage, threshold, side, self.ahead
         )
         times = timegrid.steps_after(cutoff, leads[-1])[leads - 1]
         times = as_published(times, self.y.name)

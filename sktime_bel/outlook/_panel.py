@@ -12,7 +12,13 @@ import pandas as pd
 from sktime_bel import storage, timegrid
 from sktime_bel.datasets.toolkit import find
 from sktime_bel.forecasters import known_as
-from sktime_bel.outlook._outlook import choose_target, explained, forecast_columns, model_for
+from sktime_bel.outlook._outlook import (
+    ahead_for,
+    choose_target,
+    explained,
+    forecast_columns,
+    model_for,
+)
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -23,6 +29,8 @@ class PanelOutlook:
 
     forecaster: Any
     y: pd.Series
+    #: The inputs with their later rows, if the forecaster takes any as known ahead.
+    ahead: pd.DataFrame | None = None
 
     @classmethod
     def fit(
@@ -30,9 +38,10 @@ class PanelOutlook:
     ) -> Self:
         """Fit a model, given by name or spec, to the result of ``read_long``."""
         y, X = _stacked(tables, target, inputs)
-        forecaster = model_for(model, X, window_length=4).fit(y, X, fh=range(1, horizon + 1))
+        forecaster = model_for(model, X, window_length=4)
+        forecaster.fit(y, _beside(y, X), fh=range(1, horizon + 1))
         forecaster.columns_ = [y.columns[0], *([] if X is None else X)]
-        return cls(forecaster, y.iloc[:, 0])
+        return cls(forecaster, y.iloc[:, 0], ahead_for(forecaster, X))
 
     @classmethod
     def continued(cls, forecaster: Any, tables: Tables) -> Self:
@@ -41,7 +50,7 @@ class PanelOutlook:
             raise ValueError("The saved model was not fitted with --series-column.")
         target, *inputs = forecaster.columns_
         y, X = _stacked(tables, target, inputs)
-        return cls(forecaster.update(y, X), y.iloc[:, 0])
+        return cls(forecaster.update(y, _beside(y, X)), y.iloc[:, 0], ahead_for(forecaster, X))
 
     @property
     def known_as(self) -> Hashable:
@@ -54,7 +63,7 @@ class PanelOutlook:
 
     def explanation(self, horizon: int | None = None) -> pd.DataFrame:
         """Return the forecaster's ``explain`` for the rows of `table`."""
-        return explained(self.forecaster, horizon)
+        return explained(self.forecaster, horizon, self.ahead)
 
     def table(
         self,
@@ -65,28 +74,39 @@ class PanelOutlook:
     ) -> pd.DataFrame:
         """Return the rows of `Outlook.table` for each series, under its name in ``series``."""
         f, leads = self.forecaster, self.forecaster.fh.to_numpy()
-        columns = forecast_columns(f, self.known_as, horizon, coverage, threshold, side)
-        table = f.predict().index.to_frame(index=False, name=["series", "time"])
+        columns = forecast_columns(f, self.known_as, horizon, coverage, threshold, side, self.ahead)
+        table = f.predict(X=self.ahead).index.to_frame(index=False, name=["series", "time"])
         table = table.assign(lead=np.resize(leads, len(table)), **columns)
         return table.rename(columns={"y_pred": "forecast"})[table["lead"] <= (horizon or leads[-1])]
+
+
+def _beside(y: pd.DataFrame, X: pd.DataFrame | None) -> pd.DataFrame | None:
+    return None if X is None else X.reindex(y.index)
 
 
 def _stacked(
     tables: Tables, target: str | None, inputs: Sequence[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """Put every series on the step of the longest, from its first observation to its last."""
+    """Put every series on the step of the longest, from its first observation to its last.
+
+    The inputs go on for as long as they have values.
+    """
     longest = max(tables.values(), key=len)
     names = [find(name, longest.columns) for name in (choose_target(longest, target), *inputs)]
-    step, parts = timegrid.step_of(longest.index), {}
+    step = timegrid.step_of(longest.index)
+    targets = {}
+    with_inputs = {}
     for key, table in tables.items():
         rows = table.reindex(columns=names)
         if len(times := rows[names[0]].dropna().index) == 0:
             warnings.warn(f"The series {key!r} has no observation, and is left out.", stacklevel=2)
             continue
-        index = timegrid.span(times[0], times[-1], step)
+        index = timegrid.span(times[0], rows.last_valid_index(), step)
         timegrid.locate(times, index, f"The series {key!r}")
-        parts[key] = rows.reindex(index)
-    if not parts:
+        with_inputs[key] = rows.reindex(index)
+        targets[key] = with_inputs[key].loc[: times[-1], names[:1]]
+    if not targets:
         raise ValueError(f"No series has an observation of {names[0]}.")
-    panel = pd.concat(parts, names=["series", "time"])
-    return panel[names[:1]], panel[names[1:]] if inputs else None
+    levels = ["series", "time"]
+    X = pd.concat(with_inputs, names=levels)[names[1:]] if inputs else None
+    return pd.concat(targets, names=levels), X

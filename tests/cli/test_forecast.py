@@ -270,3 +270,17 @@ def test_a_misspelt_series_is_named(data, forecast, slip):
     pd.concat({"north": data["bz"][:30], slip: data["bz"][30:31]}, names=["key"]).to_csv("long.csv")
     _, said = forecast("long.csv --series-column key --horizon 1 --model persistence")
     assert f"'north' and '{slip}' are read as two series" in said
+
+
+@pytest.mark.parametrize("shops", ["a", "ab"])
+def test_rows_after_the_last_observation_hold_inputs_that_are_known_ahead(data, forecast, shops):
+    rng = np.random.default_rng(0)
+    rows = pd.MultiIndex.from_product([list(shops), data.index[:200]], names=["shop", "time"])
+    table = pd.DataFrame({"offer": rng.integers(2, size=len(rows))}, rows)
+    is_past = rows.get_level_values("time") < data.index[194]
+    table["units"] = (100 + 30 * table["offer"] + rng.normal(size=len(rows))).where(is_past)
+    table.to_csv("sales.csv")
+    line = "sales.csv --target units --inputs offer" + " --series-column shop" * (len(shops) > 1)
+    for options in ("--model BELFIS(known_ahead=True) --save m --plot m.png", "--load m --explain"):
+        found, _ = forecast(f"{line} {options}")
+        np.testing.assert_allclose(found["forecast"], 100 + 30 * table["offer"][~is_past], atol=2)

@@ -43,6 +43,8 @@ def rules_in_brief(
     if present is None:
         chosen = _weightiest(rules)
         title = f"The {len(chosen)} of {len(rules)} rules that add most to a linear model."
+        if len(rules) == 1:
+            title = "One rule always fires, and so is a linear model."
     else:
         chosen = _most_active(rules)
         title = "The rules that move this forecast most, beside what all rules share."
@@ -57,6 +59,8 @@ def rules_in_brief(
         _preface(predictor, anchor, where) + title,
         "A range holds 80% of the rows that fire the rule most. THEN is refitted with few terms.",
     ]
+    if (weight := predictor.head.weights_at(np.array([lead]))[0]) < 1:
+        lines.append(f"Held-out errors let the amygdala's answer count {weight:.0%} at this lead.")
     for rule in sorted(chosen, key=lambda rule: rule.corrects):
         note = f": fires {rule.strengths.mean():.0%} of the time"
         if present is not None:
