@@ -28,6 +28,14 @@ def now(
             help="Run this, with the JSON on its stdin, at a new state, a new high or a shock.",
         ),
     ] = None,
+    alert: Annotated[
+        list[str] | None,
+        Option(
+            metavar="RULE",
+            help='As in "G3 30% 24h" or "intense 20% 6h". --on-change then runs only when such '
+            "a rule begins or ceases to hold. May be repeated.",
+        ),
+    ] = None,
 ) -> None:
     """Issue the present storm outlook for Kp and Dst, from the live feeds.
 
@@ -36,7 +44,7 @@ def now(
     """
     from sktime_bel.outlook import LiveRun
 
-    run = LiveRun(as_of)
+    run = LiveRun(as_of, alert=alert or ())
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
         bulletin = run.issue(output, on_change)
     _show(bulletin)
@@ -55,6 +63,8 @@ def _show(bulletin: "Bulletin") -> None:
         say(f"Warning: {warning}")
     for sentence in bulletin.arrivals:
         say(sentence)
+    for rule in bulletin.rules:
+        say(f"{'Alert' if rule.holds(bulletin) else 'No alert'}: {rule.sentence(bulletin)}")
     issued = f"{'As of' if bulletin.replay else 'Issued'} {bulletin.issued:%Y-%m-%d %H:%M} UTC"
     summary = f"{issued}: {bulletin.headline}. State: {bulletin.state}."
     if not bulletin.reaches_ahead:
@@ -70,6 +80,7 @@ def _show(bulletin: "Bulletin") -> None:
 def _print_tables(bulletin: "Bulletin") -> None:
     from sktime_bel.outlook import COVERAGE, WINDOWS, percent
 
+    is_known = bulletin.state != "unknown"  # Or else a small chance would be an all-clear.
     risks = [["within", *(f"{hours} h" for hours in WINDOWS)]]
     for outlook in bulletin.outlooks:
         known = quantity(outlook.name)
@@ -83,7 +94,7 @@ def _print_tables(bulletin: "Bulletin") -> None:
                 "nowcast" if row["nowcast"] else "",
                 number.format(row["forecast"]),
                 f"{number.format(row['lower'])} to {number.format(row['upper'])}",
-                percent(row[storm]),
+                percent(row[storm]) if is_known else "",
             ]
             for row in outlook.rows.to_dict("records")
         ]
@@ -93,4 +104,5 @@ def _print_tables(bulletin: "Bulletin") -> None:
             chances = [outlook.within.get(hours, {}).get(level) for hours in WINDOWS]
             cells = ["" if chance is None else percent(chance) for chance in chances]
             risks.append([f"{known.label} {level}", *cells])
-    print_table(risks)
+    if is_known:
+        print_table(risks)

@@ -1,7 +1,7 @@
 """A forecast's quantiles, probabilities and paths."""
 
 from sktime_bel.distributions._distribution import Distribution
-from sktime_bel.distributions._events import N_CASES, jump_cases, with_cases, with_events
+from sktime_bel.distributions._events import N_CASES, jump_cases, with_cases, with_events, with_tail
 from sktime_bel.distributions._link import FAR_ABOVE, Link
 from sktime_bel.distributions._ranks import MOST_PATHS, Ranks, ranks_of
 from sktime_bel.distributions._shapes import LOG_ODDS, Mixture, Tabulated, student_factor
@@ -25,4 +25,5 @@ __all__ = [
     "student_factor",
     "with_cases",
     "with_events",
+    "with_tail",
 ]

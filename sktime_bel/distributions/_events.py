@@ -23,6 +23,11 @@ _EVENT_DEVIATION = 0.8
 # The chance that an undecided jump is real. Below a half, so that the median stays by the
 # forecast, and high enough that an interval of 80% reaches well past the jump.
 _REAL = 0.4
+# In deviations: a distribution has outcomes of the first size already, and a tail lies no further
+# out than the second. The tail's own deviation is a share of that distance.
+_COVERED = 1.6
+_FARTHEST = 7.0
+_TAIL_WIDTH = 0.35
 
 
 def with_events(usual: Distribution, sizes: np.ndarray, steps: np.ndarray) -> Distribution:
@@ -45,6 +50,24 @@ def with_events(usual: Distribution, sizes: np.ndarray, steps: np.ndarray) -> Di
     shape = _EVENT.changed(lambda array: np.tile(array, (*moves.shape, 1)))
     errors = usual.mixture.with_origins(origins, shape.scaled(np.sign(moves) / _EVENT_DEVIATION))
     return replace(usual, spread=spread, errors=errors)
+
+
+def with_tail(usual: Distribution, chance: np.ndarray, moves: np.ndarray) -> Distribution:
+    """Return the distribution with the same mean, and with a chance of a far move to one side.
+
+    Both broadcast to (origin, lead). The moves are in the series' unit, and there is no warp.
+    """
+    moves = usual.support.clip(usual.forecast + moves) - usual.forecast
+    size = np.clip(np.abs(moves) / np.maximum(usual.spread, 1e-150), _COVERED, _FARTHEST)
+    chance = chance * (1 - (_COVERED / size) ** 2)
+    moves = np.sign(moves) * size
+    mixture = usual.mixture
+    errors = Mixture(
+        weights=np.dstack([mixture.weights * (1 - chance[..., None]), chance]),
+        means=np.dstack([mixture.means, mixture.moments()[0] + moves]),
+        deviations=np.dstack([mixture.deviations, _TAIL_WIDTH * size]),
+    )
+    return replace(usual, errors=errors.scaled(1.0, -chance * moves))
 
 
 def jump_cases(jumps: np.ndarray) -> np.ndarray:

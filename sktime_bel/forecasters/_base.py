@@ -24,7 +24,7 @@ from sktime_bel.forecasters._short import ShortSeriesForecaster
 from sktime_bel.forecasters._sktime import IN_PANEL
 from sktime_bel.forecasters._unseen import Unseen, attributes_of
 from sktime_bel.protocols import ChecksSettings, LearnsOnline, offers
-from sktime_bel.quantities import check_side, is_known
+from sktime_bel.quantities import check_side, is_known, parse_event
 
 KnownAhead = Sequence[Hashable] | bool | None
 Context = Sequence[Piece] | str | None
@@ -220,7 +220,7 @@ class BaseWindowForecaster(ReadableForecaster):
         *,
         update_params: bool = False,
         coverage: float | None = None,
-        threshold: float | None = None,
+        threshold: float | str | None = None,
         side: str | None = None,
         within: bool = False,
         target_delay: int = 0,
@@ -252,6 +252,8 @@ class BaseWindowForecaster(ReadableForecaster):
         if not 0 <= target_delay <= self.longest_delay_:
             raise ValueError(f"target_delay must be from 0 to {self.longest_delay_}.")
         asked["side"] = check_side(side, self.known_as_)
+        if threshold is not None:
+            asked["threshold"], asked["side"] = parse_event(threshold, side, self.known_as_)
         fitted = self._fitted
         probable = not (coverage is None and threshold is None and alpha is None)
         if not probable:

@@ -8,6 +8,7 @@ import numpy as np
 from sktime_bel import engine
 from sktime_bel.engine import Features, Policy, Predictor, Reduction
 from sktime_bel.panels import Stretch
+from sktime_bel.regressors import MixtureModel, likelihood
 from sktime_bel.storage._format_3_series import days_from, series_state_from, stretch_from
 
 
@@ -126,6 +127,13 @@ def _blend(old: Any) -> engine.Blend:
     return engine.Blend(**vars(old) | {"guides": [engine.Guide(**vars(g)) for g in old.guides]})
 
 
+def _leaning(member: MixtureModel) -> MixtureModel:
+    """Give a member the output for its lean, which is 0. Its gates have none for the mean."""
+    names = "linear", "own", "constants"
+    arrays = {name: np.insert(getattr(member, name), likelihood.LEAN, 0, axis=0) for name in names}
+    return replace(member, gated=np.insert(member.gated, likelihood.LEAN - 1, 0, axis=0), **arrays)
+
+
 def _error_model(old: Any, layout: engine.Layout, blend: engine.Blend | None) -> engine.ErrorModel:
     features = old.features
     to_leverage = features.leverage
@@ -147,7 +155,7 @@ def _error_model(old: Any, layout: engine.Layout, blend: engine.Blend | None) ->
         standardise_common=engine.Standardiser(**vars(old.standard_shared)),
         standardise_per_lead=engine.Standardiser(**vars(old.standard_own)),
         activity=activity,
-        members=old.members,
+        members=[_leaning(member) for member in old.members],
         knots=old.knots,
         sizes=old.sizes,
         mean_squares=old.mean_squares,

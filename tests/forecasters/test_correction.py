@@ -1,4 +1,4 @@
-"""The rules that correct an anchor: they find what it cannot, and keep out where there is nothing."""
+"""The rules that correct an anchor: they find what it cannot, and else keep out."""
 
 import re
 from copy import deepcopy

@@ -9,6 +9,7 @@ from sktime_bel.engine._sample_sizes import SHORT, sample
 from sktime_bel.engine.error_model._inputs import ActivityFactor, ErrorInputs, Standardiser
 from sktime_bel.engine.error_model._measured import Measured
 from sktime_bel.engine.error_model._model import ErrorModel
+from sktime_bel.engine.error_model._storms import StormTail
 from sktime_bel.engine.heads import HeldOut
 from sktime_bel.engine.row_model import RowModel
 from sktime_bel.regressors import Errors, MixtureLearner, likelihood
@@ -84,7 +85,9 @@ def fit_errors(
         corrects=learner.corrects,
         reward_unit=held.reward_unit,
         shared=measured.shared(rows) if rows.features.rows.n_series > 1 else None,
+        storms=StormTail.of(rows, measured.responses, measured.errors),
     )
+    learner = replace(learner, levels_off=model.storms is not None)
     values, bounds, half_steps = _in_sizes(measured, sizes)
     near = Hours.NEAR.steps(rows.features.step_days)
     examples = Errors(
@@ -97,7 +100,7 @@ def fit_errors(
         log_unit=log_factors,
     )
     first_mean = bias / np.where(sizes > 0, sizes, 1.0)
-    first_outputs = np.vstack([first_mean, np.zeros(len(knots)), measured.log_odds(bounds)])
+    first_outputs = np.vstack([first_mean, np.zeros((2, len(knots))), measured.log_odds(bounds)])
     first_shape = likelihood.first_shape(_skew(measured, values, bounds, half_steps))
     model.members = _restrained(learner, held, measured).fit(examples, first_outputs, first_shape)
 

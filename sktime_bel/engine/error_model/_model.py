@@ -14,6 +14,7 @@ import numpy as np
 from sktime_bel.distributions import Mixture, Ranks
 from sktime_bel.engine.error_model._inputs import ActivityFactor, ErrorInputs, Standardiser
 from sktime_bel.engine.error_model._mixture import components, joined
+from sktime_bel.engine.error_model._storms import StormTail
 from sktime_bel.engine.features import Features
 from sktime_bel.engine.row_model import RowModel, Rows
 from sktime_bel.regressors import MixtureModel, likelihood
@@ -87,6 +88,8 @@ class ErrorModel(Part):
     sample: list[np.ndarray] | None = None
     #: For a pool, by knot: the correlation of two series' errors at one time.
     shared: np.ndarray | None = None
+    #: For a geomagnetic index, whose members' scales then level off.
+    storms: StormTail | None = None
 
     def mixture_inputs(
         self, rows: Rows, leads: np.ndarray, response: np.ndarray, reward: np.ndarray | None
@@ -153,6 +156,8 @@ class ErrorModel(Part):
             of_members = []
             for main, shape in outputs:
                 main[likelihood.MEAN] *= mean_per_size
+                if self.storms:
+                    likelihood.level_off(main)
                 main[likelihood.LOG_SCALE] += scales.log_activity[at] + scales.log_factors[at].T
                 of_members.append(
                     components(main, shape, variance, bounds, self.sides, self.centred)
@@ -174,6 +179,8 @@ class ErrorModel(Part):
 
     def parameter_variance(self, rows: Rows) -> np.ndarray:
         """Return the variance of the fitted mean at each row, as a share of an error's."""
+        if self.storms:  # It would widen both sides alike.
+            return np.zeros(len(rows.origins))
         # Each rule is a linear model of its own, fitted to its share of the rows.
         variance = self.members[0].body.n_rules * self.inputs.leverage(rows)
         return variance / (1 + variance / _MOST_PARAMETER_VARIANCE)
@@ -213,6 +220,10 @@ class ErrorModel(Part):
             return self.ranks.at(leads)
         sizes = self.size(np.arange(1, leads.max() + 1), features, row_model)
         return self.ranks.continued(np.maximum(sizes, 1e-300)).at(leads)
+
+    def worst_at(self, leads: np.ndarray) -> np.ndarray:
+        assert self.storms is not None
+        return self._geometric(self.storms.worst, leads) * (leads > 0)
 
     def shared_at(self, leads: np.ndarray) -> np.ndarray | None:
         return None if self.shared is None else self._between_knots(self.shared, leads)

@@ -22,6 +22,7 @@ from sktime_bel.distributions import (
     jump_cases,
     with_cases,
     with_events,
+    with_tail,
 )
 from sktime_bel.engine.error_model._model import ErrorModel, MixtureInputs, Scales
 from sktime_bel.engine.row_model import RowModel, Rows
@@ -41,6 +42,7 @@ class VarianceTerms(NamedTuple):
     undecided_jumps: np.ndarray
     #: By origin.
     lacks_known_inputs: np.ndarray
+    storm_chances: np.ndarray
 
 
 def variance_terms(
@@ -77,12 +79,14 @@ def variance_terms(
         # 5. What the row model leaves unknown of missing values adds to the variance.
         has_gaps=np.asarray(rows.missing.any(axis=1)),
         # 6. An event that the fitting rows never showed may go on.
-        event_sizes=findings.events[target_known],
+        event_sizes=findings.events[target_known] * (model.storms is None),
         event_steps=np.where(wanders[:, None], leads, np.minimum(leads, _EVENT_STEPS)),
         # 7. A jump that has been set aside may yet prove real.
         undecided_jumps=jumps,
         # 8. An input that should have been known ahead may take any of its values.
         lacks_known_inputs=np.asarray(rows.known_variance.any(axis=(1, 2))),
+        # 9. A geomagnetic index has neither 4 nor 6. A strong field may bring it a great storm.
+        storm_chances=model.storms.chance(rows) if model.storms else np.zeros(len(jumps)),
     )
 
 
@@ -182,6 +186,14 @@ class ForecastErrors:
         mixture = mixture.scaled(1 / relative, -taken_away / np.maximum(spread, 1e-300))
         return Distribution(y_pred, spread, mixture, support, warp=warp)
 
+    def _with_storms(self, usual: Distribution) -> Distribution:
+        storms = self.model.storms
+        if storms is None or storms.field is None:
+            return usual
+        responses = self.rows.baseline(self.leads).standard(usual.forecast)
+        moves = self._unit * storms.moves(self.model.worst_at(self.leads), responses)
+        return with_tail(usual, self.terms.storm_chances[:, None], moves)
+
     def mean_outcome(self) -> np.ndarray:
         """Return the mean in the series' unit, where the errors add on a scale."""
         found = self._without_gaps(self.response)
@@ -200,7 +212,8 @@ class ForecastErrors:
     ) -> Distribution:
         """Return it with all terms, given a way to ``forecast`` from other rows."""
         terms = self.terms
-        found = with_events(self.usual_distribution(y_pred), terms.event_sizes, terms.event_steps)
+        found = self._with_storms(self.usual_distribution(y_pred))
+        found = with_events(found, terms.event_sizes, terms.event_steps)
         in_doubt = np.flatnonzero(terms.undecided_jumps.any(axis=1) | terms.lacks_known_inputs)
         if len(in_doubt) == 0:
             return found

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,10 +10,11 @@ import pandas as pd
 
 from sktime_bel._files import replacing
 from sktime_bel.outlook.live._bulletin import Bulletin
-from sktime_bel.outlook.live._changes import Change, Memory
+from sktime_bel.outlook.live._changes import Change, Memory, Status
 from sktime_bel.outlook.live._command import CommandError, run_command
 from sktime_bel.outlook.live._failures import Failures
 from sktime_bel.outlook.live._folder import locked
+from sktime_bel.outlook.live._rules import RaisedRules
 from sktime_bel.outlook.live._state import Assessment, assess
 from sktime_bel.outlook.live._wording import headline, shock_sentence
 
@@ -23,10 +24,11 @@ _MOST_WAITING = 50
 def announce(bulletin: Bulletin, command: str, folder: Path, failures: Failures) -> int:
     """Note any change, and run the command for each that it has not taken yet, the oldest first.
 
-    Return how many still wait. Each command has a note and a lock of its own in the folder, so
-    one that hangs holds up no other.
+    Return how many still wait. Each command, with its rules, has a note and a lock of its own in
+    the folder, so one that hangs holds up no other.
     """
-    path = folder / f"told-{hashlib.sha256(command.encode()).hexdigest()[:16]}.json"
+    key = "\n".join([command, *map(str, bulletin.rules)])
+    path = folder / f"told-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
     with locked(path.with_suffix(".lock")):
         note = _Note.read(path, bulletin.issued)
         note.add(bulletin)
@@ -47,26 +49,51 @@ class _Note:
     memory: Memory
     #: The outlooks that the command has yet to take, each with its ``change``.
     waiting: list[dict[str, Any]]
+    raised: RaisedRules = field(default_factory=RaisedRules)
 
     @classmethod
     def read(cls, path: Path, time: pd.Timestamp) -> Self:
         """A note that is lost or damaged costs one alert too many."""
         try:
             saved = json.loads(path.read_bytes())
-            return cls(Memory.from_dict(saved), list(saved["waiting"]))
-        except (OSError, ValueError, TypeError, LookupError):
+            raised = RaisedRules.from_dict(saved.get("raised", {}))
+            return cls(Memory.from_dict(saved), list(saved["waiting"]), raised)
+        except (OSError, ValueError, TypeError, LookupError, AttributeError):
             return cls(Memory.blank(time), [])
 
     def add(self, bulletin: Bulletin) -> None:
-        found = assess(bulletin)
-        nearly = assess(bulletin, nearly=True)
-        if change := self.memory.observe(bulletin.issued, found, nearly, bulletin.shocks):
-            alert = bulletin.to_dict() | {"change": _described(change, found, bulletin.issued)}
+        change = self._by_rules(bulletin) if bulletin.rules else self._by_default(bulletin)
+        if change:
+            alert = bulletin.to_dict() | {"change": change}
             self.waiting = [*self.waiting, alert][-_MOST_WAITING:]
 
+    def _by_default(self, bulletin: Bulletin) -> dict[str, Any] | None:
+        found = assess(bulletin)
+        nearly = assess(bulletin, nearly=True)
+        change = self.memory.observe(bulletin.issued, found, nearly, bulletin.shocks)
+        return _described(change, found, bulletin.issued) if change else None
+
+    def _by_rules(self, bulletin: Bulletin) -> dict[str, Any] | None:
+        raised, cleared = self.raised.observe(bulletin.rules, bulletin)
+        if not (raised or cleared):
+            return None
+        found = assess(bulletin)
+        change = Change(self.memory.told, Status(found.state, found.level), highs=[], shocks=[])
+        self.memory.told = change.after
+        described = _described(change, found, bulletin.issued)
+        sentences = [f"Alert: {rule.sentence(bulletin)}" for rule in raised]
+        sentences += [f"Alert over: {rule.sentence(bulletin)}" for rule in cleared]
+        return described | {
+            "reasons": ["alert"],
+            "raised": list(map(str, raised)),
+            "cleared": list(map(str, cleared)),
+            "text": " ".join([*sentences, described["text"]]),
+        }
+
     def write(self, path: Path, failures: Failures) -> None:
+        others = {"waiting": self.waiting, "raised": self.raised.to_dict()}
         with failures.noting("keep what has been told"), replacing(path) as draft:
-            draft.write_text(json.dumps(self.memory.to_dict() | {"waiting": self.waiting}))
+            draft.write_text(json.dumps(self.memory.to_dict() | others))
 
 
 def _described(change: Change, found: Assessment, time: pd.Timestamp) -> dict[str, Any]:

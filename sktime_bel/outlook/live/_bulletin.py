@@ -14,10 +14,11 @@ from sktime_bel._files import replacing
 from sktime_bel.outlook.live._index_outlook import COVERAGE, WINDOWS, IndexOutlook
 from sktime_bel.outlook.live._log import ISO, to_csv
 from sktime_bel.outlook.live._page import to_html
+from sktime_bel.outlook.live._rules import AlertRule
 from sktime_bel.outlook.live._situation import Situation
 from sktime_bel.outlook.live._state import State, assess
 from sktime_bel.outlook.live._wind import HOUR, WIND
-from sktime_bel.outlook.live._wording import arrivals, drivers, headline, warnings
+from sktime_bel.outlook.live._wording import arrivals, drivers, headline, loss, warnings
 from sktime_bel.quantities import quantity
 
 #: Raised when a key of ``outlook.json`` is removed or changes its meaning.
@@ -33,6 +34,8 @@ class Bulletin(Situation):
     undelivered: int = 0
     #: A sentence for each file that could not be written, and for a command that failed.
     failures: list[str] = field(default_factory=list)
+    #: The user's own rules for an alert.
+    rules: list[AlertRule] = field(default_factory=list)
 
     @property
     def state(self) -> State:
@@ -94,11 +97,16 @@ class Bulletin(Situation):
                     "title": reply.feed.title,
                     "state": reply.state,
                     "reason": reply.reason or None,
+                    "loss": loss(reply, self) or None,
                     "last_observation": _iso(reply.last),
                 }
                 for reply in self.sources
             },
             "quantities": {outlook.name: _described(outlook) for outlook in self.outlooks},
+            "alerts": [
+                {"rule": str(rule), "chance": rule.chance_in(self), "holds": rule.holds(self)}
+                for rule in self.rules
+            ],
             "guided": self.guided,
             "swpc": {
                 name: _records(self.guidance.latest(name).reset_index()) for name in ("kp", "ap")

@@ -1,5 +1,7 @@
 """The page's charts as SVG. Places are in percent, so that text keeps its size on a phone."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
@@ -13,6 +15,9 @@ from sktime_bel.quantities import DST_CLASSES, G_SCALE
 #: NOAA's colours: below G1, then G1 to G5.
 G_COLOURS = ("#92d050", "#f6eb14", "#ffc800", "#ff9600", "#ff0000", "#c80000")
 _PAST = 24 * HOUR
+# In percent of a chart's height: the labels of two levels need so much room.
+_LABEL = 8
+Span = tuple[float, float]
 
 
 class _Chart:
@@ -43,6 +48,18 @@ class _Chart:
     def level(self, value: float, label: str) -> None:
         self.add("line", "", "level", x1=0, x2=100, y1=self.y(value), y2=self.y(value))
         self.add("text", label, "level", x=100, y=self.y(value), dy="-3")
+
+    def bar(
+        self, start: pd.Timestamp, step: pd.Timedelta, ends: Span, kind: str, level: int
+    ) -> None:
+        left = self.x(start)
+        width = round(self.x(start + step) - left - 0.35, 2)
+        bottom, top = map(self.y, ends)
+        if width > 0 and bottom > top:
+            height = round(bottom - top, 2)
+            self.add(
+                "rect", "", kind, x=left, width=width, y=top, height=height, fill=G_COLOURS[level]
+            )
 
     def clock(self, hours: int) -> None:
         every = hours * HOUR
@@ -87,30 +104,36 @@ def kp_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
     chart.grid([0, 3, 6, 9])
     chart.clock(24)
 
-    def bar(time: pd.Timestamp, value: float, kind: str) -> float:
-        left = chart.x(time)
-        right = chart.x(time + outlook.step)
-        top = chart.y(max(value, 0.1))
-        colour = G_COLOURS[g_level(value)]
-        width = max(right - left - 0.35, 0)
-        chart.add("rect", "", kind, x=left, width=width, y=top, height=100 - top, fill=colour)
-        return left + width / 2
-
     observed = _recent(situation.hours["kp"], situation.issued)
     for time, value in observed.items():
-        bar(time, value, "observed")
-    for row in outlook.rows[outlook.rows["time"] + outlook.step / 2 < chart.last].itertuples():
-        middle = bar(row.time, row.forecast, "forecast")
-        top = chart.y(row.upper)
-        bottom = chart.y(row.lower)
-        chart.add("line", "", "range", x1=middle, x2=middle, y1=top, y2=bottom)
+        chart.bar(time, outlook.step, (0, max(value, 0.1)), "observed", g_level(value))
+    # A range is coloured as the levels that it reaches, whose edges lie between Kp's thirds.
+    edges = [0, *(level - 1 / 6 for level in G_SCALE.values()), 9]
+    for row in outlook.rows.itertuples():
+        for level, (low, high) in enumerate(pairwise(np.clip(edges, row.lower, row.upper))):
+            chart.bar(row.time, outlook.step, (low, high), "forecast", level)
+        chart.bar(row.time, outlook.step, (row.forecast - 0.05, row.forecast + 0.05), "mean", 0)
     for time, value in situation.guidance.latest("kp")["value"].items():
         left = chart.x(time)
         right = chart.x(time + outlook.step)
         y = chart.y(value)
         chart.add("line", "", "swpc", x1=left, x2=right, y1=y, y2=y)
-    chart.level(G_SCALE["G1"], "G1")
+    for name in ("G1", "G3", "G5"):
+        chart.level(G_SCALE[name], name)
     return chart.svg(170, "Kp for the last day and the next three", observed.empty)
+
+
+def risk_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
+    """Draw each interval's chance of G1 or more, with those of the higher levels inside it."""
+    rows = outlook.rows[outlook.rows["time"] + outlook.step > situation.issued]
+    top = 100 if (rows["G1"] > 0.5).any() else 50
+    chart = _Chart(situation.issued, 72 * HOUR, 0, top)
+    chart.grid([0, top / 2, top])
+    chart.clock(24)
+    for level, name in enumerate(G_SCALE, 1):
+        for time, chance in zip(rows["time"], rows[name], strict=True):
+            chart.bar(time, outlook.step, (0, 100 * chance), "risk", level)
+    return chart.svg(90, "The chance of each storm level, by three hours", rows.empty)
 
 
 def dst_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
@@ -130,13 +153,15 @@ def dst_chart(situation: Situation, outlook: IndexOutlook) -> Markup:
         chart.path(rows["forecast"], "forecast")
     if len(observed):
         chart.path(observed.asfreq("h").shift(1, HOUR / 2), "observed")
-    for name, level in DST_CLASSES.items():
-        if level > chart.low and (name == "moderate" or chart.low > -600):
+    lowest_label = np.inf
+    for name, level in reversed(DST_CLASSES.items()):  # In a great storm the deepest count most.
+        if level > chart.low and chart.y(level) < lowest_label - _LABEL:
             chart.level(level, name)
+            lowest_label = chart.y(level)
     return chart.svg(170, "Dst for the last day and the next twelve hours", observed.empty)
 
 
-def wind_chart(situation: Situation, name: str, usual: tuple[float, float]) -> Markup:
+def wind_chart(situation: Situation, name: str, usual: Span) -> Markup:
     series = _recent(situation.minutes[name], situation.issued)
     if len(series) > 1:
         series = series.resample(max(5 * MINUTE, series.index.diff().median())).mean()

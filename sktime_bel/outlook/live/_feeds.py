@@ -27,6 +27,9 @@ class Feed(NamedTuple):
     #: The columns that it must bring, and how long after its last interval's end it is stale.
     needs: tuple[str, ...]
     patience: pd.Timedelta
+    #: What the outlook lacks if nothing stands in for it.
+    loss: str
+    is_forecast: bool = False
 
     @property
     def columns(self) -> list[str]:
@@ -37,6 +40,7 @@ class Feed(NamedTuple):
         return STEPS.get(self.needs[0], MINUTE)
 
 
+_NO_KP = "Kp is only estimated since its last value."
 FEEDS = {
     "wind": Feed(
         "Solar wind (SWPC)",
@@ -44,20 +48,38 @@ FEEDS = {
         "propagated-solar-wind.json",
         ("bz", "speed"),
         15 * MINUTE,
+        "Without the wind, a storm's onset cannot be seen coming.",
     ),
-    "dst": Feed("Dst (Kyoto)", f"{SWPC_URL}products", "kyoto-dst.json", ("dst",), 2 * HOUR),
+    "dst": Feed(
+        "Dst (Kyoto)",
+        f"{SWPC_URL}products",
+        "kyoto-dst.json",
+        ("dst",),
+        2 * HOUR,
+        "Dst is only estimated since its last value.",
+    ),
     "kp_swpc": Feed(
-        "Kp (SWPC)", f"{SWPC_URL}products", "noaa-planetary-k-index.json", ("kp",), 4 * HOUR
+        "Kp (SWPC)", f"{SWPC_URL}products", "noaa-planetary-k-index.json", ("kp",), 4 * HOUR, _NO_KP
     ),
-    "kp_gfz": Feed("Kp (GFZ)", GFZ_URL, "Kp_ap_nowcast.txt", ("kp",), 6 * HOUR),
+    "kp_gfz": Feed("Kp (GFZ)", GFZ_URL, "Kp_ap_nowcast.txt", ("kp",), 6 * HOUR, _NO_KP),
 }
 #: The same wind at the spacecraft. It is fetched only if the propagated wind fails.
 STANDBYS = {
     "field": Feed(
-        "Field at L1 (SWPC)", f"{SWPC_URL}json/rtsw", "rtsw_mag_1m.json", ("bz",), 45 * MINUTE
+        "Field at L1 (SWPC)",
+        f"{SWPC_URL}json/rtsw",
+        "rtsw_mag_1m.json",
+        ("bz",),
+        45 * MINUTE,
+        "The field, which drives storms, is not known.",
     ),
     "plasma": Feed(
-        "Plasma at L1 (SWPC)", f"{SWPC_URL}json/rtsw", "rtsw_wind_1m.json", ("speed",), 45 * MINUTE
+        "Plasma at L1 (SWPC)",
+        f"{SWPC_URL}json/rtsw",
+        "rtsw_wind_1m.json",
+        ("speed",),
+        45 * MINUTE,
+        "The wind's speed and density are not known.",
     ),
 }
 

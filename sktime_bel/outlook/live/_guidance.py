@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -19,20 +20,32 @@ from sktime_bel.datasets.toolkit import (
     read_issued_file,
     recent_reports,
 )
+from sktime_bel.outlook.live._cmes import expected
 from sktime_bel.outlook.live._feeds import SWPC_URL, Feed, Reply, ask
 from sktime_bel.outlook.live._wind import DAY, HOUR
 from sktime_bel.quantities import AP_OF_THIRDS
 
-_REPORTS = Feed("Daily reports (SWPC)", "", "RSGA.txt", ("ap",), 48 * HOUR)
+_NO_AP = "The models lack SWPC's newest Ap, by which they foresee an eruption."
+_NO_KP = "SWPC's update of the day is missed."
+_TEXTS = f"{SWPC_URL}text"
+_forecast = partial(Feed, is_forecast=True)
+_REPORTS = _forecast("Daily reports (SWPC)", "", "RSGA.txt", ("ap",), 48 * HOUR, _NO_AP)
 _PRODUCTS = (
-    Feed("Ap forecast (SWPC)", f"{SWPC_URL}text", "3-day-geomag-forecast.txt", ("ap",), 30 * HOUR),
-    Feed("Kp forecast (SWPC)", f"{SWPC_URL}text", "3-day-forecast.txt", ("kp",), 18 * HOUR),
+    _forecast(
+        "Ap forecast (SWPC)", _TEXTS, "3-day-geomag-forecast.txt", ("ap",), 30 * HOUR, _NO_AP
+    ),
+    _forecast("Kp forecast (SWPC)", _TEXTS, "3-day-forecast.txt", ("kp",), 18 * HOUR, _NO_KP),
 )
-_CMES = Feed("CMEs (NASA DONKI)", "https://ccmc.gsfc.nasa.gov/DONKI-API/get", "CME", (), 0 * HOUR)
+_CMES = _forecast(
+    title="CMEs (NASA DONKI)",
+    folder="https://ccmc.gsfc.nasa.gov/DONKI-API/get",
+    file="CME",
+    needs=(),
+    patience=0 * HOUR,
+    loss="A CME that is on its way is not shown, and raises no watch.",
+)
 # A CME reaches the Earth within so long.
 _CME_DAYS = 8 * DAY
-# It comes within about this long of its predicted time.
-_CME_LATE = 12 * HOUR
 _SHOWN_FOR = 48 * HOUR
 
 
@@ -59,7 +72,7 @@ class Guidance:
         return cls(
             sources=[*swpc, cmes.result()],
             issued=issued,
-            cmes=_expected(cmes.result().rows, time),
+            cmes=expected(cmes.result().rows, time),
             time=time,
         )
 
@@ -123,15 +136,3 @@ def _runs(cache: Cache, time: pd.Timestamp) -> Reply:
         with suppress(OSError):  # That costs a request at the next run.
             asked.write_bytes(hour)
     return reply
-
-
-def _expected(runs: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
-    """Return each CME's newest run, if by that it is still to come. A run may join several CMEs."""
-    rows = []
-    seen = set[str]()
-    for run in runs.sort_values("issued")[::-1].to_dict("records") if len(runs) else []:
-        names = set(run.pop("cmes").split()) or {str(run["time"])}
-        if not names <= seen and run["time"] > time - _CME_LATE:
-            rows.append(run)
-        seen |= names
-    return pd.DataFrame(rows, columns=["issued", "time", donki.CME_KP]).sort_values("time")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sktime_bel.distributions import Distribution
 from sktime_bel.forecasters import BELFISForecaster
+from sktime_bel.outlook.live._cmes import with_arrivals
 from sktime_bel.outlook.live._models import TARGETS
 from sktime_bel.outlook.live._wind import DAY, HOUR, WIND
 from sktime_bel.quantities import quantity
@@ -34,6 +35,8 @@ class IndexOutlook:
     rows: pd.DataFrame
     #: For each of `WINDOWS` that the forecast spans, each level's probability at any time in it.
     within: dict[int, dict[str, float]]
+    #: By the start of each interval that has not ended: that probability up to its end.
+    reached: pd.DataFrame
     #: The parts of the forecast for three hours on, with all the wind's as one.
     parts: dict[str, float]
     #: The same for the stormiest forecast within a day, if that is later and well beyond it.
@@ -47,20 +50,29 @@ class IndexOutlook:
         southward: BELFISForecaster | None,
         observed: pd.Series,
         time: pd.Timestamp,
+        cmes: pd.DataFrame,
     ) -> Self:
         """How far the ``southward`` forecaster differs is added to the spread."""
         name = str(forecaster.target_)
         observed = observed.dropna()
         times, distribution = _distribution(forecaster, southward)
+        step = TARGETS[name].step
+        if name == "kp":
+            middles = (times + step / 2).where(times + step > time)
+            distribution = with_arrivals(distribution, middles, cmes)
         rows = _rows(forecaster, times, distribution, observed.index[-1])
         outlook = cls(
             name=name,
             last=float(observed.iloc[-1]),
             last_time=observed.index[-1],
             rows=_listed(name, rows, time),
-            within=_chances_within(name, rows, distribution, time),
+            within={},
+            reached=_reached(name, rows[rows["time"] + step > time], distribution),
             parts={},
         )
+        for hours in WINDOWS:
+            if len(chances := outlook.until(time + hours * HOUR)):
+                outlook.within[hours] = chances.iloc[-1].to_dict()
         leads = _explained_leads(forecaster, rows, time)
         if leads[-1] <= max(TARGETS[name].leads):
             parts = _parts(forecaster, leads)
@@ -73,6 +85,16 @@ class IndexOutlook:
     @property
     def step(self) -> pd.Timedelta:
         return TARGETS[self.name].step
+
+    def until(self, end: pd.Timestamp) -> pd.DataFrame:
+        """Return the rows of `reached` that begin before a time, or none if it is out of reach."""
+        is_spanned = len(self.reached) > 0 and self.reached.index[-1] + self.step >= end
+        return self.reached[(self.reached.index < end) & is_spanned]
+
+    def onset(self, level: str, end: pd.Timestamp) -> pd.Timestamp:
+        """Return the interval by which half of a level's chance before a time has come."""
+        chances = self.until(end)[level]
+        return chances.index[chances.searchsorted(chances.iloc[-1] / 2)]
 
 
 def _distribution(
@@ -118,21 +140,14 @@ def _listed(name: str, rows: pd.DataFrame, time: pd.Timestamp) -> pd.DataFrame:
     return rows[is_listed & reaches_ahead].reset_index(drop=True)
 
 
-def _chances_within(
-    name: str, rows: pd.DataFrame, distribution: Distribution, time: pd.Timestamp
-) -> dict[int, dict[str, float]]:
+def _reached(name: str, ahead: pd.DataFrame, distribution: Distribution) -> pd.DataFrame:
     known = quantity(name)
-    ends = rows["time"] + TARGETS[name].step
-    chances = {}
-    for hours in WINDOWS:
-        window_end = time + hours * HOUR
-        if ends.max() >= window_end:
-            window = distribution.part(rows.index[(ends > time) & (rows["time"] < window_end)])
-            chances[hours] = {
-                label: float(window.exceedance(level, known.side, within=True)[0, -1])
-                for label, level in known.levels.items()
-            }
-    return chances
+    window = distribution.part(ahead.index)
+    chances = {
+        label: window.exceedance(level, known.side, within=True)[0]
+        for label, level in known.levels.items()
+    }
+    return pd.DataFrame(chances, pd.DatetimeIndex(ahead["time"], tz="UTC"))
 
 
 def _explained_leads(

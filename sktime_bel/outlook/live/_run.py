@@ -1,6 +1,7 @@
 """One run of the live outlook, or of its replay: forecast, alert, write, and then catch up."""
 
 import warnings
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from sktime_bel.outlook.live._folder import Folder, locked
 from sktime_bel.outlook.live._guidance import Guidance
 from sktime_bel.outlook.live._index_outlook import IndexOutlook
 from sktime_bel.outlook.live._models import TARGETS, Models, fetch_past_guidance
+from sktime_bel.outlook.live._rules import AlertRule
 from sktime_bel.outlook.live._wind import DAY, HOUR
 
 _SHOCK_SHOWN = 6 * HOUR
@@ -32,6 +34,7 @@ def now(
     cache_dir: str | Path | None = None,
     timeout: float = _TIMEOUT_SECONDS,
     on_change: str | None = None,
+    alert: str | Sequence[str] = (),
 ) -> Bulletin:
     """Issue the present outlook for Kp and Dst, as ``sktime-bel now`` does.
 
@@ -49,8 +52,11 @@ def now(
     on_change : str, optional
         A shell command to run at a change of state, a new high or a shock. It runs before the
         files are written, and gets the outlook's JSON on its standard input.
+    alert : str or list of str, optional
+        Rules such as ``"G3 30% 24h"`` or ``"intense 20% 6h"``: a storm level, a chance and the
+        hours within which. ``on_change`` then runs only when one begins or ceases to hold.
     """
-    run = LiveRun(as_of, base_url, cache_dir, timeout)
+    run = LiveRun(as_of, base_url, cache_dir, timeout, alert)
     bulletin = run.issue(output, on_change)
     run.catch_up(bulletin)
     return bulletin
@@ -68,7 +74,10 @@ class LiveRun:
         base_url: str | None = None,
         cache_dir: str | Path | None = None,
         timeout: float = _TIMEOUT_SECONDS,
+        alert: str | Sequence[str] = (),
     ) -> None:
+        texts = [alert] if isinstance(alert, str) else alert
+        self._rules = sorted({AlertRule.parse(text) for text in texts})
         time = None if as_of is None else to_utc(as_of)
         if time is not None and time > datetime.now(UTC):
             raise ValueError(
@@ -147,10 +156,10 @@ class LiveRun:
             folder.keep_models(models)
         self._models = models
 
-        outlooks = [
-            IndexOutlook.of(*models.at_present(name, hours, running, guidance), hours[name], time)
-            for name in TARGETS
-        ]
+        outlooks = []
+        for name in TARGETS:
+            forecasters = models.at_present(name, hours, running, guidance)
+            outlooks.append(IndexOutlook.of(*forecasters, hours[name], time, guidance.cmes))
         bulletin = Bulletin(
             issued=time,
             replay=replay,
@@ -162,6 +171,7 @@ class LiveRun:
             guided=models.guided,
             shocks=[shock for shock in shocks if shock.at_earth > time - _SHOCK_SHOWN],
             clock_behind=time - clock,
+            rules=self._rules,
         )
         folder.keep("log.csv", lambda path: _log.append(path, bulletin.log_entries()))
         with self._failures.noting("score the earlier forecasts"):

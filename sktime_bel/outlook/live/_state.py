@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from sktime_bel.outlook.live._cmes import Arrival, next_strong
 from sktime_bel.outlook.live._feeds import FEEDS
 from sktime_bel.outlook.live._index_outlook import IndexOutlook
 from sktime_bel.outlook.live._quality import step_of
@@ -55,6 +56,9 @@ class Assessment:
     reaches_ahead: bool
     #: The storm that SWPC expects within 24 hours, where the models cannot weigh its forecast.
     by_swpc: Risk | None
+    #: The next strong CME, and whether it is due within 24 hours.
+    cme: Arrival | None = None
+    cme_is_due: bool = False
 
     @property
     def risks(self) -> list[Risk]:
@@ -68,7 +72,7 @@ class Assessment:
         """A warning needs only the data that show it. The all-clear needs them all."""
         if self.level or self.storm_dst is not None:
             return "storm"
-        if self.likely or self.by_swpc:
+        if self.likely or self.by_swpc or self.cme_is_due:
             return "watch"
         if self.chance is None:
             return "unknown"
@@ -82,8 +86,8 @@ def assess(situation: Situation, nearly: bool = False) -> Assessment:
     """With ``nearly``, what is just short of a limit counts as reaching it."""
     margins = _MARGINS if nearly else dict.fromkeys(_MARGINS, 0.0)
     kp, dst = situation.outlooks
-    kp_now = _present(kp, situation)
-    dst_now = _present(dst, situation)
+    kp_now = present_values(kp, situation)
+    dst_now = present_values(dst, situation)
     observed_level = g_level(kp_now.get("observed", 0))
     nowcast_level = g_level(kp_now.get("nowcast", 0) + margins["kp"])
     deepest_dst = min(dst_now.values(), default=0) + margins["dst"]
@@ -93,6 +97,7 @@ def assess(situation: Situation, nearly: bool = False) -> Assessment:
         for outlook in situation.outlooks
         if 24 in outlook.within
     ]
+    cme = next_strong(situation.guidance.cmes)
     return Assessment(
         level=max(observed_level, nowcast_level),
         observed=observed_level >= nowcast_level,
@@ -104,6 +109,8 @@ def assess(situation: Situation, nearly: bool = False) -> Assessment:
         clock_behind=bool(situation.clock_behind),
         reaches_ahead=situation.reaches_ahead,
         by_swpc=None if situation.guided else _expected_by_swpc(situation),
+        cme=cme,
+        cme_is_due=cme is not None and cme.time <= situation.issued + DAY,
     )
 
 
@@ -132,7 +139,7 @@ def has_current_wind(situation: Situation) -> bool:
     return measured >= _ENOUGH_WIND
 
 
-def _present(outlook: IndexOutlook, situation: Situation) -> dict[str, float]:
+def present_values(outlook: IndexOutlook, situation: Situation) -> dict[str, float]:
     """Return the last observation and the latest nowcast, as far as they are fresh."""
     time = situation.issued
     rows = outlook.rows

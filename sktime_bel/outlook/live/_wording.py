@@ -2,21 +2,33 @@
 
 import pandas as pd
 
+from sktime_bel.outlook.live._feeds import Reply
+from sktime_bel.outlook.live._index_outlook import IndexOutlook
 from sktime_bel.outlook.live._situation import Situation
-from sktime_bel.outlook.live._state import PRESENT, Assessment, Risk, g_level, has_current_wind
+from sktime_bel.outlook.live._state import (
+    PRESENT,
+    Assessment,
+    Risk,
+    assess,
+    g_level,
+    has_current_wind,
+)
 from sktime_bel.outlook.live._wind import DAY, HOUR, MINUTE, Shock
-from sktime_bel.quantities import quantity
+from sktime_bel.quantities import DST_CLASSES, quantity
 
 _G_NAMES = ("Minor", "Moderate", "Strong", "Severe", "Extreme")
+# What a part of an explanation is, at the end of a sentence.
 _CAUSES = {
-    "solar wind": "the solar wind",
-    "guidance": "SWPC's forecast",
-    "return to normal": "its return to normal",
-    "recent change": "its recent change",
-    "memory": "the last days' activity",
-    "recurrence": "what came at this phase of earlier days and solar rotations",
-    "calendar": "the time of day and year",
+    "solar wind": "mainly because of the solar wind",
+    "guidance": "mainly because of SWPC's forecast",
+    "return to normal": "as it returns to normal",
+    "recent change": "as its latest change carries on",
+    "memory": "in line with the last few days",
+    "recurrence": "much as it did a solar rotation or a day ago",
+    "calendar": "as is usual at this time of day and year",
 }
+# A smaller move is none to speak of.
+_STEADY = {"kp": 1 / 3, "dst": 5.0}
 
 
 def percent(probability: float) -> str:
@@ -47,11 +59,16 @@ def headline(found: Assessment) -> str:
         if found.likely:
             likely = ". ".join(map(_likely, found.likely))
             return likely if found.has_index or found.has_wind else f"No current data. {likely}"
+        if found.cme and found.cme_is_due and not found.by_swpc:
+            calm = "No storm now, but a" if found.has_index else "A"
+            return f"{calm} strong CME is due around {when(found.cme.time)}"
         if found.by_swpc:
             return "SWPC expects a storm within 24 hours"
         if found.has_index:
             return "No storm now, but one is possible within 24 hours"
         return "A storm is possible within 24 hours"
+    if found.state == "quiet" and found.cme:
+        return f"No storm now. A strong CME is expected on {when(found.cme.time)}"
     if found.state == "quiet":
         return "No storm now, and none is expected within 24 hours"
     if not found.reaches_ahead:
@@ -73,42 +90,63 @@ def _likely(risk: Risk) -> str:
 
 
 def drivers(situation: Situation) -> str:
-    """Say what moves each forecast from the present value: in three hours, and at a later peak."""
-    sentences = []
-    for outlook in situation.outlooks:
-        if not outlook.parts:
-            continue
-        known = quantity(outlook.name)
-        digits = 1 if known.thirds else 0
-        unit = "" if known.thirds else f" {known.unit}"
-        start = next(iter(outlook.parts.values()))
-        end = sum(outlook.parts.values())
-        sentences.append(
-            f"{known.label} goes from {start:z.{digits}f} to {end:z.{digits}f}{unit} "
-            f"in three hours{_causes(outlook.parts, digits)}."
-        )
-        if outlook.peak is not None:
-            peak = sum(outlook.peak_parts.values())
-            sentences.append(
-                f"It reaches {peak:z.{digits}f}{unit} on {_when(outlook.peak)}"
-                f"{_causes(outlook.peak_parts, digits)}."
-            )
-    return " ".join(sentences)
+    """Say where each index is going, and why: in three hours, or at a later peak."""
+    if assess(situation).state == "unknown":
+        return ""
+    return " ".join(_driver(outlook) for outlook in situation.outlooks if outlook.parts)
 
 
-def _causes(parts: dict[str, float], digits: int) -> str:
-    """Name the two largest moves of a forecast. Its first part is where it starts."""
-    largest = sorted(list(parts)[1:], key=lambda name: -abs(parts[name]))[:2]
-    causes = [
-        f"{_CAUSES.get(name, name)} ({parts[name]:+.{digits}f})"
-        for name in largest
-        if round(parts[name], digits)
-    ]
-    return f", through {' and '.join(causes)}" if causes else ""
+def _driver(outlook: IndexOutlook) -> str:
+    label = quantity(outlook.name).label
+    (_, start), *moves = (outlook.peak_parts or outlook.parts).items()
+    move = sum(size for _, size in moves)
+    end = figure(outlook.name, start + move)
+    if abs(move) < _STEADY[outlook.name]:
+        return f"{label} should stay near {end} for the next three hours."
+    by = f"by {when(outlook.peak)}" if outlook.peak else "within three hours"
+    cause, _ = max(moves, key=lambda part: part[1] * move)
+    reason = f", {_CAUSES[cause]}" if cause in _CAUSES else ""
+    return f"{label} should {'rise' if move > 0 else 'fall'} to about {end} {by}{reason}."
 
 
-def _when(time: pd.Timestamp) -> str:
+def figure(name: str, value: float, with_unit: bool = True) -> str:
+    """Write a value of an index.
+
+    >>> figure("kp", 14 / 3), figure("dst", -0.2)
+    ('4.7', '0 nT')
+    """
+    if name == "kp":
+        return f"{value:z.1f}"
+    return f"{value:z.0f}{' nT' * with_unit}".replace("-", "\N{MINUS SIGN}")
+
+
+def level_name(level: str) -> str:
+    """Name a level of Kp or a class of Dst, as something that is reached."""
+    if level in DST_CLASSES:
+        return f"Dst \N{LESS-THAN OR EQUAL TO} {figure('dst', DST_CLASSES[level])}"
+    return level if level == "G5" else f"{level} or more"
+
+
+def when(time: pd.Timestamp) -> str:
     return f"{time.day} {time:%b} at {time:%H:%M}"
+
+
+def swpc_view(situation: Situation) -> str:
+    """Say the most that SWPC expects, for when, and when it said so."""
+    kp = situation.guidance.latest("kp")
+    rows = kp if len(kp) else situation.guidance.latest("ap")
+    if rows.empty:
+        return ""
+    time = rows["value"].idxmax()
+    value, issued = rows.loc[time, ["value", "issued"]]
+    last = rows.index[-1]
+    if kp.empty:
+        view = f"a daily Ap of up to {value:.0f}, on {time.day} {time:%b}"
+    elif level := g_level(value):
+        view = f"G{level} on {when(time)}, with Kp {value:.1f}"
+    else:
+        view = f"no storm up to {last.day} {last:%b}, with Kp {value:.1f} at most"
+    return f"SWPC expects {view}. It said so on {when(issued)}."
 
 
 def shock_sentence(shock: Shock) -> str:
@@ -121,7 +159,7 @@ def arrivals(situation: Situation) -> list[str]:
     for _, time, kp in situation.guidance.cmes.itertuples(index=False):
         strength = "" if pd.isna(kp) else f", with Kp about {kp:.0f}"
         verb = "is expected" if time > situation.issued else "was due"
-        found.append(f"A CME {verb} on {_when(time)}{strength}.")
+        found.append(f"A CME {verb} on {when(time)}{strength}.")
     return found
 
 
@@ -171,6 +209,19 @@ def shortcomings(situation: Situation) -> list[str]:
             since = "estimated from the wind" if nowcast else "a forecast"
             found.append(f"{label} was last observed {duration(age)} ago, and is {since} since.")
     return found
+
+
+def loss(reply: Reply, situation: Situation) -> str:
+    """Say what stands in for a source that has failed, or else what is lost with it."""
+    if reply.state == "ok":
+        return ""
+    needs = set(reply.feed.needs)
+    others = [other.feed for other in situation.sources if other.state == "ok"]
+    others = [feed for feed in others if feed.needs and needs >= set(feed.needs)]
+    others = [feed for feed in others if feed.is_forecast == reply.feed.is_forecast]
+    if needs and needs <= {need for feed in others for need in feed.needs}:
+        return f"It is made up for by {' and '.join(feed.title for feed in others)}."
+    return reply.feed.loss
 
 
 def _failed_feeds(situation: Situation) -> list[str]:

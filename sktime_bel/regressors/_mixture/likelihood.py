@@ -1,9 +1,10 @@
 """From a model's outputs to a mixture of logistic distributions, and the gradient of its loss.
 
-Arrays end in (lead, row). The *main* outputs are the error's mean, the logarithm of its scale, and
-the log-odds of landing on each bound that holds a mass. The mean moves only the errors that land on
-none, so where those are rare it can do little harm. The *shape* outputs are each component's
-logit, offset and log width.
+Arrays end in (lead, row). The *main* outputs are the error's mean, the logarithm of its scale, its
+lean, and the log-odds of landing on each bound that holds a mass. The lean stretches the highest
+component and shrinks the lowest, so that the spread can grow on one side. The mean moves only the
+errors that land on no bound, so where those are rare it can do little harm. The *shape* outputs are
+each component's logit, offset and log width.
 """
 
 from typing import NamedTuple, Self
@@ -13,7 +14,8 @@ from scipy.special import expit
 
 MEAN = 0
 LOG_SCALE = 1
-ODDS = slice(2, None)
+LEAN = 2
+ODDS = slice(3, None)
 # Shapes with a deviation of about 1. One is even and can turn either way, and one is exponential.
 _EVEN = np.array([0.0, 0.0, 0.0, -0.6, 0.0, 0.6, *np.log([0.4, 0.6, 0.4])])
 _SKEWED = np.array([0.2, 0.1, -0.5, -0.78, -0.1, 1.45, *np.log([0.08, 0.22, 0.6])])
@@ -58,6 +60,8 @@ class Components(NamedTuple):
         logits, offsets, log_widths = shape.reshape(3, -1, *shape.shape[1:])
         weights = _exp(logits)
         weights /= weights.sum(axis=0)
+        stretch = _exp(_sides(shape) * main[LEAN])
+        offsets = offsets * stretch
         if centred:
             offsets = offsets - (weights * offsets).sum(axis=0)
         # Whatever has been learned, a bound that is further off is less likely.
@@ -66,7 +70,9 @@ class Components(NamedTuple):
         if len(masses):
             masses /= 1 + masses.sum(axis=0)
             centre = centre_of(centre, masses, bounds)
-        return cls(masses, centre, _exp(main[LOG_SCALE]), weights, offsets, _exp(log_widths))
+        return cls(
+            masses, centre, _exp(main[LOG_SCALE]), weights, offsets, _exp(log_widths) * stretch
+        )
 
     def allowing_for_tails(
         self, mean: np.ndarray, bounds: np.ndarray, edges: np.ndarray, outward: np.ndarray
@@ -88,6 +94,22 @@ class Components(NamedTuple):
 def centre_of(mean: np.ndarray | float, masses: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Return the mean of the errors on no bound: what makes up for the masses, plus ``mean``."""
     return mean - (masses * bounds).sum(axis=0) / _inside(masses)
+
+
+def level_off(main: np.ndarray) -> np.ndarray:
+    """Make a scale above its usual one linear in its output, in place. Return the slope of that.
+
+    In a storm all features are extreme at once, and their factors must then add and not multiply.
+    """
+    above = np.maximum(main[LOG_SCALE], 0)
+    main[LOG_SCALE] += np.log1p(above) - above
+    return 1 / (1 + above)
+
+
+def _sides(shape: np.ndarray) -> np.ndarray:
+    """Return what the lean is multiplied by in each component: from -1 to 1."""
+    n = len(shape) // 3
+    return (np.arange(n, dtype=np.float32) * (2 / (n - 1)) - 1)[:, None, None]
 
 
 def _exp(logs: np.ndarray) -> np.ndarray:
@@ -130,6 +152,9 @@ def gradient(
     np.subtract(weights * (1 + pull * offsets), shares, out=d_logits)
     np.subtract(weights * pull, by_offset, out=d_offsets)
     np.subtract(shares, np.minimum(z * pulls, _STRONGEST_PULL), out=d_log_widths)
+    sides = _sides(shape)
+    d_offsets *= _exp(sides * main[LEAN])
+    d_main[LEAN] = (sides * (d_offsets * shape[3:6] + d_log_widths)).sum(axis=0)
     d_main[MEAN] = -pull / scale
     d_main[LOG_SCALE] = 1 - np.minimum(pull * standard, _STRONGEST_PULL)
     if len(masses):
@@ -137,7 +162,7 @@ def gradient(
         landed = errors == bounds
         inside = ~landed.any(axis=0)
         d_shape *= inside
-        d_main[: LOG_SCALE + 1] *= inside
+        d_main[: LEAN + 1] *= inside
         d_main[ODDS] = masses - landed
         squares = squares * _inside(masses)
         mean = mean * _inside(masses)
