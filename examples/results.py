@@ -205,6 +205,28 @@ def within(task):
     markdown("within", bins.map("{:.3f}".format).rename("{:,}".format).T.rename_axis("origins"))
 
 
+def tails(task):
+    """Fit the calm years, and score the great storms of the earlier ones, dated after them."""
+    leads = np.array([1, 3, 6, 12])
+    f = BELFISForecaster().fit(task.y["2006":], task.X["2006":], leads)
+    y, X = task.y[:"2005"], task.X[:"2005"]
+    later = pd.date_range("2018", periods=len(y), freq="h", tz="UTC")
+    y, X = y.set_axis(later), X.set_axis(later)
+    at = np.arange(720, len(y) - leads[-1])
+    found = f.forecast_origins(y, X, later[at], leads, coverage=0.9)
+    now, truth = y.to_numpy()[at], y.to_numpy()[at[:, None] + leads]
+    before_storm = (X["b"].to_numpy()[at] >= 20) & (now > -50)
+    is_under = truth < found["lower"]
+    rows = {
+        "RMSE, nT": np.sqrt(np.mean((found["y_pred"] - truth) ** 2, axis=0)).round(2),
+        "The 90% range holds": (~is_under & (truth <= found["upper"])).mean(axis=0).round(2),
+        "Its highest upper end, nT": found["upper"].max(axis=0).round(),
+        "The same from origins below -150 nT": found["upper"][now < -150].max(axis=0).round(),
+        "Share under it, from 20 nT of field and no storm": is_under[before_storm].mean(0).round(2),
+    }
+    markdown("tails", pd.DataFrame(rows, [f"{h} h" for h in leads]).T.map("{:g}".format))
+
+
 def main(folder):
     hours = read(folder / "indices_1976_1996.csv")
     hours["kp"] = hours["kp"].bfill(limit=2)  # As in the paper, each value stands three times.
@@ -218,7 +240,7 @@ def main(folder):
     leaderboard("wind", results)
     storms(dst, results)
     onsets(dst, results)
-    for table in (gaps, by_year, within, newer_wind):
+    for table in (gaps, by_year, within, tails, newer_wind):
         table(dst)
     newer_wind(kp_wind)
     drift(dst.y)

@@ -16,12 +16,17 @@ from results import markdown
 from sktime_bel import BELFISForecaster
 from sktime_bel.datasets import align, read, read_issued
 from sktime_bel.outlook.live import _wind
+from sktime_bel.outlook.live._rules import AlertRule
 from sktime_bel.outlook.live._state import POSSIBLE
-from sktime_bel.quantities import G_SCALE, flow_pressure
+from sktime_bel.quantities import DST_CLASSES, G_SCALE, flow_pressure
 
 HOUR, MINUTE = _wind.HOUR, _wind.MINUTE
 # A storm is a new one after so many calm intervals of Kp.
 CALM = 8
+RULES = {
+    "kp": ["G1 20% 24h", "G1 50% 24h", "G1 50% 6h", "G2 30% 24h", "G3 10% 24h", "G3 30% 24h"],
+    "dst": ["moderate 50% 6h", "intense 20% 12h"],
+}
 
 
 def chances(data, name, inputs, guidance, end, threshold):
@@ -65,6 +70,45 @@ def watches(data, inputs, guidance, end):
     return found | {"Share of the time under a watch, %": round(100 * (raised & ~stormy).mean())}
 
 
+def rules(data, guidance, end):
+    """Count how some rules for `--alert` would have done, checked as each interval begins."""
+    rows = {}
+    for name, texts in RULES.items():
+        y, X = align(data, name, _wind.WIND, detail=True, guidance=guidance)
+        step = pd.Timedelta(y.index.freq)
+        forecaster = BELFISForecaster().fit(y[:end], X[:end], range(1, 24 * HOUR // step + 1))
+        origins = y.index[len(y[:end]) :]
+        for rule in map(AlertRule.parse, texts):
+            level = (G_SCALE | DST_CLASSES)[rule.level]
+            n_steps = rule.hours * HOUR // step
+            found = forecaster.forecast_origins(
+                y, X, origins, [n_steps], threshold=level, within=True
+            )
+            chance = pd.Series(found["probability"][:, 0], origins).shift()
+            reached = y[origins] >= level - 0.01 if name == "kp" else y[origins] <= level
+            rows[f"`{rule}`"] = counts(chance.round(2) >= rule.cut, reached, n_steps)
+    markdown("rules", pd.DataFrame(rows).T)
+
+
+def counts(raised, reached, n_steps):
+    """An alert begins after six hours without one, and a storm after a day without one."""
+
+    def lately(marks, span):
+        return marks.astype(float).rolling(span, closed="left").max() > 0
+
+    storms = reached & ~lately(reached, "24h")
+    alerts = raised & ~lately(raised, "6h") & ~lately(reached, "6h")
+    spell = alerts.cumsum()[raised]
+    follows = reached[::-1].astype(float).rolling(n_steps, min_periods=1).max()[::-1]
+    came = follows[raised].groupby(spell).max().reindex(spell[alerts]) > 0
+    return {
+        "Storms": storms.sum(),
+        "With an alert as they began": (storms & raised).sum(),
+        "Alerts before a storm was here": alerts.sum(),
+        "False ones": (~came).sum(),
+    }
+
+
 def storms(folder):
     rows = pd.read_parquet(folder / "storms/ace_symh_5min.parquet")
     sets = pd.read_csv(folder / "storms/storms.csv", index_col="storm")["set"]
@@ -76,7 +120,7 @@ def storms(folder):
 
 def shocks(folder):
     """A sudden impulse raises a calm SYM-H by 25 nT in ten minutes, within 90 of its shock."""
-    counts = []
+    rows = []
     for is_test, own in storms(folder):
         ring, times = own["sym-h"], own.index
         impulses = times[(ring.diff(2) >= 25) & (ring.shift(2) > -30)]
@@ -86,8 +130,8 @@ def shocks(folder):
         rules["Ours"] = pd.DatetimeIndex([shock.at_l1 for shock in _wind.shocks(own)])
         for name, seen in rules.items():
             hits = sum(any((t - 90 * MINUTE <= seen) & (seen < t)) for t in impulses)
-            counts.append([name, "test" if is_test else "fitting", len(impulses), hits, len(seen)])
-    table = pd.DataFrame(counts, columns=["rule", "storms", "impulses", "found", "shocks called"])
+            rows.append([name, "test" if is_test else "fitting", len(impulses), hits, len(seen)])
+    table = pd.DataFrame(rows, columns=["rule", "storms", "impulses", "found", "shocks called"])
     markdown("shocks", table.groupby(["rule", "storms"]).sum().reset_index(level=1))
 
 
@@ -115,6 +159,7 @@ def main(folder):
         columns[f"2012-2017{label}"] = watches(omni, _wind.WIND, guidance, "2011")
         columns[f"2022-2024, no wind{label}"] = watches(kp, None, guidance, "2022-10")
     markdown("watches", pd.DataFrame(columns).map("{:.0f}".format))
+    rules(omni, reports, "2011")
     shocks(folder)
     running_hours(folder)
 

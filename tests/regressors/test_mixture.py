@@ -29,16 +29,28 @@ def log_density(main, shape, errors, bounds):
 
 def test_the_gradient_is_that_of_the_likelihood():
     rng = np.random.default_rng(0)
-    main, shape = (0.3 * rng.normal(size=(n, N_LEADS, N_ROWS)) for n in (2, 9))
+    main, shape = (0.3 * rng.normal(size=(n, N_LEADS, N_ROWS)) for n in (3, 9))
     given = main, shape, rng.normal(size=(N_LEADS, N_ROWS)), np.empty((0, N_LEADS, N_ROWS))
     for array, slope in zip((main, shape), likelihood.gradient(*given), strict=True):
         expected = slope_of(lambda: -log_density(*given).sum(), array)
         np.testing.assert_allclose(slope, expected, atol=1e-6)
 
 
+def test_a_scale_levels_off_above_its_usual_one_and_the_slope_is_that_of_it():
+    outputs = np.array([[0.0] * 3, [-1.0, 0.5, 3.0]])
+
+    def levelled():
+        main = outputs.copy()
+        return likelihood.level_off(main), main[1]
+
+    slope, log_scale = levelled()
+    np.testing.assert_allclose(np.exp(log_scale), [np.exp(-1), 1.5, 4.0])
+    np.testing.assert_allclose(slope, slope_of(lambda: levelled()[1].sum(), outputs)[1], atol=1e-6)
+
+
 def test_a_mass_learns_as_a_classifier_and_is_made_up_for():
     rng = np.random.default_rng(0)
-    main, shape = (0.3 * rng.normal(size=(n, N_LEADS, N_ROWS)) for n in (3, 9))
+    main, shape = (0.3 * rng.normal(size=(n, N_LEADS, N_ROWS)) for n in (4, 9))
     bounds, landed = np.full((1, N_LEADS, N_ROWS), -0.5), rng.random((N_LEADS, N_ROWS)) < 0.5
     d_main, d_shape = likelihood.gradient(main, shape, np.where(landed, -0.5, 1.0), bounds)
 
@@ -46,7 +58,7 @@ def test_a_mass_learns_as_a_classifier_and_is_made_up_for():
         (mass,) = likelihood.Components.of(main, shape, bounds).masses
         return -np.log(np.where(landed, mass, 1 - mass)).sum()
 
-    np.testing.assert_allclose(d_main[2], slope_of(loss, main[2]), atol=1e-6)
+    np.testing.assert_allclose(d_main[3], slope_of(loss, main[3]), atol=1e-6)
     assert not d_shape[:, landed].any()
     found = likelihood.Components.of(main, shape, bounds)
     inside = (found.weights * (found.centre + found.scale * found.offsets)).sum(axis=0)
@@ -80,9 +92,9 @@ def learned(n_rows, signal, **settings):
     one, none = np.ones(1), np.empty((n_rows, 0, 1))
     errors = Errors(one, one, x, none.swapaxes(1, 2), values, none, 0 * values)
     learner = MixtureLearner(n_rules=8, n_passes=8, **settings)
-    (model,) = learner.fit(errors, np.zeros((2, 1)), likelihood.first_shape(np.zeros(1)))
+    (model,) = learner.fit(errors, np.zeros((3, 1)), likelihood.first_shape(np.zeros(1)))
     grid = np.pad([[-1.5, 0, 1.5, 0], [0, -1, 0, 1]], [(0, 3), (0, 0)])
-    return model.outputs(grid, np.empty((1, 0, 4)))[0][:, 0]
+    return model.outputs(grid, np.empty((1, 0, 4)))[0][:2, 0]
 
 
 @pytest.mark.parametrize("body", [Rules, Network])

@@ -24,6 +24,8 @@ _MOST_CHANCE = 0.15
 _STEEPNESS = 10
 # The error's mean, in worst errors.
 _REACH = 2.6
+# In days: a magnetic cloud passes in about one, so its field says less and less between these.
+_PASSING = (0.5, 1.5)
 
 
 @dataclass
@@ -62,6 +64,11 @@ class StormTail(Part):
             return np.zeros(len(rows.origins))
         odds = np.clip(rows.windows[:, self.field, -1] / self.strong, 0, 10) ** _STEEPNESS
         return _MOST_CHANCE * odds / (1 + odds)
+
+    @staticmethod
+    def lasting(days_ahead: np.ndarray) -> np.ndarray:
+        """Return the share of that chance which is left at each lead."""
+        return np.interp(days_ahead, _PASSING, (1.0, 0.0))
 
     def moves(self, worst: np.ndarray, responses: np.ndarray) -> np.ndarray:
         """Return that error. A storm that is already forecast has so much less to go."""

@@ -192,7 +192,8 @@ class ForecastErrors:
             return usual
         responses = self.rows.baseline(self.leads).standard(usual.forecast)
         moves = self._unit * storms.moves(self.model.worst_at(self.leads), responses)
-        return with_tail(usual, self.terms.storm_chances[:, None], moves)
+        lasting = storms.lasting(self.leads * self.rows.features.step_days)
+        return with_tail(usual, np.outer(self.terms.storm_chances, lasting), moves)
 
     def mean_outcome(self) -> np.ndarray:
         """Return the mean in the series' unit, where the errors add on a scale."""

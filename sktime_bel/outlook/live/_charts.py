@@ -67,7 +67,8 @@ class _Chart:
             label = f"{time:%H:%M}" if time.hour else f"{time.day} {time:%b}"
             self.add("line", "", "grid", x1=self.x(time), x2=self.x(time), y1=0, y2=100)
             if 2 < self.x(time) < 97:
-                self.add("text", label, "time", x=self.x(time), y=100, dy="15")
+                kind = "time minor" if time.hour % 12 else "time"  # A phone has no room for all.
+                self.add("text", label, kind, x=self.x(time), y=100, dy="15")
 
     def path(self, series: pd.Series, kind: str) -> None:
         """Draw a line that breaks at gaps."""

@@ -81,11 +81,11 @@ def _chance(outlook: IndexOutlook, level: str, hours: int, situation: Situation)
 def next_hours(outlook: IndexOutlook, time: pd.Timestamp) -> list[Interval]:
     """Return the last observation, and each interval from the present one on for six hours."""
     name = outlook.name
-    found = [Interval(outlook.last_time, "observed", figure(name, outlook.last, False), "")]
-    rows = outlook.rows
-    for row in rows[
-        rows["time"].between(time - outlook.step, time + _NEXT, "neither")
-    ].itertuples():
+    found = []
+    if time - outlook.last_time < 2 * _NEXT:  # The table has no dates.
+        found.append(Interval(outlook.last_time, "observed", figure(name, outlook.last, False), ""))
+    is_shown = outlook.rows["time"].between(time - outlook.step, time + _NEXT, "neither")
+    for row in outlook.rows[is_shown].itertuples():
         ends = " to ".join(figure(name, end, False) for end in (row.lower, row.upper))
         kind = "estimated" if row.time <= time else "forecast"
         found.append(Interval(row.time, kind, figure(name, row.forecast, False), ends))

@@ -12,6 +12,7 @@ from sktime_bel.outlook.live._state import (
     assess,
     g_level,
     has_current_wind,
+    present_values,
 )
 from sktime_bel.outlook.live._wind import DAY, HOUR, MINUTE, Shock
 from sktime_bel.quantities import DST_CLASSES, quantity
@@ -93,14 +94,17 @@ def drivers(situation: Situation) -> str:
     """Say where each index is going, and why: in three hours, or at a later peak."""
     if assess(situation).state == "unknown":
         return ""
-    return " ".join(_driver(outlook) for outlook in situation.outlooks if outlook.parts)
+    return " ".join(_driver(outlook, situation) for outlook in situation.outlooks if outlook.parts)
 
 
-def _driver(outlook: IndexOutlook) -> str:
+def _driver(outlook: IndexOutlook, situation: Situation) -> str:
     label = quantity(outlook.name).label
     (_, start), *moves = (outlook.peak_parts or outlook.parts).items()
+    # The explanation starts where the measured wind ends, which can lie an interval ahead.
+    present = present_values(outlook, situation).get("nowcast", start)
+    moves.append(("solar wind", start - present))
     move = sum(size for _, size in moves)
-    end = figure(outlook.name, start + move)
+    end = figure(outlook.name, present + move)
     if abs(move) < _STEADY[outlook.name]:
         return f"{label} should stay near {end} for the next three hours."
     by = f"by {when(outlook.peak)}" if outlook.peak else "within three hours"

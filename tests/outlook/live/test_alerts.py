@@ -15,6 +15,7 @@ from sktime_bel import _files
 from sktime_bel.cli import _now, main
 from sktime_bel.outlook.live import _alerts, _command, _folder
 from sktime_bel.outlook.live._failures import Failures
+from sktime_bel.outlook.live._rules import AlertRule, RaisedRules
 from sktime_bel.outlook.live._state import assess
 from sktime_bel.outlook.live._wind import HOUR, MINUTE
 
@@ -26,6 +27,7 @@ DURING = ONSET + 1.5 * HOUR
 NO_WIND = dict.fromkeys(
     ["propagated-solar-wind.json", "rtsw_mag_1m.json", "rtsw_wind_1m.json"], "absent"
 )
+INDICES = ["kyoto-dst.json", "noaa-planetary-k-index.json", "Kp_ap_nowcast.txt"]
 OUTPUTS = ["log.csv", "outlook.csv", "outlook.html", "outlook.json"]
 REPLAY = ["now", "--as-of", f"{DURING:%Y-%m-%dT%H:%M}"]
 HANGS = f'"{sys.executable}" -c "import time; time.sleep(600)"'
@@ -97,6 +99,46 @@ def test_a_chance_that_hovers_at_its_limit_does_not_flap(live, hook, tmp_path):
         assert assess(bulletin).state == ("watch" if chance >= 0.2 else "quiet")
         _alerts.announce(bulletin, hook.command, tmp_path, Failures())
     assert hook.states == ["watch", "quiet"]
+
+
+def test_a_user_s_rules_replace_the_default_ones(live, hook):
+    rules = {"on_change": hook.command, "alert": ["g2 50% 6h", "Dst severe, 99 % 24 hours"]}
+    for time, faults in ((BEFORE, {}), (BEFORE + 2 * HOUR, NO_WIND)):
+        live(time, faults, **rules)
+    assert hook.alerts == []
+    for time in (DURING, DURING + HOUR):
+        live(time, **rules)
+    (alert,) = hook.alerts
+    assert (alert["change"]["reasons"], alert["change"]["raised"]) == (["alert"], ["G2 50% 6h"])
+    assert [own["holds"] for own in alert["alerts"]] == [True, False]
+    # An outage stands nobody down.
+    live(DURING + 9 * HOUR, NO_WIND | dict.fromkeys(INDICES, "absent"), **rules)
+    assert len(hook.alerts) == 1
+    for hours in (30, 31):
+        live(DURING + hours * HOUR, **rules)
+    assert [own["change"]["cleared"] for own in hook.alerts] == [[], ["G2 50% 6h"]]
+
+
+def test_a_rule_whose_chance_hovers_at_its_cut_is_raised_once(live):
+    bulletin = live(BEFORE)
+    rule = AlertRule.parse("G3 30% 24h")
+    raised = RaisedRules()
+    told = []
+    for chance in (0.1, 0.3, 0.28, 0.31, 0.1, 0.29, 0.1, 0.1):
+        bulletin.issued += 16 * MINUTE
+        bulletin.minutes.index += 16 * MINUTE
+        bulletin.outlooks[0].reached["G3"] = chance
+        up, down = raised.observe([rule], bulletin)
+        told.append(len(up) - len(down))
+        raised = RaisedRules.from_dict(json.loads(json.dumps(raised.to_dict())))
+    assert told == [0, 1, 0, 0, 0, 0, 0, -1]
+
+
+@pytest.mark.parametrize("rule", ["G6 30% 24h", "G3 0.3 24h", "G3 130% 6h", "G3 30% 96h", ""])
+def test_a_wrong_rule_is_refused_before_anything_is_fetched(rule, mirror, capsys):
+    assert main(["now", "--alert", rule, "--on-change", "true"]) != 0
+    assert "G3 30% 24h" in capsys.readouterr().err
+    assert mirror.asked == []
 
 
 def test_a_shock_under_a_standing_watch_is_told(live, hook, shocked, tmp_path):

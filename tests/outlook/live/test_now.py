@@ -162,7 +162,7 @@ def test_the_page_and_the_json_follow_the_state(live, tmp_path):
         assert bulletin.state == written["state"] == state
         assert words in written["headline"]
         assert f'class="state">{state}<' in page
-        assert ("G1 or more within 24 h" in page) == (state != "unknown")
+        assert ("G1 or more within 24 h" in page) == (state == "quiet")
         colours[state] = re.search(r"header \{ background: (#\w+)", page)[1]
     assert len(set(colours.values())) == 4
 

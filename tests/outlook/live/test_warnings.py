@@ -33,6 +33,28 @@ def test_swpc_s_forecast_moves_ours_from_its_issue_on(live, mirror, tmp_path):
     assert 'class="swpc"' in page.read_text()
 
 
+@pytest.mark.parametrize(
+    ("hours", "kp", "state", "words"),
+    [
+        (5, 9, "watch", "strong CME is due"),
+        (40, 9, "quiet", "strong CME is expected"),
+        (5, 3, "quiet", "none is expected"),
+    ],
+)
+def test_a_strong_cme_moves_the_tail_and_has_no_all_clear_above_it(hours, kp, state, words, live):
+    def catalogue(_):
+        run = {"modelCompletionTime": f"{BEFORE - DAY:%Y-%m-%dT%H:%MZ}", "kp_135": kp}
+        run["estimatedShockArrivalTime"] = f"{BEFORE + hours * HOUR:%Y-%m-%dT%H:%MZ}"
+        return [{"activityID": "1", "cmeAnalyses": [{"enlilList": [run | {"cmeIDs": ["1"]}]}]}]
+
+    without = live(BEFORE - 2 * HOUR).outlooks[0]
+    told = live(BEFORE, {"CME": catalogue})
+    assert told.state == state
+    assert words in told.headline
+    gain = told.outlooks[0].within[72]["G4"] - without.within[72]["G4"]
+    assert (gain > 0.01) == (kp == 9)
+
+
 def test_a_replay_uses_no_later_forecast(mirror):
     mirror.clock, mirror.foresees = BEFORE, True
     bulletin = now(BEFORE - 3 * DAY)
