@@ -18,7 +18,7 @@ _TIMING = 12 * HOUR
 _TO_PEAK = 6 * HOUR
 # The chance that an interval at that peak has about the predicted Kp, beyond the model's own
 # chance. It was set by the log score of G1 and G3 in 2016-2021.
-_CHANCE = 0.06
+_CHANCE = 0.04
 
 
 class Arrival(NamedTuple):
