@@ -112,7 +112,7 @@ def sales(n_series, n_months):
 
 
 def panels():
-    header("Series of 60 months", "Model", "Fit and forecast", "Peak memory", "Error")
+    header("Series of 60 months", "Model", "Fit and intervals", "Peak memory", "Error")
     BELFISForecaster().fit(pd.Series(sales(1, 60)[0]), fh=LEADS)
     for n in (1000, 10_000):
         past, future = np.split(sales(n, 60 + LEADS), [60], axis=1)
@@ -121,21 +121,20 @@ def panels():
         y, found = pd.DataFrame({"y": past.ravel()}, index), []
 
         def ours(y=y, found=found):
-            found.append(BELFISForecaster(pooling="global").fit(y, fh=LEADS).predict()["y"])
+            pool = BELFISForecaster(pooling="global").fit(y, fh=LEADS)
+            pool.predict_interval(coverage=0.9)
+            found.append(pool.predict()["y"])
 
-        def theirs(max_horizon, y=y, found=found):
+        def theirs(y=y, found=found):
             transforms = [Differences([12]), LocalStandardScaler()]
             model = MLForecast(
-                LGBMRegressor(verbose=-1), "MS", lags=range(1, 14), target_transforms=transforms
+                LGBMRegressor(verbose=-1), "MS", lags=range(1, 13), target_transforms=transforms
             )
-            model.fit(y.reset_index(), max_horizon=max_horizon)
-            found.append(model.predict(LEADS)["LGBMRegressor"])
+            intervals = PredictionIntervals(n_windows=2, h=LEADS)
+            model.fit(y.reset_index(), max_horizon=LEADS, prediction_intervals=intervals)
+            found.append(model.predict(LEADS, level=[90])["LGBMRegressor"])
 
-        for name, job in (
-            ("BELFIS", ours),
-            ("mlforecast, recursive", lambda theirs=theirs: theirs(None)),
-            ("mlforecast, a model a lead", lambda theirs=theirs: theirs(LEADS)),
-        ):
+        for name, job in (("BELFIS", ours), ("mlforecast", theirs)):
             time, peak = with_peak(job)
             errors = np.abs(found[-1].to_numpy().reshape(n, -1) - future)
             show(
