@@ -7,6 +7,7 @@ DATA is the folder that ``issued.py`` takes. This needs ``pymsis``, from the ``p
 
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,11 @@ COLUMNS = ["F10.7_OBS", "F10.7_OBS_CENTER81", "AP_AVG"]
 DAY = pd.Timedelta(days=1)
 # Four local times at two latitudes stand for an orbit.
 LONGITUDES, LATITUDES = (grid.ravel() for grid in np.meshgrid([0, 90, 180, 270], [-30, 30]))
+
+
+# A small satellite: its drag coefficient times its area over its mass, in m²/kg.
+BALLISTIC = 0.022
+STRIDE = 5
 
 
 def density(rows, flux_before):
@@ -49,7 +55,7 @@ def continued(observed, flux, ap):
 
 def replay(record, file, time, n_days, issued=None):
     """The means over the first days: observed, of each forecast, and our 90% range."""
-    file = file.updated(record.as_of(time))
+    file = replace(file.updated(record.as_of(time)), until=time.tz_localize(None) + n_days * DAY)
     past, days = file.observed, file.dates[:n_days]
     flux, ap = past["F10.7_OBS"], past["AP_AVG"]
     forecasts = {
@@ -89,24 +95,117 @@ def scores(replays):
 
 def years_ahead(record, file, leads=(1, 2, 5, 11)):
     """The means of the year that ends so many years ahead, where that has been observed."""
+    file = replace(file, until=file.dates[0] + pd.DateOffset(years=leads[-1]))
     rows, paths = [], file.paths(N_PATHS)
     for lead in leads:
         first, end = (file.dates[0] + pd.DateOffset(years=k) for k in (lead - 1, lead))
         if end > record.observed.index[-1]:
             break
-        days, last_year = pd.date_range(first, end), file.observed[-365:]
+        last_year = file.observed[-365:]
         for name, label in (("Flux", "F10.7_OBS"), ("Ap", "AP_AVG")):
-            own = [np.interp(days.asi8, p.index.as_unit(days.unit).asi8, p[label]) for p in paths]
-            own, observed = np.mean(own, axis=1), record.observed.loc[first:end, label].mean()
+            own = np.array([path.loc[first:end, label].mean() for path in paths])
+            observed = record.observed.loc[first:end, label].mean()
             found = [observed, own.mean(), last_year[label].mean(), *np.quantile(own, [0.05, 0.95])]
             rows.append(pd.Series(found, name=f"{name}, year {lead}"))
     names = ["observed", "Ours", "Persistence of the last year's mean", "lower", "upper"]
     return pd.DataFrame(rows, columns=range(5)).set_axis(names, axis=1)
 
 
+def lifetimes(futures, dates):
+    """Return the years from a circular orbit at 500 km to 200 km, or NaN if the dates end first."""
+    indices = np.array([rows.reindex(dates)[COLUMNS].rolling(STRIDE).mean() for rows in futures])
+    heights = np.full(len(futures), 500.0)
+    years = np.full(len(futures), np.nan)
+    for at in range(STRIDE - 1, len(dates), STRIDE):
+        (up,) = np.nonzero((heights > 200) & ~np.isnan(indices[:, at]).any(axis=1))
+        if len(up) == 0:
+            break
+        flux, mean, ap = np.repeat(indices[up, at], len(LATITUDES), axis=0).T
+        places = np.tile([LONGITUDES, LATITUDES], len(up))
+        air = pymsis.calculate(
+            np.full(len(ap), dates[at].to_datetime64()),
+            *places,
+            np.repeat(heights[up], len(LATITUDES)),
+            flux,
+            mean,
+            np.repeat(ap[:, None], 7, axis=1),
+        )
+        air = air[:, pymsis.Variable.MASS_DENSITY].reshape(len(up), -1).mean(axis=1)
+        heights[up] -= 86.4 * STRIDE * BALLISTIC * air * np.sqrt(3.986e17 * (6378 + heights[up]))
+        years[up[heights[up] <= 200]] = at / 365.25
+    return years
+
+
+def marshall(issue, percentile, dates):
+    """Marshall's forecast as days. It reaches three years."""
+    months = issue.set_index(issue["month"] + 14 * DAY)[[f"f107_p{percentile}", "ap_p50"]]
+    flux, ap = months.resample("D").interpolate().reindex(dates).bfill().to_numpy().T
+    return pd.DataFrame(dict(zip(COLUMNS, [flux, flux, ap], strict=True)), dates)
+
+
+def replayed_lifetimes(record, file, issues):
+    rows = []
+    for time in pd.date_range("2000-07", "2024-07", freq="6MS"):
+        file = replace(file.updated(record.as_of(time)), until=time + pd.DateOffset(years=12))
+        before = record.observed[: time - DAY].shift(4018, freq="D")
+        issue = issues[issues["issued"] == issues["issued"][issues["issued"] <= time].max()]
+        futures = [
+            record.observed,
+            before,
+            *(marshall(issue, p, file.dates) for p in ("50", "95", "05")),
+        ]
+        real, repeated, *theirs = lifetimes(futures, file.dates)
+        ours = np.nan_to_num(lifetimes(file.paths(100), file.dates), nan=12.0)
+        rows.append([real, repeated, *theirs, *np.quantile(ours, [0.5, 0.05, 0.95])])
+    names = ["real", "repeated", "Marshall", "its low", "its high", "ours", "low", "high"]
+    table = pd.DataFrame(rows, columns=names).dropna(subset="real")
+    columns = {}
+    for label, own in {
+        "All": table,
+        "Within Marshall's reach": table.dropna(subset="Marshall"),
+    }.items():
+        errors = (own[["ours", "Marshall", "repeated"]].div(own["real"], axis=0) - 1).abs()
+        holds = own["real"].between(own["its low"], own["its high"].fillna(np.inf))
+        columns[label] = {
+            "Origins": str(len(own)),
+            "Our 90% range holds": f"{own['real'].between(own['low'], own['high']).mean():.2f}",
+            "Marshall's holds": f"{holds.mean():.2f}" * (own is not table),
+            "Mean error of our median": f"{errors['ours'].mean():.0%}",
+            "Of Marshall's": f"{errors['Marshall'].mean():.0%}" * (own is not table),
+            "Of the days 11 years before": f"{errors['repeated'].mean():.0%}",
+        }
+    markdown("lifetimes", pd.DataFrame(columns))
+
+
+def likeness(record):
+    """Set the paths from the record's end beside the record."""
+    futures = {"200 paths": DragFile.fit(record).paths(N_PATHS), "The record": [record.observed]}
+    columns = {}
+    for name, paths in futures.items():
+        flux, ap = (pd.concat([rows[k] for rows in paths], axis=1) for k in ("F10.7_ADJ", "AP_AVG"))
+        months = flux.resample("MS").mean()[1:-1]
+        smoothed = months.rolling(13, center=True).mean().dropna()
+        is_lowest = smoothed == smoothed.rolling(97, 1, center=True).min()
+        minima = smoothed[12:-24].to_numpy()[is_lowest[12:-24]]
+        ends = np.quantile(ap[-22 * 365 :].mean(), [0.05, 0.95])
+        columns[name] = {
+            "Days a year with Ap of 50 or more": f"{365.25 * (ap >= 50).mean(axis=None):.1f}",
+            "Smoothed minima of 66 to 78 sfu": f"{((minima >= 66) & (minima <= 78)).mean():.0%}",
+            "With a month at 65 sfu or less": f"{(months.min() <= 65).mean():.0%}",
+            "With a month above 285 sfu": f"{(months.max() > 285).mean():.0%}",
+            "The last 22 years' mean Ap, 90%": " to ".join(
+                dict.fromkeys(map("{:.1f}".format, ends))
+            ),
+        }
+    markdown("likeness", pd.DataFrame(columns))
+
+
 def main(folder, fitted_to="2000", end="2026-04"):
     record = DragRecord.read([folder / "celestrak/SW-All.csv", folder / "silso/SN_m_tot_V2.0.csv"])
+    likeness(record)
     file, days, years = DragFile.fit(record, as_of=fitted_to), [], []
+    issues = pd.read_csv(folder / "issued/msfc_f107_smoothed.csv", parse_dates=["issued", "month"])
+    replayed_lifetimes(record, file, issues)
     for time in pd.date_range(fitted_to, end, freq="80D")[1:]:
         file, found = replay(record, file, time, 45)
         days.append(found)
@@ -127,7 +226,7 @@ def main(folder, fitted_to="2000", end="2026-04"):
     for name, guidance in (("alone", None), ("guided", read_issued(folder / "issued/rsga/*"))):
         file, errors[name] = DragFile.fit(record, guidance=guidance, as_of="2022"), []
         for time in pd.date_range("2022-01-02", "2024-12-28", freq="9D"):
-            file = file.updated(record.as_of(time))
+            file = replace(file.updated(record.as_of(time)), until=time + 3 * DAY)
             error = (file.predicted()["AP_AVG"][:3] - record.observed["AP_AVG"]).dropna()
             errors[name] += error.tolist()
     markdown("Ap, days 1-3", (pd.DataFrame(errors).pow(2).mean() ** 0.5).round(2).to_frame("RMSE"))

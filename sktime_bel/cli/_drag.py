@@ -46,6 +46,9 @@ def drag(
     since: Annotated[
         str | None, Option(metavar="DATE", help="Leave out the observed days before this.")
     ] = None,
+    until: Annotated[
+        str | None, Option(metavar="DATE", help="The last day to predict. Default: 22 years on.")
+    ] = None,
     as_of: _options.AsOf = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the forecast.")] = None,
     model: Annotated[
@@ -53,7 +56,7 @@ def drag(
     ] = "BELFIS",
     guidance: _options.Guidance = None,
 ) -> None:
-    """Write F10.7, Kp and ap for 45 days and 22 years, for a propagator to take as its SW-All."""
+    """Write F10.7, Kp and ap for each day of 22 years, for a propagator to take as its SW-All."""
     levels = {output.with_stem(f"{output.stem}_p{p:02g}"): p for p in _percents(percentile)}
     n_files = 0 if ensemble else paths
     members = [output.with_stem(f"{output.stem}_{k + 1:03d}") for k in range(n_files)]
@@ -67,18 +70,16 @@ def drag(
 
     time, first = to_utc(as_of or datetime.now(UTC)), since and to_utc(since)
     with progress(quiet_for=QUICK_FIT) as show, listening(show):
-        file = DragFile.fit(sources, model, load_guidance(guidance) if guidance else None, as_of)
+        issued = load_guidance(guidance) if guidance else None
+        file = DragFile.fit(sources, model, issued, as_of, until)
         file.write(output, since=first)
         for path, percent in levels.items():
             file.write(path, file.percentile(percent), first)
-        for done, rows in enumerate(file.paths(n_files) if n_files else []):
+        for done, rows in enumerate(file.each_path(n_files) if n_files else []):
             show("Writing the paths", done, n_files)
             file.write(members[done], rows, first)
     if ensemble is not None:
-        table = file.ensemble(paths or _ENSEMBLE)
-        with replacing(ensemble) as draft:
-            as_csv = ensemble.suffix.lower() == ".csv"
-            (table.to_csv if as_csv else table.to_parquet)(draft, index=False)
+        file.write_ensemble(ensemble, paths or _ENSEMBLE)
     if plot is not None:
         with replacing(plot) as draft:
             draw_drag(file, with_paths=bool(paths or ensemble)).savefig(draft, dpi=130)
@@ -87,7 +88,7 @@ def drag(
     if (age := (time.date() - last).days) > _STALE_DAYS:
         say(f"Warning: The data are stale: the last observed day was {age:,} days ago.")
     kp = f" (Kp to {file.kp_until:%H:%M} UTC on the next day)" * bool(file.kp_until.hour)
-    say(f"Wrote {output}: observed to {last}{kp}, 45 days, and months to {file.dates[-1]:%Y-%m}.")
+    say(f"Wrote {output}: observed to {last}{kp}, and predicted to {file.dates[-1].date()}.")
     others = [path.name for path in levels] + [str(ensemble)] * bool(ensemble)
     others += [f"{members[0].name} to {members[-1].name}"] if members else []
     if others:

@@ -3,7 +3,6 @@
 import io
 import math
 import re
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -25,6 +24,10 @@ _COUNTS = ["BSRN", "ND", *KP, "KP_SUM", *AP, "AP_AVG", "CP", "C9", "ISN"]
 _OBS, _ADJ = ([f"F10.7_{k}{mean}" for mean in ("", "_CENTER81", "_LAST81")] for k in ("OBS", "ADJ"))
 #: The CSV's columns after the date.
 COLUMNS = [*_COUNTS, _OBS[0], _ADJ[0], KIND, *_OBS[1:], *_ADJ[1:]]
+#: Those that have one decimal. The others are whole.
+DECIMALS = ["CP", *_OBS, *_ADJ]
+# CelesTrak predicts 45 days, and a few more while its observations are late.
+_MOST_OF_CELESTRAK = 60
 # The text has a flag Q on the flux in place of the kind, of which 4 is an interpolated value.
 _TEXT = dict(
     zip(
@@ -84,39 +87,40 @@ def _block(text: str, name: str) -> pd.DataFrame | None:
     return rows
 
 
-def lines(rows: pd.DataFrame, as_text: bool) -> dict[str, list[str]]:
-    """Return the rows as lines of one of the two layouts, under the names of the text's blocks."""
-    days = np.datetime_as_string(rows.index.to_numpy(), "D").tolist()
-    cells = [[day.replace("-", " ") for day in days] if as_text else days]
+def is_ours(source: Source, rows: pd.DataFrame) -> bool:
+    """Tell whether we wrote a file. A CSV does not say, but CelesTrak's predicts fewer days."""
+    return "sktime-bel" in source.head or (rows[KIND] == DAILY).sum() > _MOST_OF_CELESTRAK
+
+
+def lines(rows: pd.DataFrame, as_text: bool) -> bytes:
+    """Return the rows in one of the two layouts. The lines end as CelesTrak's do."""
+    days = rows.index.to_numpy().astype("M8[D]").astype("S10")
+    fields = [np.char.replace(days, b"-", b" ") if as_text and len(days) else days]
     for label in _TEXT if as_text else COLUMNS:
-        values, width = rows[label].tolist(), _TEXT[label] if as_text else 0
+        # A column has few distinct values, and each is spelled once.
+        codes, values = pd.factorize(rows[label].to_numpy(), use_na_sentinel=False)
         if label != KIND:
-            spelled = f"%{width}.{int(label == 'CP' or label.startswith('F10'))}f"
-            values = [" " * width if math.isnan(value) else spelled % value for value in values]
-        cells.append(values)
-    joined = np.array(list(map(("" if as_text else ",").join, zip(*cells, strict=True))), object)
-    return {name: joined[rows[KIND].isin(kinds)].tolist() for name, kinds in _BLOCKS.items()}
+            width = _TEXT[label] if as_text else 0
+            form = f"%{width}.{int(label in DECIMALS)}f"
+            values = [" " * width if math.isnan(value) else form % value for value in values]
+        fields.append(np.array([value if as_text else f",{value}" for value in values], "S")[codes])
+    fields.append(np.full(len(rows), b"\r\n"))
+    # Fields that are shorter than their column's longest are filled up with zero bytes.
+    return np.rec.fromarrays(fields).tobytes().replace(b"\0", b"")
 
 
-def document(blocks: dict[str, list[str]], as_text: bool, made: pd.Timestamp) -> str:
-    """Join what `lines` gives into a file, whose lines end as CelesTrak's do."""
+def document(observed: bytes, predicted: bytes, as_text: bool, made: pd.Timestamp) -> bytes:
+    """Join what `lines` gives into a file."""
     if not as_text:
-        return "\r\n".join([",".join(["DATE", *COLUMNS]), *chain(*blocks.values()), ""])
-    parts = [
-        *_TEXT_HEADER.format(made).splitlines(),
-        *_marked(blocks, "OBSERVED"),
-        "",
-        *_marked(blocks, "DAILY_PREDICTED"),
-        # Orekit takes the days to end where MONTHLY_FIT begins, and GMAT stops where it ends. Other
-        # readers know only MONTHLY_PREDICTED, so the months stand inside both.
-        "BEGIN MONTHLY_FIT",
-        *_marked(blocks, "MONTHLY_PREDICTED"),
-        "END MONTHLY_FIT",
-        "",
-    ]
-    return "\r\n".join(parts)
+        return ",".join(["DATE", *COLUMNS]).encode() + b"\r\n" + observed + predicted
+    # We have no monthly rows, but Orekit takes the days to end where MONTHLY_FIT begins, and GMAT
+    # stops where it ends.
+    blocks = {"OBSERVED": observed, "DAILY_PREDICTED": predicted}
+    blocks |= {"MONTHLY_PREDICTED": b"", "MONTHLY_FIT": b""}
+    header = _TEXT_HEADER.format(made).replace("\n", "\r\n").encode()
+    return header + b"\r\n".join(_marked(name.encode(), own) for name, own in blocks.items())
 
 
-def _marked(blocks: dict[str, list[str]], name: str) -> list[str]:
-    own = blocks[name]
-    return [f"NUM_{name}_POINTS {len(own)}", f"BEGIN {name}", *own, f"END {name}"]
+def _marked(name: bytes, own: bytes) -> bytes:
+    count = b"NUM_%s_POINTS %d" % (name, own.count(b"\n"))
+    return b"%s\r\nBEGIN %s\r\n%sEND %s\r\n" % (count, name, own, name)

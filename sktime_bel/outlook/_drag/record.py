@@ -76,8 +76,7 @@ class DragRecord:
         updated = layout.updated(file)
         # A copy may be far younger than its content, so its time does not date the running day.
         made = updated or pd.Timestamp(file.path.stat().st_mtime, unit="s")
-        # Only our files have Kp in the monthly rows, and their running day is mostly a forecast.
-        is_ours = rows.loc[rows[KIND] == layout.MONTHLY, "KP1"].notna().any()
+        is_ours = layout.is_ours(file, rows)  # Then its running day is mostly a forecast.
         running_day = RunningDay() if is_ours else RunningDay.of(rows, end, updated)
         times = pd.date_range(first, end + _DAY, freq="3h", tz="UTC", inclusive="left")
         data = data.reindex(times)

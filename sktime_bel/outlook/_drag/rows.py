@@ -1,13 +1,13 @@
 """From Kp and the flux to all the columns of a row, by the indices' own definitions."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from sktime_bel.outlook._drag.layout import AP, DAILY, EXTRAPOLATED, KIND, KP, MONTHLY
+from sktime_bel.outlook._drag.layout import AP, DAILY, EXTRAPOLATED, KIND, KP
 from sktime_bel.quantities import AP_OF_THIRDS, FIRST_ROTATION, QUIET_SUN, SOLAR_ROTATION_DAYS
 
-#: So many days have a row each. After them, the first of each month has one.
-N_DAYS = 45
 _FLUXES = ("F10.7_OBS", "F10.7_ADJ")
 # The text has three digits for the flux.
 _MOST_FLUX = 950
@@ -43,27 +43,29 @@ def squared_distance(days: pd.DatetimeIndex) -> np.ndarray:
 
 def predicted_rows(
     observed: pd.DataFrame, dates: pd.DatetimeIndex, thirds: np.ndarray, flux: np.ndarray
-) -> list[pd.DataFrame]:
-    """Return each path's rows after the observed ones, from Kp and the flux at 1 AU.
+) -> Iterator[pd.DataFrame]:
+    """Yield each path's days after the observed ones, from Kp and the flux at 1 AU.
 
     ``thirds`` is (path, date, interval), and ``flux`` is (path, date).
     """
     rotation, day = np.divmod((dates - pd.Timestamp(FIRST_ROTATION)).days, SOLAR_ROTATION_DAYS)
-    kinds = np.where(np.arange(len(dates)) < N_DAYS, DAILY, MONTHLY).astype(object)
     recent = observed[["F10.7_ADJ", "ISN"]].iloc[-_SUNSPOT_DAYS:].dropna()
     line = np.polyfit(recent["F10.7_ADJ"], recent["ISN"], 1) if len(recent) > 1 else [np.nan]
     distance = squared_distance(dates)
-    past, paths = observed.iloc[-2 * HALF_MEAN :], []
-    every_date = past.index.append(dates)
+    past = observed.iloc[-2 * HALF_MEAN :]
+    days = _day_numbers(past.index.append(dates))
+    kinds = pd.Series(DAILY, dates)
     for own, adjusted in zip(thirds, flux.clip(QUIET_SUN, _MOST_FLUX), strict=True):
+        own = np.ascontiguousarray(own.T, np.int64)
         ap = np.take(AP_OF_THIRDS, own)
-        tenths = np.searchsorted(_CP_SUMS, ap.sum(axis=1))
-        columns = dict(zip(KP + AP, [*np.round(10 * own.T / 3), *ap.T], strict=True))
+        sums = ap.sum(axis=0)
+        tenths = np.searchsorted(_CP_SUMS, sums)
+        columns = dict(zip(KP + AP, [*np.round(10 * own / 3), *ap], strict=True))
         columns |= {
             "BSRN": rotation + 1,
             "ND": day + 1,
-            "KP_SUM": np.round(10 * own.sum(axis=1) / 3),
-            "AP_AVG": ap.mean(axis=1).round(),
+            "KP_SUM": np.round(10 * own.sum(axis=0) / 3),
+            "AP_AVG": np.round(sums / 8),
             "CP": tenths / 10,
             "C9": np.searchsorted(_C9_TENTHS, tenths, "right"),
             "ISN": np.polyval(line, adjusted).clip(0).round(),
@@ -71,27 +73,30 @@ def predicted_rows(
         }
         for label, values in zip(_FLUXES, (adjusted / distance, adjusted), strict=True):
             columns[label] = values.round(1)
-            means = _means(every_date, np.append(past[label], columns[label]))[:, len(past) :]
+            means = _means(days, np.append(past[label], columns[label]))[:, len(past) :]
             columns[f"{label}_CENTER81"], columns[f"{label}_LAST81"] = means
-        rows = pd.DataFrame(np.column_stack(list(columns.values())), dates, list(columns))
+        rows = pd.DataFrame(np.array(list(columns.values())).T, dates, list(columns), copy=False)
         rows[KIND] = kinds
-        paths.append(rows)
-    return paths
+        yield rows
 
 
-def with_last_observed(observed: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
-    """Put the observed days whose centred means reach into predicted rows before those."""
-    rows, n = pd.concat([observed.iloc[-2 * HALF_MEAN :], predicted]), len(predicted) + HALF_MEAN
+def last_observed(observed: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """Return the observed days whose centred means reach into these predicted ones."""
+    rows = pd.concat([observed.iloc[-2 * HALF_MEAN :], predicted.iloc[:HALF_MEAN]])
     for label in _FLUXES:
-        rows[f"{label}_CENTER81"] = _means(rows.index, rows[label].to_numpy())[0]
-    return rows.iloc[-n:]
+        rows[f"{label}_CENTER81"] = _means(_day_numbers(rows.index), rows[label].to_numpy())[0]
+    return rows.iloc[HALF_MEAN : 2 * HALF_MEAN]
 
 
-def _means(dates: pd.DatetimeIndex, flux: np.ndarray) -> np.ndarray:
-    """Return the centred and the last 81-day means. Between rows the flux is a straight line."""
-    at = (dates.to_numpy() - dates.to_numpy()[0]) // np.timedelta64(1, "D")
+def _day_numbers(dates: pd.DatetimeIndex) -> np.ndarray:
+    return (dates - dates[0]).days.to_numpy()
+
+
+def _means(days: np.ndarray, flux: np.ndarray) -> np.ndarray:
+    """Return the centred and the last 81-day means. Over absent days the flux is a line."""
     seen = ~np.isnan(flux)
-    sums = np.append(0, np.interp(np.arange(at[-1] + 1), at[seen], flux[seen]).cumsum())
-    ends = at + np.array([[HALF_MEAN + 1], [1]])
-    starts, ends = (ends - 2 * HALF_MEAN - 1).clip(0), ends.clip(max=at[-1] + 1)
+    sums = np.append(0, np.interp(np.arange(days[-1] + 1), days[seen], flux[seen]).cumsum())
+    ends = days + np.array([[HALF_MEAN + 1], [1]])
+    starts = (ends - 2 * HALF_MEAN - 1).clip(0)
+    ends = ends.clip(max=days[-1] + 1)
     return ((sums[ends] - sums[starts]) / (ends - starts)).round(1)
