@@ -26,7 +26,7 @@ def observed(text):
 
 
 def predicted(text):
-    """Return the days and months. Past the last of them, GMAT holds that one."""
+    """Return the predicted days. Past the last of them, GMAT holds that one."""
     return _rows(text, after="BEGIN DAILY_PREDICTED", until="END MONTHLY_FIT", longer_than=60)
 
 

@@ -99,10 +99,11 @@ class Futures:
 
 
 def _as_factors(flux: np.ndarray) -> np.ndarray:
-    """Return paths with the same ranks, mean and 90% range, whose errors are factors on `excess`.
+    """Return paths with the same ranks, mean and width, whose errors are factors on `excess`.
 
     The forecaster's errors add, so its rarest falls end at the quiet Sun from any height.
     """
-    low, high = np.quantile(excess(flux), [0.05, 0.95], axis=0)
-    factors = np.exp(normal_scores(flux) * (high - low) / (2 * ndtri(0.95)))
-    return flux_of(excess(flux.mean(axis=0)) + np.log(factors / factors.mean(axis=0)))
+    level = excess(flux.mean(axis=0))
+    low, high = np.quantile(flux, [0.05, 0.95], axis=0)
+    deviation = np.arcsinh((high - low) / 2 / np.exp(level)) / ndtri(0.95)
+    return flux_of(level + deviation * normal_scores(flux) - deviation**2 / 2)

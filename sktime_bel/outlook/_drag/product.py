@@ -24,8 +24,9 @@ from sktime_bel.outlook._drag.record import DragRecord, Sources
 from sktime_bel.outlook._drag.rows import HALF_MEAN, last_observed, predicted_rows
 
 MOST_PATHS = 1000
-# The leads with a model of their own thin out. The others are continued linearly.
-_KP_LEADS = [*range(1, 9), 12, 16, *range(24, 8 * N_DAYS + 1, 12)]
+# The last is too far for a model of its own. That gives the leads on the way three models in each
+# doubling, between which the others are interpolated.
+_KP_LEADS = [*range(1, 9), 8 * (N_DAYS + 1)]
 # Three cycles of Kp teach as much as all of them, in half the time.
 _KP_ROWS = 100_000
 # Two cycles, which from any time reach to the end of the next one, and the most that is written.
@@ -172,8 +173,8 @@ class DragFile:
 
     @cached_property
     def _drawn_dates(self) -> pd.DatetimeIndex:
-        """The predicted days, and those that the last one's centred mean needs."""
-        return pd.date_range(self.dates[0], periods=max(len(self.dates), N_DAYS) + HALF_MEAN)
+        """The predicted days, and so many more that the last one's centred mean is as in a longer file."""
+        return pd.date_range(self.dates[0], periods=max(len(self.dates), N_DAYS) + 3 * HALF_MEAN)
 
     def _rows(self, flux: np.ndarray, thirds: np.ndarray) -> Iterator[pd.DataFrame]:
         dates = self._drawn_dates

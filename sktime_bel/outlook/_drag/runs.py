@@ -114,11 +114,11 @@ class LaterDays:
         sources = (starts[..., None] + ages).reshape(len(starts), -1)
 
         # Each run is drawn toward where the days before it have ended.
-        carried = self._carried(paths, np.arange(len(self.times) + 1))
+        offsets = self._offsets(paths, np.arange(len(self.times) + 1))
         ends = real.swings[starts[:, :-1] + RUN]
-        ends = np.column_stack([self.last_day[paths] - carried[:, 0], ends])
+        ends = np.column_stack([self.last_day[paths] - offsets[:, 0], ends])
         seams = (ends - real.swings[starts])[..., None] * np.exp(-ages / _DAY_FADES)
-        swings = real.swings[sources] + seams.reshape(sources.shape) + carried[:, 1:]
+        swings = real.swings[sources] + seams.reshape(sources.shape) + offsets[:, 1:]
         flux = flux_of(self.level.of_paths(paths).at(self.times) + swings)
 
         factors = self.activity.of_paths(paths).at(self.times) - real.activity[sources]
@@ -132,16 +132,21 @@ class LaterDays:
         times = self.times[middles]
         sources = self.starts[:, middles // RUN] + middles % RUN + 1
         swings = np.log(uniform_filter1d(np.exp(real.swings), ROTATION))[sources]
-        flux = flux_of(self.level.at(times) + swings + self._carried(slice(None), middles + 1))
+        flux = flux_of(self.level.at(times) + swings + self._offsets(slice(None), middles + 1))
         shares = np.take(AP_OF_THIRDS, real.thirds).mean(axis=1) / np.exp(real.activity)
         ap = np.exp(self.activity.at(times)) * uniform_filter1d(shares, ROTATION)[sources]
         return Levels(times, flux), Levels(times, ap)
 
-    def _carried(self, paths: slice, ages: np.ndarray) -> np.ndarray:
-        """Return what is left, so many days on, of the last rotation's lead over the record's."""
-        theirs = uniform_filter1d(self.real.swings, ROTATION, origin=ROTATION // 2)
+    def _offsets(self, paths: slice, ages: np.ndarray) -> np.ndarray:
+        """Return what is added to the runs' swings, so many days on, as (path, age)."""
+        swings = self.real.swings
+        # The last rotation's lead over the record's fades.
+        theirs = uniform_filter1d(swings, ROTATION, origin=ROTATION // 2)
         lead = self.last_rotation[paths] - theirs[self.starts[paths, 0]]
-        return np.outer(lead, np.exp(-ages / _ROTATION_FADES))
+        # Where all paths have much the same run, its own mean must not move their level.
+        means = uniform_filter1d(np.exp(swings), RUN)[self.starts + 1 + RUN // 2].mean(axis=0)
+        shared = np.interp(ages, RUN * (np.arange(len(means)) + 0.5), np.log(means))
+        return np.outer(lead, np.exp(-ages / _ROTATION_FADES)) - shared
 
 
 def _likeness(level: Levels, activity: Levels, times: np.ndarray) -> np.ndarray:
