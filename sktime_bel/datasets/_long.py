@@ -1,4 +1,4 @@
-"""Long tables, in which one column names each row's series."""
+"""Long and wide tables, in which one column names each row's series."""
 
 import glob
 import os
@@ -23,8 +23,9 @@ from sktime_bel.datasets._source import open_source
 def read_long(path: File | Iterable[File], series_column: str, **options: Any) -> dict[str, Any]:
     """Read tables of many series, and return what `read` would give for each, by name.
 
-    ``series_column`` may list several with commas, whose names are then joined by slashes.
-    Paths may hold wildcards. The ``options`` are those of `read`.
+    A long table has a row for each series and time. A wide one has its times in the header, and its
+    values are called ``value``. ``series_column`` may list several with commas, whose names are then
+    joined by slashes. Paths may hold wildcards. The ``options`` are those of `read`.
     """
     checked, contents = check_options(**options), dict[str, list[Content]]()
     for given in map(os.path.expanduser, [path] if isinstance(path, str | os.PathLike) else path):
@@ -62,6 +63,7 @@ def _warn_of_alike(names: Iterable[str]) -> None:
 def _by_series(file: str, series_column: str, options: Options) -> dict[str, Content]:
     source = open_source(Path(file), options.sheet)
     cells = table.cells_of(source)
+    is_wide = table.is_wide(cells)
     names = [
         cells.pop(find(name, cells.columns)).astype("string") for name in series_column.split(",")
     ]
@@ -72,7 +74,8 @@ def _by_series(file: str, series_column: str, options: Options) -> dict[str, Con
         )
     found: dict[str, Content] = {}
     # The times and the decimal mark are worked out once, from all rows.
-    for rows in table.to_rows(cells, options, table.usual_decimal(source)):
+    given = cells, options, table.usual_decimal(source)
+    for rows in [table.across(*given)] if is_wide else table.to_rows(*given):
         by_key = pd.Series(rows.numbers).groupby(keys[rows.numbers].to_numpy()).indices
         for key, at in sorted(by_key.items(), key=lambda pair: -len(pair[1])):
             values = {name: column[at] for name, column in rows.values.items()}

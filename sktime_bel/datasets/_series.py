@@ -14,6 +14,8 @@ from sktime_bel.timegrid import MAX_ROWS, infer_step
 #: Most values (rows times columns) in one frame: 2 GB.
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 1000
+#: A wide table has a column for each time.
+MAX_TIMES_ACROSS = 10_000
 #: The years that every supported version of pandas can index.
 FIRST_YEAR, LAST_YEAR = 1682, 2257
 
@@ -85,10 +87,10 @@ def _from_middle(
     return starts if centred and ours else times
 
 
-def check_cells(n_rows: int, n_columns: int) -> None:
+def check_cells(n_rows: int, n_columns: int, most_columns: int = MAX_COLUMNS) -> None:
     """Raise before a frame would fill the memory."""
-    if n_columns > MAX_COLUMNS:
-        raise DataError(f"{n_columns:,} columns are past the limit of {MAX_COLUMNS:,}.")
+    if n_columns > most_columns:
+        raise DataError(f"{n_columns:,} columns are past the limit of {most_columns:,}.")
     if n_rows > MAX_ROWS or n_rows * n_columns > MAX_CELLS:
         raise DataError(
             f"{n_rows:,} rows of {n_columns} columns are past the limit of {MAX_ROWS:,} rows "

@@ -129,3 +129,27 @@ def forecast_origins(
         for key, times in _origins_by_series(y, origins).items()
     ]
     return {name: np.concatenate([one[name] for one in found]) for name in found[0]}
+
+
+def check_is_not_long(y: Any) -> None:
+    """Refuse a table whose times are a column, as in the frames of Nixtla's libraries."""
+    if not isinstance(y, pd.DataFrame):
+        return
+    times = [
+        name
+        for name, dtype in y.dtypes.items()
+        if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype) or name == "ds"
+    ]
+    if not times:
+        return
+    others = y.drop(columns=times)
+    keys = [
+        name for name, dtype in others.dtypes.items() if dtype.kind in "OU" or name == "unique_id"
+    ]
+    values = [name for name in others if name not in keys]
+    target = "y" if "y" in values else next(iter(values), "value")
+    as_dates = "" if y[times[0]].dtype.kind in "Mi" else f" Make {times[0]!r} dates first."
+    raise TypeError(
+        f"y has its times in the column {times[0]!r}, and sktime takes them from the index, after "
+        f"any names of the series. Pass y.set_index({[*keys, times[0]]!r})[[{target!r}]].{as_dates}"
+    )

@@ -49,6 +49,7 @@ class SktimeAdapter(Part, BaseForecaster):
             return super()._check_fh(fh)
 
     def _check_X_y(self, X: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        _panels.check_is_not_long(y)
         for name, data in (("y", y), ("X", X)):
             if isinstance(data, pd.Series | pd.DataFrame) and data.index.nlevels == 1:
                 timegrid.check_order(data.index, name)

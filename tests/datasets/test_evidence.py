@@ -17,6 +17,12 @@ INPUTS = Path(__file__).parent / "inputs"
     ("file", "name", "at", "value"),
     [
         ("eight_kp_columns.csv", "kp", "2021-03-01 12:00", 14 / 3),
+        ("iso_weeks_newest_first.csv", "units", "2021-12-13", 253),
+        ("year_week.csv", "units", "2021-01-04", 204),
+        ("yyyyww.csv", "units", "2021-01-04", 204),
+        ("quarters_newest_first.csv", "sales", "2021-10-01", 139),
+        ("hyphens_in_the_time.csv", "visits", "2021-06-17 06:00", 106),
+        ("hyphens_without_seconds.csv", "visits", "2021-06-17 06:15", 125),
         ("date_in_four_columns.csv", "dst", "1981-02-03 00:00", -21),
         ("hr_is_a_heart_rate.csv", "hr", "2022-06-02", 71),
         ("long_name_with_fills.csv", "sunspots", "1831-04-02", np.nan),

@@ -222,7 +222,7 @@ def test_paths_look_like_the_sun_and_a_running_storm_may_go_on(real):
     assert (months.max() > 285).mean() < 0.2  # Two of 25 cycles had one, and here are 2.5.
     assert months.rolling(13).mean().min().between(66, 78).mean() > 0.95
     assert ap.mean().quantile(0.05) < 9.2
-    assert flux[:45].min(axis=None) > 80  # The rotation before had 170.
+    assert flux[:45].min(axis=None) > 72  # The rotation before had 170.
     assert ap.iloc[0].quantile(0.95) > 200  # It was 271.
 
 

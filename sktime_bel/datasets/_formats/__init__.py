@@ -64,10 +64,4 @@ def recognise(source: Source, given: str | None) -> str:
         raise DataError(f"This is an HTML page{named}, not data. Download the file again.")
     if head.startswith(omni.FORMAT_TITLE):
         raise DataError("This only names the columns of an OMNIWeb listing. Give its .lst file.")
-    key = given or next(key for key, format in FORMATS.items() if format.fits(source))
-    if key == "table" and source.is_json:
-        source.json()
-        raise DataError(
-            "This JSON holds no data in SWPC's, GFZ's or HAPI's layout. Save it as CSV."
-        )
-    return key
+    return given or next(key for key, format in FORMATS.items() if format.fits(source))

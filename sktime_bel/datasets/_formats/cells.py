@@ -2,21 +2,23 @@
 
 import io
 import re
-from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from sktime_bel.datasets._base import DataError
 from sktime_bel.datasets._formats.dates import CLOCK, DATE
 from sktime_bel.datasets._formats.decimals import NUMERIC, share
+from sktime_bel.datasets._formats.periods import PERIOD
 from sktime_bel.datasets._formats.times import is_time_name
+from sktime_bel.datasets._formats.wide import time_labels
 from sktime_bel.datasets._names import names_quantity
-from sktime_bel.datasets._series import check_cells
+from sktime_bel.datasets._series import MAX_COLUMNS, MAX_TIMES_ACROSS, check_cells
 from sktime_bel.datasets._source import TRUNCATED
 
 TEXT = "string[pyarrow]"
 _MISSING = "(?i:|na|n/a|n[.]a[.]|#n/a|-?nan|nat|null|none|nil|missing|<na>|[-.?*\u2013\u2014]+)"
-_VALUE = re.compile(rf"{NUMERIC}|\d[-+o]|{DATE}.*|{CLOCK}")
+_VALUE = re.compile(rf"{NUMERIC}|\d[-+o]|{DATE}.*|{CLOCK}|{PERIOD}")
 _UNIT = re.compile(r"(?i)[-=_]*|[(\[].*[)\]]|utc?|nt|km/s|npa|sfu|units?|%|yyyy.*")
 _COMMENT = re.compile(r'(?m)^[ "]*#(?!N/A) *(.*)')
 _BLANKS = r"\s+"
@@ -36,14 +38,15 @@ def split(text: str) -> pd.DataFrame:
     numbers = [number for number, line in enumerate(lines[:5000], 1) if line.strip()][:_MARGIN]
     top = _cut([lines[number - 1] for number in numbers], separator)
     top = top.set_axis(numbers[: len(top)])  # A quoted cell may span lines.
-    at, start = _find_header(_rows(top))
+    at, start = _wide_header(_rows(top)) or _find_header(_rows(top))
     header_line = lines[at - 1] if at else ""
     if not at and start > 1 and (above := _COMMENT.match(text.split("\n", start)[start - 2])):
         named = _rows(_cut([above[1]], separator)).get(0, [])  # NumPy's header is a comment.
         header_line = above[1] if _names_much(named, len(_rows(top)[start])) else ""
     header = _rows(_cut([header_line], separator)).get(0, [])
 
-    cells = _cut(lines[start - 1 :], separator).apply(tidy)
+    most_columns = MAX_TIMES_ACROSS if len(time_labels(header)) else MAX_COLUMNS
+    cells = _cut(lines[start - 1 :], separator, most_columns).apply(tidy)
     cells.index += start
     if header:  # Files that were pasted together repeat their header.
         label = next(k for k, name in enumerate(header) if name)
@@ -86,13 +89,12 @@ def _find_separator(lines: list[str]) -> str:
     return ";"
 
 
-def _cut(lines: list[str], separator: str) -> pd.DataFrame:
+def _cut(lines: list[str], separator: str, most_columns: int = MAX_TIMES_ACROSS) -> pd.DataFrame:
     if separator == _BLANKS:
         width = max(1, *(len(line.split()) for line in lines))
     else:
         width = 1 + max(line.count(separator) for line in lines)
-    check_cells(len(lines), width if len(lines) > _MARGIN else 1)
-    check_cells(1, width)
+    check_cells(len(lines), width, most_columns)
     try:
         cells = pd.read_csv(
             io.StringIO("\n".join([*lines, ""])),
@@ -117,6 +119,18 @@ def _rows(cells: pd.DataFrame) -> dict[int, list[str]]:
     }
     ends = {n: max(k for k, cell in enumerate(row) if cell) for n, row in rows.items() if any(row)}
     return {number: rows[number][: end + 1] for number, end in ends.items()}
+
+
+def _wide_header(rows: dict[int, list[str]]) -> tuple[int, int] | None:
+    """Return what `_find_header` does, if the first whole row has times over rows without them."""
+    width = np.median([len(row) for row in rows.values()] or [0])
+    whole = [number for number, row in rows.items() if len(row) >= width]
+    if not whole or not len(times := time_labels(rows[whole[0]])) or times.index[0] == 0:
+        return None
+    below = [number for number in rows if number > whole[0]]
+    if not below or time_labels(rows[below[0]]).index.equals(times.index):
+        return None
+    return whole[0], below[0]
 
 
 def _find_header(rows: dict[int, list[str]]) -> tuple[int | None, int]:
@@ -208,10 +222,3 @@ def tidy(cells: pd.Series) -> pd.Series:
     """Strip text cells, and make the usual words for a missing value NA."""
     cells = cells.str.strip()
     return cells.mask(cells.str.fullmatch(_MISSING).fillna(True))
-
-
-def from_records(records: Sequence[Sequence[object]], columns: list[str]) -> pd.DataFrame:
-    """Return JSON's records as cells, numbered from 1."""
-    rows = [[str(value).encode(errors="replace").decode() for value in row] for row in records]
-    cells = pd.DataFrame(rows, range(1, len(rows) + 1), columns, TEXT)
-    return cells.apply(tidy) if rows else cells

@@ -22,6 +22,8 @@ _ZONE = r"(?:(?:Z|UTC?|GMT)|(?:UTC?|GMT)? ?([-+])(\d\d?):?(\d\d)?)"
 _JOINT = r"(?:,? (?:AT |- )?| ?[/@] ?|[T_,]|-(?=\d\d:\d\d:))"
 _STAMP = rf"^(.*?)(?:{_JOINT}(\d\d?:[\d:.,]+(?: ?[AP]M)?))? ?(?(2){_ZONE}|(?:Z|UTC?))?$"
 _REWRITES = (
+    # A time as file names have it, which cannot hold a colon.
+    (r"(\d[-/.]\d+[-/.]\d+[T _]\d\d?)[-_.H](\d\d)(?:[-_.M](\d\d)S?)?( ?[AP]M|Z)?$", r"\1:\2:\3\4"),
     (r"^(\d{4})(\d\d)(\d\d)([T _/]\d\d):?(\d\d)?:?(\d\d)?", r"\1-\2-\3\4:\5:\6"),
     (r"(\d[-/.]\d+[-/.]\d+[T /]\d\d?)(?:H|::)?( ?[AP]M|Z)?$", r"\1:00\2"),
     (r":(\D|$)", r"\1"),
@@ -86,6 +88,7 @@ def _days(text: pd.Series, dayfirst: bool | None) -> pd.Series:
     short = ~text.str.contains(r"\d{4}")
     # pandas would fill in a missing year, and take what follows a date for a time or a zone.
     text = text.where(text.str.fullmatch(rf"(?:{DATE}|\d{{4}}(?:\.\d)?)[\dSTNDRH/., -]*"))
+    text = text.where(text.str.count(r"\d+") <= 3)
     if len(parts):
         day, month = (0, 1) if _is_dayfirst(parts.astype(int), text, dayfirst) else (1, 0)
         year = parts[2].str.rjust(3, "0").str.rjust(4, "2")

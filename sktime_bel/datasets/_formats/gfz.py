@@ -10,10 +10,10 @@ import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
 from sktime_bel.datasets._formats import layouts
-from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.decimals import to_floats
 from sktime_bel.datasets._formats.layouts import Layout
+from sktime_bel.datasets._formats.records import from_records
 from sktime_bel.datasets._names import KP_CODES
 from sktime_bel.datasets._source import TRUNCATED, Source
 from sktime_bel.quantities import FIRST_ROTATION, SOLAR_ROTATION_DAYS

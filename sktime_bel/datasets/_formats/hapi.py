@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from sktime_bel.datasets._base import DataError, Options, Rows
-from sktime_bel.datasets._formats.cells import from_records, split
+from sktime_bel.datasets._formats.cells import split
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.decimals import to_floats
+from sktime_bel.datasets._formats.records import from_records
 from sktime_bel.datasets._names import KP_CODES, standard_names
 from sktime_bel.datasets._source import TRUNCATED, Source
 

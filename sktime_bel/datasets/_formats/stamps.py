@@ -6,10 +6,13 @@ import pandas as pd
 from sktime_bel.datasets._base import DataError, option, quote
 from sktime_bel.datasets._formats.dates import filled, to_times
 from sktime_bel.datasets._formats.decimals import is_numeric, share, to_floats
+from sktime_bel.datasets._formats.periods import week_starts
 from sktime_bel.datasets._series import FIRST_YEAR, LAST_YEAR
 
 # Compact dates, by their number of digits.
 _COMPACT = {6: "%Y%m", 7: "%Y%j", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+#: Steps as words with a number, such as W0, d_1 and "Week 12". M4's files have V2, V3 and so on.
+NUMBERED = r"(?i:w|wk|week|d|day|m|month|q|t|v|period|step)[-_. ]?\d{1,6}"
 # Where 1 January 1970 lies in Julian days, modified Julian days and a spreadsheet's serials.
 _UNIX_DAY = {"jd": 2440587.5, "mjd": 40587, "serial": 25569}
 
@@ -46,8 +49,8 @@ def runs(column: pd.Series) -> bool:
 
 def to_part(column: pd.Series, part: str) -> np.ndarray | None:
     """Return a column as months, days, hours and so on, if it can be that."""
-    if part == "quarter" and share(column, "[Qq][1-4]"):
-        column = column.str.lstrip("Qq")
+    if part in ("quarter", "week") and share(column, NUMBERED):
+        column = column.str.replace(r"^\D+", "", regex=True)
     if not is_numeric(column):
         months = pd.to_datetime(column.astype(str).str[:3], format="%b", errors="coerce").dt.month
         return months.to_numpy(float) if part == "month" and months.notna().any() else None
@@ -75,6 +78,8 @@ def to_dates(column: pd.Series, name: str) -> pd.DatetimeIndex | None:
                     f"Row {numbers[times.isna()][0]} has no valid date. Is it mistyped?"
                 )
             return times.as_unit("us")
+        if digits == 6 and np.nanmax(values % 100) <= 53:
+            return week_starts(filled(column).index.to_numpy(), values // 100, values % 100, name)
     name = "jd" if "julian" in name and usual > _UNIX_DAY["jd"] / 2 else name
     serial = 1e4 < usual < 8e4 and (dated or (name.startswith("time") and not whole))
     per_second = next((n for n in (1, 1e3, 1e6, 1e9) if 1e8 < abs(usual) / n < 5e9), None)

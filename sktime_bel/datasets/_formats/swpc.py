@@ -9,7 +9,6 @@ import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options, Rows, Standing, quote
 from sktime_bel.datasets._formats import layouts, table
-from sktime_bel.datasets._formats.cells import from_records
 from sktime_bel.datasets._formats.dates import parse_dates
 from sktime_bel.datasets._formats.decimals import to_floats
 from sktime_bel.datasets._formats.layouts import Layout
@@ -47,7 +46,10 @@ _OUTLOOK = "is a forecast, and forecasts are not read as observations."
 
 def recognise(source: Source) -> bool:
     if source.is_json:
-        return re.search(r'(?i)"time[-_ ]?tag"', source.head) is not None
+        # Its other products, such as the X-ray flux, are tables like any other.
+        keys = set(map(words, set(re.findall(r'"([^"]{1,40})"', source.head))))
+        is_known = keys & {*_NAMES, "estimated_kp"} or any(k.startswith("predicted") for k in keys)
+        return "time_tag" in keys and "energy" not in keys and bool(is_known)
     return bool(_PRODUCT.search(source.head) or _MARKS.search(source.head))
 
 
@@ -93,8 +95,7 @@ def measured_wind(source: Source) -> pd.DataFrame:
 
 def _feed_cells(source: Source) -> pd.DataFrame:
     """Return a feed's records that count: the observed ones, of the spacecraft in use."""
-    cells = _json_cells(source.json()) if source.is_json else table.cells_of(source)
-    cells = cells.rename(columns=words)
+    cells = table.cells_of(source).rename(columns=words)
     if not cells.empty and ("time_tag" not in cells or not cells.columns.is_unique):
         raise DataError("SWPC's feed needs one time_tag, and no key twice.")
     if any(key.startswith("predicted") for key in cells):
@@ -123,19 +124,6 @@ def _feed_values(cells: pd.DataFrame, decimal: str | None = ".") -> dict[str, np
     if "density" in values and "speed" in values:
         values["pressure"] = flow_pressure(values["density"], values["speed"])
     return values
-
-
-def _json_cells(content: object) -> pd.DataFrame:
-    if isinstance(content, list) and all(isinstance(row, dict) for row in content):
-        keys = list(dict.fromkeys(key for row in content for key in row))
-        rows = [[row.get(key) for key in keys] for row in content]
-    elif isinstance(content, list) and all(
-        isinstance(row, list) and len(row) == len(content[0]) for row in content
-    ):
-        keys, *rows = content
-    else:
-        raise DataError("SWPC's JSON is a list of objects, or of arrays as long as its header.")
-    return from_records(rows, list(map(str, keys)))
 
 
 def _parse_text(source: Source, product: str) -> list[Rows]:

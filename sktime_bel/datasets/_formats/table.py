@@ -1,6 +1,7 @@
 """A user's own table: text, a workbook's sheet or Parquet."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,10 @@ from sktime_bel.datasets._base import DataError, Options, Rows, option, quote
 from sktime_bel.datasets._formats.cells import TEXT, split, tidy
 from sktime_bel.datasets._formats.dates import through_day
 from sktime_bel.datasets._formats.decimals import find_decimal, is_numeric, share, to_floats
-from sktime_bel.datasets._formats.times import find_times
+from sktime_bel.datasets._formats.records import json_cells
+from sktime_bel.datasets._formats.stamps import NUMBERED
+from sktime_bel.datasets._formats.times import find_times, holds_dates, is_time_name
+from sktime_bel.datasets._formats.wide import time_labels
 from sktime_bel.datasets._names import names_quantity, standard_name, standard_names, words
 from sktime_bel.datasets._source import Source
 from sktime_bel.quantities import quantity
@@ -25,16 +29,52 @@ _BY_NUMBER = [list(range(first, first + 8)) for first in (0, 1)]
 
 
 def parse(source: Source, options: Options) -> list[Rows]:
-    return to_rows(cells_of(source), options, usual_decimal(source))
+    cells = cells_of(source)
+    if is_wide(cells):
+        first, *_, last = time_labels(cells.columns)
+        raise DataError(
+            f"The times {first} to {last} stand in the header, so each row is a series. Name the "
+            f"column that tells them apart, with read_long (--series-column {cells.columns[0]})."
+        )
+    return to_rows(cells, options, usual_decimal(source))
 
 
 def cells_of(source: Source) -> pd.DataFrame:
-    return frame_cells(source.parquet) if source.is_parquet else split(source.text)
+    if source.is_parquet:
+        return frame_cells(source.parquet)
+    return json_cells(source.json()) if source.is_json else split(source.text)
+
+
+def is_wide(cells: pd.DataFrame) -> bool:
+    """Tell whether times stand in the header. Numbered columns beside dates are something else."""
+    labels = time_labels(cells.columns)
+    if labels.empty or labels.index[0] == 0 or cells.empty:
+        return False
+    if share(labels, NUMBERED) == 0:
+        return True
+    others = cells.iloc[:, : labels.index[0]]
+    return not any(is_time_name(name) or holds_dates(own) for name, own in others.items() if name)
+
+
+def across(cells: pd.DataFrame, options: Options, decimal: str | None) -> Rows:
+    """Return a wide table's values, one row after another. Its other columns are left out."""
+    labels = time_labels(cells.columns)
+    columns = [cells.iloc[:, at] for at in labels.index]
+    name = (options.columns or ["value"])[0]
+    header = pd.DataFrame({"time": labels.set_axis(labels.index + 1)})
+    try:
+        times, _ = find_times(header, replace(options, time_column="time"))
+    except DataError as error:
+        raise DataError(f"In the header, {str(error).replace('Row', 'column')}") from None
+    decimal = options.decimal or find_decimal(columns) or decimal
+    values = np.column_stack([to_floats(own, str(own.name), decimal) for own in columns])
+    at = np.tile(np.arange(len(times)), len(cells))
+    return Rows(times[at], {name: values.ravel()}, cells.index.to_numpy().repeat(len(times)))
 
 
 def usual_decimal(source: Source) -> str | None:
     """Return the mark that the separator implies, for a table whose numbers do not settle it."""
-    head = "" if source.is_parquet else re.sub(r"(?m)^#.*", "", source.head)
+    head = "" if source.is_parquet or source.is_json else re.sub(r"(?m)^#.*", "", source.head)
     if re.search(r'[\d"] *;|; *[-\d]', head[-2000:]):
         return "," if re.search(r"\d,\d", head) else None
     return None if re.search(r'["\t][-+]?\d+,\d', head) else "."

@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from sktime_bel.datasets._base import DataError, Options
+from sktime_bel.datasets._base import DataError, Options, option, quote
 from sktime_bel.datasets._formats import stamps
 from sktime_bel.datasets._formats.dates import CLOCK, DATE, filled, parse_dates, to_times
 from sktime_bel.datasets._formats.decimals import is_numeric, share
+from sktime_bel.datasets._formats.periods import MONTH, PERIOD, parse_periods, week_starts
 from sktime_bel.datasets._names import find, words
 
 # Patterns for a label's words. The strongest claim to be the time comes first.
@@ -25,8 +26,12 @@ _ROLES = {
     "minute": r"minute|mi?n",
     "second": r"second|sec|ss",
     "step": r"|step|index|unnamed_0",
-    "count": r"period|t|n|i|k|idx|id|row|no|sample|week",
+    "count": r"period|t|n|i|k|idx|id|row|no|sample",
+    "week": r"((iso|mmwr|epi|cdc|calendar|fiscal|report|year)_?)?(week|wk|kw|woche|semaine|semana)"
+    r"(_?(no|nr|num|number|of_?year))?|yyyy_?ww",
 }
+# Cells that tell a time, whether or not they can be read as one.
+_TIMELIKE = rf"{MONTH}|.*\b(?:1[7-9]|2[01])\d\d\b.*|.*\d[-_/. ]*{MONTH}.*|(?i:[QHW]\d+\W.*\d)"
 # Each part of a time after the year: its range, and the roles whose columns may hold it.
 _PARTS = {
     "quarter": (1, 4, ["quarter"]),
@@ -52,14 +57,14 @@ def is_time_name(label: object) -> bool:
 def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[int]]:
     """Return the times, and the positions of the columns that hold no values."""
     columns = dict(enumerate(column for _, column in cells.items()))
-    dates = [k for k, column in columns.items() if _holds_dates(column)]
+    dates = [k for k, column in columns.items() if holds_dates(column)]
     clocks = [k for k, column in columns.items() if share(column, CLOCK) > 0.5]
     if named := any(isinstance(label, str) for label in cells):
         roles = {k: _role(c.name) for k, c in columns.items() if k not in clocks and c.count()}
     else:  # Only their places name the columns.
         places = ["year", "month", "day", "hour"][: 0 if dates else len(columns) - 1]
         roles = dict(enumerate(places))
-    counters = [0] if roles.get(0) in ("step", "count") and stamps.runs(columns[0]) else []
+    counters = [0] if roles.get(0) in ("step", "count", "week") and stamps.runs(columns[0]) else []
 
     claims = sorted(
         (k for k in roles if roles[k]), key=lambda k: list(_ROLES).index(roles[k] or "")
@@ -75,7 +80,10 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
     for main in claims:
         role, column = roles.get(main), columns[main]
         weak = not given and (role not in ("time", "year", "step") or not named)
-        if main in dates or share(column, r"[01]?\d[.](1[789]|20)\d\d") == 1:
+        times = _labelled(column, are_weeks=role == "week")
+        if times is not None:
+            weak = False
+        elif main in dates or share(column, r"[01]?\d[.](1[789]|20)\d\d") == 1:
             times = parse_dates(column, options.dayfirst)
         elif is_numeric(column):
             times = stamps.to_dates(column, words(column.name) if named else "")
@@ -87,7 +95,8 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
                 text = times.strftime("%Y-%m-%d ") + filled(columns[clocks[0]]).to_numpy(object)
                 times = parse_dates(pd.Series(text, cells.index, "string[pyarrow]"), None)
             others = {k: (roles[k], columns[k]) for k in roles if k != main and k not in dates}
-            times = _refined(times, role == "year" and main not in dates, others, used, named)
+            is_year = role == "year" and main not in dates
+            times = _refined(times, is_year, others, used, named)
         elif times is None and is_numeric(column) and (given or main == 0 or not weak):
             times = stamps.to_counts(column, required=given or role == "time")
         certain = given or main in dates or (len(used) > 1 and named)
@@ -95,12 +104,41 @@ def find_times(cells: pd.DataFrame, options: Options) -> tuple[pd.Index, list[in
             return times, [*used, *dates, *clocks, *counters]
     if clocks:
         raise DataError("The table has times of day but no dates. Add the date to them.")
+    if share(columns[0], stamps.NUMBERED) == 1 and (steps := _labelled(columns[0])) is not None:
+        return steps, [0]
+    _check_is_no_time(columns[0], roles.get(0) if named else None)
     return pd.RangeIndex(len(cells)), counters
 
 
-def _holds_dates(column: pd.Series) -> bool:
+def _labelled(column: pd.Series, are_weeks: bool = False) -> pd.Index | None:
+    """Return the periods or the steps that a column's labels name, if they do."""
+    if share(column, stamps.NUMBERED) > 0.9:
+        return stamps.to_counts(filled(column).str.replace(r"^\D+", "", regex=True), required=True)
+    if are_weeks and column.dtype.kind in "iuf":
+        column = column.map("{:.0f}".format, na_action="ignore").astype("string[pyarrow]")
+    return parse_periods(column, are_weeks)
+
+
+def _check_is_no_time(first: pd.Series, role: str | None) -> None:
+    """To count the rows in its place would close up gaps, and could run backwards."""
+    is_named = role not in (None, "step", "count") or words(first.name) == "period"
+    if (
+        not is_numeric(first)
+        and (is_named or share(first, _TIMELIKE) > 0.5)
+        and first.nunique() > 1
+    ):
+        raise DataError(
+            f"Column {first.name} seems to hold the times, but {quote(first.dropna().iloc[0])} "
+            "cannot be read as one. Write them like 2024-05-10, 2024-W19 or 2024Q2, or name "
+            f"another {option('time_column', 'NAME')}. If the rows are in order, delete it."
+        )
+
+
+def holds_dates(column: pd.Series) -> bool:
     thousands = r"\d{1,3}([.]\d{3})+(,\d+)?"
-    return column.dtype.kind == "M" or share(column, f"{DATE}.*") > 0.5 > share(column, thousands)
+    return column.dtype.kind == "M" or share(column, f"{DATE}.*|{PERIOD}") > 0.5 > share(
+        column, thousands
+    )
 
 
 def _refined(
@@ -133,8 +171,17 @@ def _refined(
             if repeats or not np.ptp(values) or stamps.is_even(finer):
                 times, parts[part] = finer, values
                 used.append(k)
-    if "day" in parts:  # These only say the same again.
-        used += [k for k, (role, _) in others.items() if role in ("quarter", "month", "doy")]
+    weeks = [column for role, column in others.values() if role == "week"]
+    by_week = whole_years and weeks and "day" not in parts and times.has_duplicates
+    if by_week and (week := stamps.to_part(filled(weeks[0]), "week")) is not None:
+        # Beside months, the weeks may be those of the month.
+        by_week = "month" not in parts or week.max() > 6
+        if by_week:
+            year = np.where(week > 1000, week // 100, start.year)
+            times = week_starts(weeks[0].index.to_numpy(), year, week % 100, str(weeks[0].name))
+    if "day" in parts or by_week:  # These only say the same again.
+        repeated = ("quarter", "month", "doy", "week")
+        used += [k for k, (role, _) in others.items() if role in repeated]
     return times
 
 

@@ -130,7 +130,8 @@ def _check_enough(layout: Layout, rows: Panel, settings: Settings) -> None:
     raise TooShortError(
         f"The series is too short between its gaps: {np.isnan(y).sum():,} of its {len(y):,} "
         f"steps are NaN or absent, and {asked} leave fewer than {FEWEST_EXAMPLES} windows "
-        "without a gap."
+        "without a gap. If those steps had none of it, as days without a sale do, they are zeros: "
+        "say so with y.asfreq('D').fillna(0), or with 0 in a file's rows."
     )
 
 
