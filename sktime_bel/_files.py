@@ -29,10 +29,11 @@ def check_folder(folder: Path) -> None:
         raise ValueError(f"The output needs a folder, but {folder} is a file or lies in one.")
 
 
-def write_together(folder: Path, files: Mapping[str, str | bytes]) -> None:
+def write_together(folder: Path, files: Mapping[str, str | bytes], outdated: str = "") -> None:
     """Write files that belong together, so that a new one never stands beside an old one.
 
     The old ones step aside first. After a kill, those that are missing are in ``.previous``.
+    Files that match the pattern ``outdated`` are old ones too.
     """
     folder.mkdir(parents=True, exist_ok=True)
     previous, moves = folder / _PREVIOUS, []
@@ -43,7 +44,8 @@ def write_together(folder: Path, files: Mapping[str, str | bytes]) -> None:
             (drafts / name).write_bytes(content.encode() if isinstance(content, str) else content)
             _keep_mode(folder / name, drafts / name)
         previous.mkdir(exist_ok=True)
-        old = [(folder / name, previous / name) for name in files if (folder / name).exists()]
+        names = {*files, *(path.name for path in (folder.glob(outdated) if outdated else []))}
+        old = [(folder / own, previous / own) for own in sorted(names) if (folder / own).exists()]
         try:
             for move in [*old, *((drafts / name, folder / name) for name in files)]:
                 os.replace(*move)
@@ -54,7 +56,7 @@ def write_together(folder: Path, files: Mapping[str, str | bytes]) -> None:
             with suppress(OSError):
                 previous.rmdir()
             raise
-    for name in files:
+    for name in names:
         (previous / name).unlink(missing_ok=True)
     with suppress(OSError):
         previous.rmdir()

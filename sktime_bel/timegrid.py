@@ -256,7 +256,8 @@ def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
         raise ValueError(
             f"{name} has the time {index[np.argmin(is_on_grid)]}, which is not on the series' "
             f"steps of {getattr(grid, 'freqstr', step_of(grid))} from {grid[0]}. "
-            "Resample it to regular steps."
+            "Resample it to regular steps. If the absent rows are zeros, as days without a sale "
+            "are, use y.asfreq('D').fillna(0)."
         )
     return positions
 
@@ -343,6 +344,29 @@ def as_published(times: Any, name: Hashable) -> Any:
     if late and isinstance(times, pd.DatetimeIndex | pd.Timestamp):
         return times - pd.offsets.MonthBegin(late)
     return times
+
+
+def step_in_units(index: pd.Index) -> tuple[float, str] | None:
+    """Return the step of a regular index in the unit that people would use, if it has dates."""
+    if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or len(index) < 2:
+        return None
+    times = index[:50].start_time if isinstance(index, pd.PeriodIndex) else index[:50]
+    seconds = float(np.median((times[1:] - times[:-1]).total_seconds()))
+    if seconds >= 28 * 86400:
+        months = round(seconds / (30.44 * 86400))
+        return (months, "months") if months % 12 else (months // 12, "years")
+    units = {"days": 86400, "h": 3600, "min": 60, "s": 1}
+    unit = next((name for name, length in units.items() if seconds >= length), "s")
+    return seconds / units[unit], unit
+
+
+def format_span(n_steps: int, index: pd.Index) -> str:
+    """Return so many steps as a time, as in "24 h" or "1 day"; nothing if there are no dates."""
+    if (step := step_in_units(index)) is None:
+        return ""
+    length, unit = step
+    is_one = n_steps * length == 1 and len(unit) > 1
+    return f"{n_steps * length:g} {unit.removesuffix('s') if is_one else unit}"
 
 
 def format_time(time: Any, index: pd.Index) -> str:

@@ -59,6 +59,10 @@ def test_docs(page, request, tmp_path, monkeypatch):
     if page.name == "guide-drag.md":  # Its downloads are in the cache.
         for name in ("celestrak/SW-All.txt", "silso/SN_m_tot_V2.0.csv"):
             shutil.copyfile(request.getfixturevalue("data_dir") / name, Path(name).name)
+    if page.name == "guide-compare.md":
+        data = request.getfixturevalue("data_dir")
+        for path in [data / "celestrak/SW-All.txt", *data.glob("issued/rsga/202[234]*")]:
+            shutil.copyfile(path, path.name)
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert blocks
     exec(compile("\n".join(blocks), page.name, "exec"), {"__name__": "docs"})

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
 from sktime_bel._files import write_together
 from sktime_bel._text import as_text, printable
+
+FIGURES = "report-figure-[0-9][0-9]*-*.pdf"
 
 
 @dataclass
@@ -53,14 +56,27 @@ class Document:
         return environment.from_string(template).render(document=self)
 
     def write(self, folder: str | Path) -> None:
-        """Write ``report.html``, and beside it each table as CSV and each figure as PNG."""
+        """Write ``report.html``, and beside it each table as CSV and each figure as PNG and PDF."""
         contents: dict[str, str | bytes] = {"report.html": self.to_html()}
         for section in self.sections:
             if section.table is not None:
                 contents[f"{_slug(section.title)}.csv"] = to_csv(section.table)
             for caption, figure in section.figures.items():
                 contents[f"{_slug(caption)}.png"] = _png(figure)
+                contents[f"{_slug(caption)}.pdf"] = _pdf(figure)
         write_together(Path(folder), contents)
+
+    def vector_figures(self) -> dict[str, bytes]:
+        """Return each figure as a PDF, under a file name that matches `FIGURES`."""
+        files: dict[str, bytes] = {}
+        for section in self.sections:
+            for caption, figure in section.figures.items():
+                subject = _slug(caption.split(". ")[0].replace(":", ""))
+                name = (
+                    f"report-figure-{len(files) + 1:02d}-{_slug(section.title)[:40]}-{subject}.pdf"
+                )
+                files[name] = _pdf(figure)
+        return files
 
 
 def canvas(width: float = 8, height: float = 3.8, columns: int = 1) -> tuple[Figure, Any]:
@@ -94,6 +110,13 @@ def to_csv(table: pd.DataFrame) -> str:
 def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130)
+    return buffer.getvalue()
+
+
+def _pdf(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # Journals refuse the default, Type 3.
+        figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
     return buffer.getvalue()
 
 

@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator
 from sktime_bel import plotting, timegrid
 from sktime_bel.benchmark._document import canvas
 from sktime_bel.benchmark._scores import shared_rows
+from sktime_bel.benchmark._storm_days import RELIABILITY
 from sktime_bel.benchmark._tasks import Task
 
 # Steps shown either side of a storm's peak.
@@ -25,6 +26,7 @@ def task_figures(
     shared, name = shared_rows(task, list(tables.values())), task.y.name
     order = list(scores.groupby("model")["rmse"].mean().sort_values().index)
     first, last = scores["lead"].min(), scores["lead"].max()
+    at_last = task.lead_name(last)
     figures = {}
 
     if last > first:
@@ -38,23 +40,25 @@ def task_figures(
         plotting.plot_storm(best, name, last, peak, _STORM, ax, models)
         kind = "extreme" if task.threshold is None else "storm"
         when = timegrid.format_time(timegrid.as_published(peak, name), task.y.index)
-        figures[f"The {kind} of {when}, forecast at lead {last}."] = figure
+        figures[f"The {kind} of {when}, forecast at lead {at_last}."] = figure
 
     probabilistic = {m: tables[m][shared] for m in order if "probability" in tables[m]}
     if probabilistic and task.threshold is not None:
         figure, ax = canvas(5, 5.2)
         shown = dict(list(probabilistic.items())[:3])
         plotting.plot_reliability(shown, task.threshold, task.side, name, last, ax, models)
-        figures[f"Reliability at lead {last}. Larger dots stand for more forecasts."] = figure
+        figures[f"Reliability at lead {at_last}. {RELIABILITY}"] = figure
         figure, ax = canvas(5, 4.8)
         if "Persistence" in probabilistic:
             shown["Persistence"] = probabilistic["Persistence"]
         plotting.plot_roc(shown, last, ax, models)
-        figures[f"ROC curves at lead {last}."] = figure
+        figures[f"ROC curves at lead {at_last}."] = figure
 
     timed = scores[(scores["lead"] == first) & scores["fit_time"].notna()]
     if len(timed):
-        figures[f"Accuracy at lead {first} against fit time."] = _cost(timed, models)
+        figures[f"Accuracy at lead {task.lead_name(first)} against fit time."] = _cost(
+            timed, models
+        )
     return figures
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from sktime_bel.benchmark import _storm_days
+from sktime_bel.benchmark import _against, _storm_days
 from sktime_bel.benchmark._document import Document, Section, cell
 from sktime_bel.benchmark._figures import task_figures
-from sktime_bel.benchmark._scores import COVERAGE, SIGNIFICANCE
+from sktime_bel.benchmark._scores import SIGNIFICANCE
 from sktime_bel.benchmark._tasks import Task
 from sktime_bel.benchmark._verification import Verification
 from sktime_bel.forecasters import count_set_aside
@@ -27,7 +27,6 @@ _FIT = {
     "fit_time": "fit s",
     "forecast_time": "forecast s",
     "crps": "CRPS",
-    "coverage": f"in {COVERAGE:.0%}",
 }
 _EVENTS = {
     "pod": "POD",
@@ -44,6 +43,8 @@ _METHOD = (
     "few origins for the test. It is called unclear if a more accurate model is worse: then a few "
     "large errors have blunted the test. Event scores are those of the point forecast. Fit times "
     "include the calibration of the intervals.",
+    f"{_storm_days.TERMS} The interval score is the interval's width, plus a penalty for each miss "
+    "in proportion to its size. Lower is better.",
     "An onset is a storm at the target's time when there was none at the origin. Confidence "
     "intervals hold 95%, and come from resampling blocks of consecutive origins.",
 )
@@ -68,7 +69,7 @@ def report(
             continue
         check = Verification.of(task, own, forecasts[task.name])
         findings += check.findings()
-        boards += check.over_all_leads()
+        boards += _against.sections(task, check.title, check.tables)
         boards += _storm_days.section(task, check.title, check.tables, models if figures else None)
         for lead in check.leads:
             rows = own[own["lead"] == lead]
@@ -114,8 +115,9 @@ def summary(
         by_lead = {lead: own[own["lead"] == lead] for lead in check.leads}
         last = check.leads[-1]
         verdict.text.append(" ".join([_verdict(task, last, by_lead[last]), *check.findings()]))
+        verdict.text += _against.knowledge(task, check.tables) if task.issued else []
         for lead, rows in by_lead.items():
-            columns[f"{_title(task)}, lead {lead}"] = _marked(rows).set_axis(rows["model"])
+            columns[check.heading(lead)] = _marked(rows).set_axis(rows["model"])
     failures = scores[scores["verdict"] == "failed"]
     verdict.text += [f"{r.model} failed on {r.task}: {r.error}" for r in failures.itertuples()]
     table = pd.DataFrame(columns)
@@ -154,7 +156,8 @@ def _set_aside(task: Task) -> str:
 
 def _verdict(task: Task, lead: int, rows: pd.DataFrame) -> str:
     best, ties = rows.iloc[0], rows.loc[rows["verdict"] == "tie", "model"]
-    text = f"{_title(task)}, lead {lead}: {best['model']} has the lowest RMSE, {cell(best['rmse'])}"
+    text = f"{_title(task)}, lead {task.lead_name(lead)}: "
+    text += f"{best['model']} has the lowest RMSE, {cell(best['rmse'])}"
     if len(ties):
         text += f", in a tie with {_few(ties)}"
     if len(unclear := rows.loc[rows["verdict"] == "unclear", "model"]):
@@ -182,8 +185,9 @@ def _leaderboards(task: Task, lead: int, rows: pd.DataFrame) -> list[Section]:
         text += " These are the dates when each mean was known, six months after its centre."
     if task.n_estimated:
         text += f" Before {task.time_at(task.n_estimated)} they are estimated from the sunspots."
-    title = f"{_title(task)}, lead {lead}"
-    sections = [Section(title, [text], _columns(rows, _FIT))]
+    title = f"{_title(task)}, lead {task.lead_name(lead)}"
+    names = _FIT | {"coverage": f"in {task.coverage:.0%}"}
+    sections = [Section(title, [text], _columns(rows, names))]
     if task.threshold is not None:
         event = f"{title}: {'≥' if task.side == 'above' else '≤'} {task.threshold:.3g}"
         sections.append(Section(event, table=_columns(rows, _EVENTS)))
@@ -200,6 +204,7 @@ def _columns(rows: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
 def _by_lead(task: Task, scores: pd.DataFrame) -> Section:
     shown = scores.assign(shown=_marked(scores))
     table = shown.pivot(index="model", columns="lead", values="shown")
+    table = table.rename(columns=task.lead_name)
     order = scores.groupby("model")["rmse"].mean().sort_values().index
     return Section(
         f"{_title(task)}: RMSE by lead",

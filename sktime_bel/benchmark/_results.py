@@ -11,7 +11,7 @@ from sktime.benchmarking.analysis import AverageRank
 
 from sktime_bel._files import write_together
 from sktime_bel.benchmark import _storm_days
-from sktime_bel.benchmark._document import Document, to_csv
+from sktime_bel.benchmark._document import FIGURES, Document, to_csv
 from sktime_bel.benchmark._report import report, summary
 from sktime_bel.benchmark._scores import COLUMNS, Run, score_task, shared_rows
 from sktime_bel.benchmark._tasks import Task
@@ -61,7 +61,11 @@ class Results:
         return ranks.sort_values().rename_axis("model").rename("mean rank")
 
     def storm_days(self) -> pd.DataFrame:
-        """Return, for tasks against issued forecasts, each model's scores on storm days."""
+        """Return, for tasks against issued forecasts, each model's scores on storm days.
+
+        If an issued forecast has no probability, all are judged by their point forecasts. Rows
+        whose model ends in "(by its probability)" then have the alerts of those that have one.
+        """
         found: dict[tuple[str, str], pd.DataFrame] = {}
         for task in (task for task in self.tasks if self.forecasts[task.name]):
             tables = self.forecasts[task.name]
@@ -79,7 +83,7 @@ class Results:
         return report(self.tasks, self.scores, self.forecasts, self.ranks(), self.settings, figures)
 
     def write(self, folder: str | Path) -> None:
-        """Write ``scores.csv``, ``forecasts.csv``, ``settings.json`` and ``report.html``."""
+        """Write the scores, the forecasts, the settings, ``report.html`` and its figures."""
         tables = []
         for task in (task for task in self.tasks if self.forecasts[task.name]):
             models = self.forecasts[task.name]
@@ -89,5 +93,7 @@ class Results:
                 tables.append(table.astype({"cutoff": object, "time": object}))
         forecasts = pd.concat(tables).set_index(["task", "model"]).reset_index()
         settings = json.dumps(self.settings, indent=2, default=str) + "\n"
-        contents = to_csv(self.scores), to_csv(forecasts), settings, self.report().to_html()
-        write_together(Path(folder), dict(zip(FILES, contents, strict=True)))
+        report = self.report()
+        texts = to_csv(self.scores), to_csv(forecasts), settings, report.to_html()
+        files: dict[str, str | bytes] = dict(zip(FILES, texts, strict=True))
+        write_together(Path(folder), files | report.vector_figures(), outdated=FIGURES)

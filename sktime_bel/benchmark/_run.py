@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from glob import glob
 from importlib.metadata import version
 from pathlib import Path
@@ -25,9 +25,10 @@ from sktime_bel._files import check_folder, replacing
 from sktime_bel._threads import one_thread
 from sktime_bel.baselines import RuleBaseline
 from sktime_bel.benchmark import _storm_days
+from sktime_bel.benchmark._issued import named_sources
 from sktime_bel.benchmark._models import Models, by_name, spec_of
 from sktime_bel.benchmark._results import FILES, Results
-from sktime_bel.benchmark._scores import COVERAGE, UNGUIDED, Run
+from sktime_bel.benchmark._scores import UNGUIDED, Run
 from sktime_bel.benchmark._tasks import Task, make_tasks
 from sktime_bel.evaluation import backtest
 from sktime_bel.forecasters import History, NotCalibratedError
@@ -88,7 +89,8 @@ def benchmark(
     sources = [sources] if isinstance(sources, str | Path) else sources
     written = {Path(output, name).resolve() for name in FILES} if output else set()
     given = task_options.get("guidance")
-    others = [task_options.get("against"), *(given if isinstance(given, list | tuple) else [given])]
+    others = [source for _, source in named_sources(task_options.get("against"))]
+    others += given if isinstance(given, list | tuple) else [given]
     read = [*sources, *(other for other in others if isinstance(other, str | Path))]
     if any(Path(match).resolve() in written for source in read for match in glob(str(source))):
         raise ValueError(f"The output in {output} would overwrite a source. Choose another folder.")
@@ -142,6 +144,7 @@ def run(
         raise ValueError("A benchmark needs at least one model, and tasks with distinct names.")
     if backend is not None and backend not in _BACKENDS and ":" not in backend:
         raise ValueError(f"backend must be a dask scheduler's address or one of {_BACKENDS}.")
+    tasks = [_apart_from(task, models) for task in tasks]
     settings = {
         "call": dict(call or {}),
         "tasks": [task.describe() for task in tasks],
@@ -171,6 +174,13 @@ def run(
         with suppress(OSError):  # It may still hold the work of another, interrupted run.
             unfinished.rmdir()
     return results
+
+
+def _apart_from(task: Task, models: Mapping[str, Any]) -> Task:
+    """A file that is named like one of the models must not take that one's place."""
+    names = {name: f"{name} (issued)" if name in models else name for name in task.issued}
+    issued = {names[name]: table for name, table in task.issued.items()}
+    return replace(task, issued=issued, notes={names[k]: note for k, note in task.notes.items()})
 
 
 def _applies(job: _Job) -> bool:
@@ -281,7 +291,7 @@ def _backtest(job: _Job) -> pd.DataFrame:
     model = model_for(job.model, task.X, task.window_length)
     asked: dict[str, Any] = {}
     if model.get_tag("capability:pred_int"):
-        asked = {"coverage": COVERAGE, "threshold": task.threshold, "side": task.side}
+        asked = {"coverage": task.coverage, "threshold": task.threshold, "side": task.side}
         # A plugin's own forecast_origins need not give quantiles.
         own = model.forecast_origins if offers(model, ForecastsOrigins) else None
         asked["crps"] = own is None or "alpha" in inspect.signature(own).parameters

@@ -11,7 +11,6 @@ from sktime_bel import metrics
 from sktime_bel.benchmark._tasks import Task
 from sktime_bel.evaluation import diebold_mariano
 
-COVERAGE = 0.9
 #: What follows the name of a model that is run once more, without the guidance.
 UNGUIDED = " (no guidance)"
 #: A difference from the best model with a larger p-value than this is a tie.
@@ -21,7 +20,7 @@ COLUMNS = [
     *("task", "lead", "model", "n", "rmse", "mae", "bias", "correlation", "nmse", "skill"),
     *("pod", "far", "pofd", "frequency_bias", "heidke", "brier_skill", "coverage"),
     *("p_value", "verdict", "fit_time", "forecast_time", "error"),
-    *("roc_area", "crps"),
+    *("roc_area", "crps", "interval_score"),
 ]
 
 
@@ -60,13 +59,20 @@ def score_task(task: Task, runs: Sequence[Run]) -> list[dict[str, Any]]:
     return [{"task": task.name, **row} for row in rows + failed]
 
 
+def overlap(task: Task, origins: Any, lead: int) -> int:
+    """Return over how many of these origins an error builds up. Issues may be many steps apart."""
+    steps = np.diff(task.y.index.get_indexer(origins))
+    return int(np.ceil(lead / np.median(steps))) if len(steps) else lead
+
+
 def _score_lead(task: Task, lead: int, tables: dict[str, pd.DataFrame]) -> list[dict[str, Any]]:
     rows = [{"lead": lead, "model": model, **_score(task, t)} for model, t in tables.items()]
     rows.sort(key=lambda row: row["rmse"])
     best = tables[rows[0]["model"]]
     rows[0]["verdict"], undecided = "best", "tie"
     for row in rows[1:]:
-        p = diebold_mariano(best["y_true"], best["y_pred"], tables[row["model"]]["y_pred"], lead)
+        forecasts = best["y_pred"], tables[row["model"]]["y_pred"]
+        p = diebold_mariano(best["y_true"], *forecasts, overlap(task, best["cutoff"], lead))
         row |= {"p_value": p, "verdict": "worse" if p < SIGNIFICANCE else undecided}
         # A model behind one that is clearly worse owes its p-value to erratic errors.
         undecided = "unclear" if p < SIGNIFICANCE else undecided
@@ -96,6 +102,14 @@ def _score(task: Task, table: pd.DataFrame) -> dict[str, Any]:
             scores["roc_area"] = metrics.roc_area(y, p, task.threshold, task.side)
     if "crps" in table:
         scores["crps"] = float(table["crps"].mean())
-    if "lower" in table:
-        scores["coverage"] = float(((table["lower"] <= y) & (y <= table["upper"])).mean())
-    return scores
+    return scores | interval_scores(table, task.coverage)
+
+
+def interval_scores(table: pd.DataFrame, coverage: float) -> dict[str, float]:
+    """Return the interval's coverage, and Winkler's score: its width, plus a penalty for a miss."""
+    if "lower" not in table:
+        return {}
+    y, lower, upper = (table[name].to_numpy() for name in ("y_true", "lower", "upper"))
+    missed_by = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
+    losses = upper - lower + 2 / (1 - coverage) * missed_by
+    return {"coverage": float((missed_by == 0).mean()), "interval_score": float(losses.mean())}

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ import pandas as pd
 from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import timegrid
-from sktime_bel.benchmark._issued import Issued
+from sktime_bel.benchmark._issued import COVERAGE, Against, Issued, read_all, shared_coverage
 from sktime_bel.datasets import load
 from sktime_bel.datasets.toolkit import (
     IssuedSource,
     load_guidance,
+    seconds,
     step_name,
     with_earlier_flux,
     with_guidance,
@@ -51,6 +53,10 @@ class Task:
     issued: dict[str, pd.DataFrame] = field(default_factory=dict)
     #: How many of the first rows were not measured, but estimated from the sunspot number.
     n_estimated: int = 0
+    #: That of the intervals which are scored.
+    coverage: float = COVERAGE
+    #: How each table of issued forecasts was understood.
+    notes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.side = check_side(self.side, known_as(self.y))
@@ -92,6 +98,13 @@ class Task:
     def time_at(self, row: int) -> str:
         return timegrid.format_time(self.y.index[row], self.y.index)
 
+    def lead_name(self, lead: int) -> str:
+        """Return a lead in steps and in time, as in "8 (24 h)", or as "6 h" where they agree."""
+        span = timegrid.format_span(lead, self.y.index)
+        if span.startswith(f"{lead} "):
+            return span
+        return f"{lead} ({span})" if span else str(lead)
+
     def describe(self) -> dict[str, Any]:
         """Return the settings as plain values, with a fingerprint of the data."""
         rows = pd.util.hash_pandas_object(pd.concat([self.y, self.X], axis=1))
@@ -111,7 +124,7 @@ class Task:
             "side": self.side,
             "data_fingerprint": f"{rows.to_numpy().sum():016x}",
             **({"guidance": self.guidance} if self.guidance else {}),
-            **({"against": issued} if issued else {}),
+            **({"against": issued, "coverage": self.coverage} if issued else {}),
         }
 
 
@@ -126,8 +139,8 @@ def make_tasks(
     window_length: int = 4,
     threshold: float | str | None = None,
     side: str | None = None,
-    against: str | Path | pd.DataFrame | None = None,
-    against_column: str | None = None,
+    against: Against | None = None,
+    against_column: str | Sequence[str] | None = None,
     guidance: IssuedSource | Sequence[IssuedSource] | None = None,
     **read_options: Any,
 ) -> list[Task]:
@@ -136,9 +149,10 @@ def make_tasks(
     Without sources these are all three bundled series. The last 15% are scored, unless
     ``test_start`` or, for bundled sunspots and Lorenz, the paper says otherwise.
 
-    ``against`` is a table of issued forecasts: the time of issue, the time forecast and the value,
-    which is in ``against_column`` if the target's name does not tell. Its origins and leads are
-    then the ones scored, and the models are fitted up to its first issue, or to ``test_start``.
+    ``against`` is a table of issued forecasts, or a list or a dictionary of them. Each has the time
+    of issue or the ``cutoff``, the time forecast and the value, which is in ``against_column`` if
+    the target's name does not tell. The origins and leads that they share are then the ones scored,
+    and the models are fitted up to the first, or to ``test_start``.
 
     ``guidance`` holds issued forecasts for the models to use, as `read_issued` takes them, or
     ``"swpc"`` to download SWPC's. With ``against``, a model knows those up to each of its issues.
@@ -158,21 +172,18 @@ def make_tasks(
         own = [t for t in targets if t.lower() in data] if apart and len(names) > 1 else targets
         for name in own or [choose_target(data, targets[0] if targets else None)]:
             y, X = target_and_inputs(data, name, inputs)
-            if against is not None:
-                issued = Issued.read(against, y.name, against_column, dayfirst)
-                if step := issued.coarser_step(y):
-                    y, X = target_and_inputs(
-                        load(group, **read_options | {"step": step_name(step)}), name, inputs
-                    )
+            issued = read_all(against, y.name, against_column, dayfirst)
+            if steps := [step for own in issued if (step := own.coarser_step(y))]:
+                coarser = load(group, **read_options | {"step": step_name(max(steps, key=seconds))})
+                y, X = target_and_inputs(coarser, name, inputs)
             if given is not None:
-                dated = against is not None and isinstance(y.index, pd.DatetimeIndex)
-                X = with_guidance(y, X, given, issued.times_made(y) if dated else None)
+                X = with_guidance(y, X, given, _times_made(issued, y))
             observed = y.index.get_loc(y.last_valid_index()) + 1
             last = min(_rows_before(y, test_end or end, "right", observed), observed)
             y, X = y.iloc[:last], None if X is None else X.iloc[:last]
             n_fit = _rows_before(y, start, "left", len(y) - int(_TEST_SHARE * len(y)))
             event = storm_event(known_as(y), threshold, side)
-            if against is None:
+            if not issued:
                 leads = range(1, horizon + 1)
                 task = Task(str(y.name), y, n_fit, X, leads, window_length, *event)
             else:
@@ -194,8 +205,15 @@ def _with_earlier_rows(task: Task, data: pd.DataFrame, inputs: Sequence[str]) ->
     return replace(task, y=y, X=X, n_fit=task.n_fit + n, n_estimated=n)
 
 
+def _times_made(issued: list[Issued], y: pd.Series) -> pd.Series | None:
+    """Our models know only the guidance that every other side could have known."""
+    if not issued or not isinstance(y.index, pd.DatetimeIndex):
+        return None
+    return pd.concat([own.times_made(y) for own in issued], axis=1).min(axis=1)
+
+
 def _against(
-    issued: Issued,
+    issued: list[Issued],
     y: pd.Series,
     X: pd.DataFrame | None,
     earliest: int,
@@ -203,19 +221,31 @@ def _against(
     event: tuple[float | None, str],
 ) -> Task:
     """Return the task of the issues whose origin is no earlier than the last of so many rows."""
-    table = issued.on(y)
+    coverage = shared_coverage(issued)
+    threshold, side = event
+    asked = coverage, threshold is not None
+    tables = {own.name: own.on(y, own.scored_columns(*asked)) for own in issued}
+    keys = {name: pd.MultiIndex.from_frame(own[["cutoff", "lead"]]) for name, own in tables.items()}
+    shared = reduce(pd.MultiIndex.intersection, keys.values())
+    if shared.empty:
+        raise ValueError(f"{' and '.join(tables)} have no origin and lead in common.")
+    shared = shared[y.index.get_indexer(shared.get_level_values("cutoff")) >= earliest - 1]
+    if shared.empty:
+        raise ValueError(f"There is no issue of {' and '.join(tables)} after the test's start.")
+    for name, own in tables.items():
+        table = tables[name] = own[keys[name].isin(shared)].reset_index(drop=True)
+        table.attrs = {"fit_time": np.nan, "forecast_time": np.nan}
+        table.attrs |= {"threshold": threshold, "side": side}
     origins = y.index.get_indexer(table["cutoff"])
-    table, origins = table[origins >= earliest - 1], origins[origins >= earliest - 1]
-    if table.empty:
-        raise ValueError(f"{issued.name} has no issue after the test's start.")
     leads = np.unique(table["lead"]).tolist()
     # The last issues may reach past the data, and are scored as far as those go.
     index = y.index.append(timegrid.steps_after(y.index, leads[-1]))[
         : origins.max() + leads[-1] + 1
     ]
     y, X = y.reindex(index), None if X is None else X.reindex(index)
-    n_fit, named = earliest or int(origins.min()) + 1, {issued.name: table.reset_index(drop=True)}
-    return Task(str(y.name), y, n_fit, X, leads, window_length, *event, named)
+    n_fit = earliest or int(origins.min()) + 1
+    task = Task(str(y.name), y, n_fit, X, leads, window_length, threshold, side, tables)
+    return replace(task, coverage=coverage, notes={own.name: own.note(*asked) for own in issued})
 
 
 def _rows_before(y: pd.Series, time: str | None, edge: str, default: int) -> int:

@@ -6,8 +6,9 @@ from typing import Self
 import pandas as pd
 
 from sktime_bel import metrics, timegrid
+from sktime_bel.benchmark import _against, _storm_days
 from sktime_bel.benchmark._document import Section, cell
-from sktime_bel.benchmark._scores import COVERAGE, UNGUIDED, shared_rows
+from sktime_bel.benchmark._scores import shared_rows
 from sktime_bel.benchmark._tasks import Task
 from sktime_bel.evaluation import (
     best_lag,
@@ -54,62 +55,40 @@ class Verification:
 
     def findings(self) -> list[str]:
         """Say in a few sentences who won, and where."""
-        winners = self.scores.loc[self.scores["verdict"] == "best", "model"]
-        (best, table), wins, sentences = next(iter(self.tables.items())), winners.value_counts(), []
-        if len(winners) > 1:
-            counts = ", ".join(f"{model} wins {n}" for model, n in wins.items())
-            sentences.append(
-                f"On {self.title}, {best} has the lowest RMSE over the {len(winners)} leads"
-                + (f". Taken one by one, {counts}." if len(wins) > 1 else ", and at each of them.")
-            )
-        for name in self.task.issued:
-            if ours := next((model for model in self.tables if model != name), None):
-                sentences.append(self._against(ours, name))
+        best, table = next(iter(self.tables.items()))
+        sentences = [self._by_lead(best)]
+        sentences += [_against.finding(self.task, self.tables, name) for name in self.task.issued]
+        sentences += _storm_days.findings(self.task, self.tables)
         if self.task.threshold is not None:
             lead = self.leads[-1]
             whole, onset = self._storm_scores(table[table["lead"] == lead]).itertuples()
             if onset.events:
                 sentences.append(
-                    f"At lead {lead}, the forecast of {best} reaches the storm level in "
-                    f"{whole.pod:.0%} of {self.title}'s {whole.events:,} storm steps, and in "
-                    f"{onset.pod:.0%} of the {onset.events:,} that had not begun at the origin."
+                    f"At lead {self.task.lead_name(lead)}, the forecast of {best} reaches the "
+                    f"storm level in {whole.pod:.0%} of {self.title}'s {whole.events:,} storm "
+                    f"steps, and in {onset.pod:.0%} of the {onset.events:,} that had not begun at "
+                    "the origin."
                 )
-        return [" ".join(sentences)] if sentences else []
+        return [text] if (text := " ".join(filter(None, sentences))) else []
 
-    def _against(self, ours: str, issued: str) -> str:
-        def ratio(model: str) -> str:
-            return f"{_rmse(self.tables[model]) / _rmse(self.tables[issued]):.2f}"
+    def _by_lead(self, best: str) -> str:
+        scores = self.scores
+        winners = scores[scores["verdict"] == "best"]
+        if len(winners) < 2:
+            return ""
+        wins = winners["model"].value_counts()
+        counts = ", ".join(f"{model} is lowest at {n}" for model, n in wins.items())
+        n_open = scores.loc[scores["verdict"].isin(["tie", "unclear"]), "lead"].nunique()
+        ties = (
+            f", but at {n_open} the lowest is in a tie" if n_open else ", each time significantly"
+        )
+        return (
+            f"On {self.title}, {best} has the lowest RMSE over the {len(winners)} leads. Taken one "
+            f"by one, {counts}{ties * (len(self.tables) > 1)}."
+        )
 
-        plain = next((model for model in self.tables if model.endswith(UNGUIDED)), None)
-        if plain is not None and plain.removesuffix(UNGUIDED) in self.tables:
-            ours = plain.removesuffix(UNGUIDED)
-        text = f"The RMSE of {ours} is {ratio(ours)} times that of {issued}"
-        if self.task.guidance:
-            text += f" with issued forecasts of {', '.join(self.task.guidance)} as an input"
-        return text + (f", and {ratio(plain)} times without them." if plain else ".")
-
-    def over_all_leads(self) -> list[Section]:
-        """Set the models beside issued forecasts."""
-        task, sections = self.task, []
-        for name in task.issued:
-            rows = []
-            for model, t in self.tables.items():
-                row = {"model": model, "RMSE": _rmse(t)}
-                row["over issued"] = _rmse(t) / (_rmse(self.tables[name]) or float("nan"))
-                if "lower" in t:
-                    row[f"in {COVERAGE:.0%}"] = t["y_true"].between(t["lower"], t["upper"]).mean()
-                if task.threshold is not None:
-                    counts = metrics.contingency(
-                        t["y_true"], t["y_pred"], task.threshold, task.side
-                    )
-                    row |= {"POD": counts.pod, "FAR": counts.far, "Heidke": counts.heidke}
-                rows.append(row)
-            text = (
-                f"{t['cutoff'].nunique():,} issues, at all their leads. Each model starts from the "
-                "last interval that had ended at the issue, with the values that the data hold now."
-            )
-            sections.append(Section(f"{self.title}: against {name}", [text], pd.DataFrame(rows)))
-        return sections
+    def heading(self, lead: int) -> str:
+        return f"{self.title}, lead {self.task.lead_name(lead)}"
 
     def in_storms(self, lead: int) -> list[Section]:
         if self.task.threshold is None:
@@ -134,7 +113,7 @@ class Verification:
         names = ["storm RMSE", "storm bias", "onset RMSE", "onset POD", "onset FAR", "onset Heidke"]
         text = f"{whole.events:,} steps are in a storm, and {onset.events:,} of them are onsets."
         table = pd.DataFrame(rows, columns=["model", *names, "onset ROC area"])
-        return [Section(f"{self.title}, lead {lead}: storms and onsets", [text], table)]
+        return [Section(f"{self.heading(lead)}: storms and onsets", [text], table)]
 
     def details(self) -> list[Section]:
         sections = [self._confidence(lead) for lead in self.leads]
@@ -155,7 +134,7 @@ class Verification:
             "The best lag is how many steps earlier the observations are that the forecasts fit "
             f"best. A forecast that is on time has 0, and persistence has {lead}."
         )
-        title = f"{self.title}, lead {lead}: confidence and lag"
+        title = f"{self.heading(lead)}: confidence and lag"
         return Section(title, [text], pd.DataFrame(rows, columns=names))
 
     def _coverage(self, lead: int) -> list[Section]:
@@ -169,8 +148,9 @@ class Verification:
         counts = ", ".join(f"{n:,} {name}" for name, n in next(iter(found.values()))["n"].items())
         table = pd.DataFrame({model: own["coverage"] for model, own in found.items()}).T
         table = table.set_axis(list(table), axis=1).rename_axis("model").reset_index()
-        text = f"What the {COVERAGE:.0%} interval covers, by the value at the origin: {counts}."
-        return [Section(f"{self.title}, lead {lead}: coverage by activity", [text], table)]
+        text = f"What the {self.task.coverage:.0%} interval covers, "
+        text += f"by the value at the origin: {counts}."
+        return [Section(f"{self.heading(lead)}: coverage by activity", [text], table)]
 
     def _each_storm(self, lead: int) -> list[Section]:
         task, (best, table) = self.task, next(iter(self.tables.items()))
@@ -185,7 +165,8 @@ class Verification:
         shown["peak time"] = [timegrid.format_time(t, task.y.index) for t in largest["peak_time"]]
         unit = "steps" if task.y.index.dtype.kind in "iu" else "hours"
         text = (
-            f"The largest of {len(storms):,} storms, as {best} forecast them at lead {lead}. Over "
+            f"The largest of {len(storms):,} storms, as {best} forecast them at lead "
+            f"{task.lead_name(lead)}. Over "
             f"them all its peak is a median of {storms['peak_delay'].median():g} {unit} late, "
             f"and {storms['warned'].mean():.0%} get an alert before they begin. Delays are "
             f"in {unit}. The warning runs from the first forecast of the storm level, at any lead, "

@@ -34,13 +34,15 @@ def benchmark(
     ] = None,
     test_end: Annotated[str | None, Option(metavar="TIME", help="The last time scored.")] = None,
     against: Annotated[
-        Path | None,
+        list[Path] | None,
         Option(
-            metavar="FILE", help="Issued forecasts (issue time, valid time, value) to score too."
+            metavar="FILE",
+            help="Forecasts (issue time or cutoff, time, value) to score too. May be repeated.",
         ),
     ] = None,
     against_column: Annotated[
-        str | None, Option(metavar="NAME", help="Their column, if the target's name does not tell.")
+        list[str] | None,
+        Option(metavar="NAME", help="Their column, if the target's name does not tell."),
     ] = None,
     window: Annotated[int, Option(min=1, help="Lags that every model is given.")] = 4,
     threshold: _options.Threshold = None,

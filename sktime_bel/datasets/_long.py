@@ -23,9 +23,9 @@ from sktime_bel.datasets._source import open_source
 def read_long(path: File | Iterable[File], series_column: str, **options: Any) -> dict[str, Any]:
     """Read tables of many series, and return what `read` would give for each, by name.
 
-    A long table has a row for each series and time. A wide one has its times in the header, and its
-    values are called ``value``. ``series_column`` may list several with commas, whose names are then
-    joined by slashes. Paths may hold wildcards. The ``options`` are those of `read`.
+    A long table has a row for each series and time. A wide one has its times in the header, and
+    its values are called ``value``. ``series_column`` may list several with commas, whose names are
+    then joined by slashes. Paths may hold wildcards. The ``options`` are those of `read`.
     """
     checked, contents = check_options(**options), dict[str, list[Content]]()
     for given in map(os.path.expanduser, [path] if isinstance(path, str | os.PathLike) else path):

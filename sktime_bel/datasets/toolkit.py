@@ -18,7 +18,13 @@ from sktime_bel.datasets._issued.fetching import (
     load_guidance,
     recent_reports,
 )
-from sktime_bel.datasets._issued.reading import IssuedSource, merged, read_issued_file
+from sktime_bel.datasets._issued.reading import (
+    ORIGIN,
+    IssuedSource,
+    merged,
+    read_forecasts,
+    read_issued_file,
+)
 from sktime_bel.datasets._names import find, standard_name, words
 from sktime_bel.datasets._read import Content, blame, combine, read_file, step_name
 from sktime_bel.datasets._smoothing import (

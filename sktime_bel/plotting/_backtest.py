@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from sktime_bel import metrics
+from sktime_bel import metrics, timegrid
 from sktime_bel.plotting._style import (
     COLOURS,
     OBSERVED,
@@ -22,6 +22,9 @@ from sktime_bel.plotting._style import (
     with_legend,
 )
 from sktime_bel.quantities import parse_event, quantity
+
+_N_BINS = 10
+_NORMAL_95 = 1.96
 
 Tables: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
 
@@ -90,6 +93,7 @@ def plot_skill(
     """Draw skill against persistence by lead, for one backtest of ``y`` or several by name."""
     ax = axes_for(ax)
     held, tables = y.ffill(), _named(table)
+    length, unit = timegrid.step_in_units(y.index) or (1, "steps")
     for label, rows in tables.items():
         skill = {
             lead: metrics.skill(
@@ -98,7 +102,7 @@ def plot_skill(
             for lead, at in rows.groupby("lead")
         }
         ax.plot(
-            list(skill),
+            length * np.array(list(skill)),
             list(skill.values()),
             marker="o",
             ms=4,
@@ -110,7 +114,7 @@ def plot_skill(
     if ax.get_ylim()[0] < -1 < best:  # One model that is far worse would flatten the others.
         ax.set_ylim(min(best, 0) - 0.3, max(1.1 * best, 0.1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="Lead (steps)", ylabel="Skill against persistence")
+    ax.set(xlabel=f"Lead ({unit})", ylabel="Skill against persistence")
     return with_legend(ax)
 
 
@@ -125,6 +129,7 @@ def plot_reliability(
 ) -> Axes:
     """Draw how often the event came against its forecast probability; area shows the count.
 
+    The bars are Wilson's 95% intervals. Forecasts for one day go together, so they count as one.
     The event is the one that the table was made for. Naming another is an error.
     """
     tables = _named(table)
@@ -138,13 +143,29 @@ def plot_reliability(
         if rows.attrs.get("within"):
             rows = rows.assign(y_true=_extreme_so_far(rows, side))
         rows = _at_lead(rows, lead)
-        bins = metrics.reliability(rows["y_true"], rows["probability"], level, side)
+        bins = metrics.reliability(rows["y_true"], rows["probability"], level, side, _N_BINS)
         ax.plot(bins["probability"], bins["frequency"], label=label, **style)
+        ends = _wilson(bins["frequency"].to_numpy(), _days_by_bin(rows))
+        ax.vlines(bins["probability"], *ends, color=style["color"], linewidth=0.8, alpha=0.7)
         area = 4 + 8 * np.log10(bins["count"]) ** 2
         ax.scatter(bins["probability"], bins["frequency"], area, color=style["color"])
     event = f"{plain(quantity(name).label)} {'≥' if side == 'above' else '≤'} {level:.3g}".strip()
     ax.set(xlabel=f"Forecast probability of {event}", ylabel="Observed frequency", aspect="equal")
     return with_legend(ax, columns=3)
+
+
+def _days_by_bin(rows: pd.DataFrame) -> np.ndarray:
+    rows = rows.dropna(subset=["y_true", "probability"])
+    days = rows["time"].dt.normalize() if rows["time"].dtype.kind == "M" else rows["time"]
+    bins = np.minimum(rows["probability"] * _N_BINS, _N_BINS - 1).astype(int)
+    return days.groupby(bins).nunique().to_numpy()
+
+
+def _wilson(shares: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    pull = _NORMAL_95**2 / counts
+    middle = (shares + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
+    return middle - half, middle + half
 
 
 def plot_roc(

@@ -90,7 +90,7 @@ class Page(HTMLParser):
 def test_output_is_whole_and_names_stay_text(task, tmp_path):
     task.name, task.X = "=1+1<i>", task.X.rename(columns={"a": "<u>$\\a$"})
     results = run([task], {"@a<script>$\\b$": "DBEL", "AR": "AR"}, output=tmp_path)
-    assert {p.name for p in tmp_path.iterdir()} == {
+    assert {p.name for p in tmp_path.iterdir() if p.suffix != ".pdf"} == {
         "scores.csv",
         "forecasts.csv",
         "settings.json",

@@ -237,7 +237,7 @@ def test_a_truncated_file_is_named_as_such(name, cut, samples, save):
         ("<!DOCTYPE html><html><title>404 Not Found</title></html>", "HTML page .'404 Not Found'"),
         ("\n\n", "empty"),
         (bytes(range(256)), "not text"),
-        ('{"message": "busy"}', "JSON holds no data"),
+        ('{"message": "busy"}', "JSON is no table"),
         (zipped(b"", ["[Content_Types].xml", "sheet"]), "workbook cannot be opened"),
         (zipped(b"", ["a", "b"]), "2 files"),
     ],

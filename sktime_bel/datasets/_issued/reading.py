@@ -21,14 +21,20 @@ from sktime_bel.datasets._names import standard_name, words
 from sktime_bel.datasets._read import File, blame
 from sktime_bel.datasets._source import TRUNCATED, Source, open_source
 from sktime_bel.datasets._values import clean
+from sktime_bel.timegrid import infer_step
 
 TIMES = ["issued", "time"]
+#: The column of `read_forecasts` with the stamp of the last row used, where a table gives that.
+ORIGIN = "origin"
 IssuedSource: TypeAlias = File | pd.DataFrame
 # What the names of the two columns of dates may hold.
 _ISSUE = re.compile(
     "issue|init|origin|made|creat|publi|run|base|updat|modif|revis|releas|generat|produced|retriev"
     "|download|fetch|receiv|saved|vintage|cutoff|as_?of|reference_?time"
 )
+_IS_ORIGIN = re.compile(r"(forecast_)?(origin|cut_?off)(_(date|time))?(_utc)?")
+# A backtest's table also holds what came, which nobody knew at its origin.
+_OUTCOME = re.compile(r"y_(true|obs|test)|actuals?|observed|observation|truth")
 _VALID = re.compile(r"valid|target|deliver|verif|horizon|(^|_)for(_|$)")
 _PLAIN = re.compile(r"(forecast_?)?(date|time|date_?time|day|week|month|year|period|ds)(_utc)?")
 _THIRDS = r"\d[-+o]"
@@ -45,7 +51,8 @@ def read_issued(
         SWPC's daily reports and their yearly archives, its three-day products and 27-day outlook,
         DONKI's CMEs, or any table with two columns of dates. Wildcards are expanded.
         The earlier date is the issue. If the names say otherwise, the table is refused: columns
-        named ``issued`` and ``time`` settle it.
+        named ``issued`` and ``time`` settle it. A column ``origin`` or ``cutoff`` holds the
+        stamp of the last row used, so the issue is one step later.
     dayfirst : bool, optional
         How to read dates such as 01/02/2024 in your own table.
 
@@ -61,6 +68,13 @@ def read_issued(
     >>> list(read_issued(own))
     ['issued', 'time', 'ap']
     """
+    return read_forecasts(files, dayfirst).drop(columns=ORIGIN, errors="ignore")
+
+
+def read_forecasts(
+    files: IssuedSource | Iterable[IssuedSource], dayfirst: bool | None
+) -> pd.DataFrame:
+    """Return the table of `read_issued`, with any `ORIGIN`."""
     tables = []
     for file in [files] if isinstance(files, str | os.PathLike | pd.DataFrame) else files:
         if isinstance(file, pd.DataFrame):
@@ -137,15 +151,22 @@ def _table(cells: pd.DataFrame, dayfirst: bool | None, decimal: str | None) -> p
             "that is forecast."
         )
     times = {label: parse_dates(cells[label], dayfirst).tz_localize("UTC") for label in dated}
-    issued, time = (times[label] for label in _issue_first(times))
+    labels = _issue_first(times)
+    issued, time = (times[label] for label in labels)
+    columns: dict[str, pd.DatetimeIndex | np.ndarray] = {"issued": issued, "time": time}
+    if _IS_ORIGIN.fullmatch(words(labels[0])):
+        step = infer_step(issued.union(time).unique().sort_values())
+        columns |= {"issued": issued + step, ORIGIN: issued}
     numeric = [
         k for k, c in cells.items() if k not in dated and (is_numeric(c) or share(c, _THIRDS))
     ]
     if not numeric:
         raise DataError("It has no column of numbers beside its dates.")
     decimal = find_decimal([cells[k] for k in numeric]) or decimal
-    columns: dict[str, pd.DatetimeIndex | np.ndarray] = {"issued": issued, "time": time}
     for label in numeric:
+        is_outcome = _OUTCOME.fullmatch(words(label)) or (words(label) == "y" and ORIGIN in columns)
+        if is_outcome and len(numeric) > 1:
+            continue
         name = standard_name(label)
         values = to_floats(cells[label], "kp" if share(cells[label], _THIRDS) else name, decimal)
         name, values = clean(name, values, cells.index.to_numpy(), published=False)

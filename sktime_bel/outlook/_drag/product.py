@@ -173,7 +173,7 @@ class DragFile:
 
     @cached_property
     def _drawn_dates(self) -> pd.DatetimeIndex:
-        """The predicted days, and so many more that the last one's centred mean is as in a longer file."""
+        """The predicted days, and enough more for their centred means to be as in a longer file."""
         return pd.date_range(self.dates[0], periods=max(len(self.dates), N_DAYS) + 3 * HALF_MEAN)
 
     def _rows(self, flux: np.ndarray, thirds: np.ndarray) -> Iterator[pd.DataFrame]:
