@@ -25,6 +25,9 @@ _THALAMUS = {"max": np.maximum, "min": np.minimum}
 _N_TEACHERS = 5
 # Rules along learned directions leave at most this share of their correction to MO's.
 _MOST_WITHHELD = 0.6
+# Errors overlap by their lead. Other rules hold back half if there are only so many separate ones,
+# since cross-validation then flatters them. On four solar cycles that saves a quarter of the error.
+_FEW_ERRORS = 50
 # After so many rows, new ones hardly move a rule's own slopes. To let them is most of a file.
 _SETTLED = 20_000
 
@@ -154,7 +157,7 @@ class BasolateralFit:
             self.premises, lambda lead, new: self._ridge(lead, earlier + new), thalamus=True
         )
         for lead, system in zip(band.leads, solved.systems, strict=True):
-            system.withheld = self._withheld(lead, earlier + solved.systems)
+            system.withheld = _MOST_WITHHELD * self._noise(lead, earlier + solved.systems)
             self.systems[lead] = system.with_fixed_rules() if n_rows >= _SETTLED else system
         return band.Y - fit.residuals + fit.corrections(solved)[1]
 
@@ -174,6 +177,8 @@ class BasolateralFit:
             else:
                 knot_before = max(knot for knot in self.knots if knot < lead)
                 solved = fit.with_settings(y, self.systems[knot_before].radius, ridge)
+            most = 1 / (1 + (len(y) / lead / _FEW_ERRORS) ** 2)
+            solved.system.withheld = most * self._noise(lead, [*earlier, solved.system])
             self.systems[lead] = solved.system
             if lead in self.knots:
                 held_out[:, at] = fit.held_out(solved)
@@ -204,13 +209,9 @@ class BasolateralFit:
             return self.amygdala.ridge
         return float(np.exp(self._between(lead, [np.log(system.ridge) for system in systems])))
 
-    def _withheld(self, lead: int, systems: Sequence[System]) -> float:
-        """Return the share of their correction that the rules hold back, for MO to learn its way.
-
-        It is none if they explain all of the linear model's error, and most if they explain none.
-        """
-        left = [min(*system.loss_curve, 1.0) for system in systems]
-        return _MOST_WITHHELD * self._between(lead, left) ** 2
+    def _noise(self, lead: int, systems: Sequence[System]) -> float:
+        """Return 0 if the rules explain all of the linear model's error, and 1 if none of it."""
+        return self._between(lead, [min(*system.loss_curve, 1.0) for system in systems]) ** 2
 
     def _between(self, lead: int, values: Sequence[float]) -> float:
         """Interpolate the first values, which are those of the knots so far."""

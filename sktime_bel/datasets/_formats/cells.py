@@ -20,7 +20,7 @@ TEXT = "string[pyarrow]"
 _MISSING = "(?i:|na|n/a|n[.]a[.]|#n/a|-?nan|nat|null|none|nil|missing|<na>|[-.?*\u2013\u2014]+)"
 _VALUE = re.compile(rf"{NUMERIC}|\d[-+o]|{DATE}.*|{CLOCK}|{PERIOD}")
 _UNIT = re.compile(r"(?i)[-=_]*|[(\[].*[)\]]|utc?|nt|km/s|npa|sfu|units?|%|yyyy.*")
-_COMMENT = re.compile(r'(?m)^[ "]*#(?!N/A) *(.*)')
+_COMMENT = re.compile(r'(?m)^[ "]*#(?!N/A|DIV/0!|REF!|VALUE!|NUM!) *(.*)')
 _BLANKS = r"\s+"
 #: Titles and notes are looked for in this many lines at either end.
 _MARGIN = 300

@@ -116,6 +116,8 @@ def _labelled(column: pd.Series, are_weeks: bool = False) -> pd.Index | None:
         return stamps.to_counts(filled(column).str.replace(r"^\D+", "", regex=True), required=True)
     if are_weeks and column.dtype.kind in "iuf":
         column = column.map("{:.0f}".format, na_action="ignore").astype("string[pyarrow]")
+    if are_weeks and share(column, r"\d{3}[,.]\d{3}"):  # As a spreadsheet may show 202150.
+        column = column.str.replace("[,.]", "", regex=True)
     return parse_periods(column, are_weeks)
 
 

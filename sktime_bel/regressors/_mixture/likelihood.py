@@ -23,6 +23,8 @@ _SKEWED = np.array([0.2, 0.1, -0.5, -0.78, -0.1, 1.45, *np.log([0.08, 0.22, 0.6]
 # Limits that keep single precision finite: on logarithms, and on an error in widths.
 _LARGEST_LOG = 12.0
 _FARTHEST = 40.0
+# A larger lean would stand in for a bias that the mean may not learn, and make ranges absurd.
+_LARGEST_LEAN = 1.5
 # One error pulls on a scale, or on the mean, as if it were at most so many widths.
 _STRONGEST_PULL = 10.0
 # The least that is taken to lie on no bound, and the least of that which stays off their edges.
@@ -60,7 +62,7 @@ class Components(NamedTuple):
         logits, offsets, log_widths = shape.reshape(3, -1, *shape.shape[1:])
         weights = _exp(logits)
         weights /= weights.sum(axis=0)
-        stretch = _exp(_sides(shape) * main[LEAN])
+        stretch = _stretch(main, shape)
         offsets = offsets * stretch
         if centred:
             offsets = offsets - (weights * offsets).sum(axis=0)
@@ -112,6 +114,10 @@ def _sides(shape: np.ndarray) -> np.ndarray:
     return (np.arange(n, dtype=np.float32) * (2 / (n - 1)) - 1)[:, None, None]
 
 
+def _stretch(main: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return np.exp(_sides(shape) * np.minimum(np.maximum(main[LEAN], -_LARGEST_LEAN), _LARGEST_LEAN))
+
+
 def _exp(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(np.maximum(logs, -_LARGEST_LOG), _LARGEST_LOG))
 
@@ -152,9 +158,9 @@ def gradient(
     np.subtract(weights * (1 + pull * offsets), shares, out=d_logits)
     np.subtract(weights * pull, by_offset, out=d_offsets)
     np.subtract(shares, np.minimum(z * pulls, _STRONGEST_PULL), out=d_log_widths)
-    sides = _sides(shape)
-    d_offsets *= _exp(sides * main[LEAN])
-    d_main[LEAN] = (sides * (d_offsets * shape[3:6] + d_log_widths)).sum(axis=0)
+    d_offsets *= _stretch(main, shape)
+    d_main[LEAN] = (_sides(shape) * (d_offsets * shape[3:6] + d_log_widths)).sum(axis=0)
+    d_main[LEAN] *= (np.abs(main[LEAN]) < _LARGEST_LEAN) | (d_main[LEAN] * main[LEAN] > 0)
     d_main[MEAN] = -pull / scale
     d_main[LOG_SCALE] = 1 - np.minimum(pull * standard, _STRONGEST_PULL)
     if len(masses):
