@@ -1,5 +1,6 @@
 """Predictive distributions: a forecast, plus a spread times an error, within a support."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -29,7 +30,8 @@ class Distribution:
     errors: Mixture | Tabulated
     support: Support
     #: For each model behind the forecasts, the ranks of errors that came together: (lead, path).
-    ranks: list[np.ndarray] | None = None
+    #: A function stands for them until they are needed, since far leads take long.
+    ranks: Sequence[np.ndarray | Callable[[], np.ndarray]] | None = None
     #: Which of those models forecast each origin.
     model: np.ndarray | int = 0
     warp: Warp | None = None
@@ -119,7 +121,8 @@ class Distribution:
     def _ranks(self) -> list[np.ndarray]:
         if self.ranks is None:
             raise NotImplementedError("This forecaster does not tell how its leads go together.")
-        return self.ranks
+        self.ranks = ranks = [own() if callable(own) else own for own in self.ranks]
+        return ranks
 
     def exceedance(self, threshold: float, side: str, within: bool = False) -> np.ndarray:
         """Return the probability of the threshold or beyond: at each lead, or by each lead."""

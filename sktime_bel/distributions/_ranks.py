@@ -36,11 +36,12 @@ class Ranks(Part):
         sources = np.where(latest < 0, seen.argmax(axis=1, keepdims=True), latest)
         return cls(leads, ranks_of(np.take_along_axis(paths, sources, axis=1)))
 
-    def at(self, leads: np.ndarray) -> np.ndarray:
-        """Return the ranks at leads that are not past the last."""
-        return self.ranks[np.searchsorted(self.leads, leads)]
+    def at(self, leads: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
+        """Return the ranks at these leads. Past the last, that takes the ``sizes`` of errors."""
+        own = self if sizes is None else self._continued(sizes)
+        return own.ranks[np.searchsorted(own.leads, leads)]
 
-    def continued(self, sizes: np.ndarray) -> Self:
+    def _continued(self, sizes: np.ndarray) -> Self:
         """Go on past the last lead, given the errors' size at each lead from 1 on.
 
         Each error is the one before it, faded, plus what is new. It fades as the last one had.
@@ -53,8 +54,10 @@ class Ranks(Part):
             before = self.leads[-2]
             fading = np.corrcoef(scores)[0, 1] * sizes[last - 1] / sizes[before - 1]
             kept *= np.clip(fading, 0.0, 1.0) ** (1 / (last - before))
-        paths = [scores[-1]]
-        for share in kept:
-            paths.append(share * paths[-1] + np.sqrt(1 - share**2) * rng.normal(size=len(paths[0])))
+        errors = scores[-1]
+        later = np.empty((len(kept), len(errors)), np.uint16)
+        for share, ranks in zip(kept, later, strict=True):
+            errors = share * errors + np.sqrt(1 - share**2) * rng.normal(size=len(errors))
+            ranks[errors.argsort()] = np.arange(len(errors))
         leads = np.append(self.leads, np.arange(last + 1, len(sizes) + 1))
-        return type(self)(leads, np.concatenate([self.ranks, ranks_of(np.array(paths[1:]).T)]))
+        return type(self)(leads, np.concatenate([self.ranks, later]))

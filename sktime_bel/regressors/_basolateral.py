@@ -89,7 +89,8 @@ class BasolateralRegressor(FuzzyRegressor):
 
     def frozen(self) -> Self:
         """Return the model without what it needs to go on learning, which is most of its size."""
-        return self._with(system_=replace(self.system_, root=np.empty((0, 0))))
+        changes = {"information": None} if isinstance(self.system_, FuzzySystem) else {}
+        return self._with(system_=replace(self.system_, root=np.empty((0, 0)), **changes))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the response r_a (Eq. 18)."""

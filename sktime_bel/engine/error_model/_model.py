@@ -5,8 +5,9 @@ measured from the anchor's forecast, in its `Baseline.error_unit`. The errors' *
 their usual standard deviation there, in that unit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -213,13 +214,15 @@ class ErrorModel(Part):
     def members_at(self, leads: np.ndarray) -> list[MixtureModel]:
         return [member.between(*self._places(leads)) for member in self.members]
 
-    def ranks_at(self, leads: np.ndarray, features: Features, row_model: RowModel) -> np.ndarray:
-        """Return the ranks of errors that come together, as (lead, path)."""
+    def ranks_at(
+        self, leads: np.ndarray, features: Features, row_model: RowModel
+    ) -> Callable[[], np.ndarray]:
+        """Return what gives the ranks of errors that come together, as (lead, path)."""
         assert self.ranks is not None
         if leads.max() <= self.ranks.leads[-1]:
-            return self.ranks.at(leads)
+            return partial(self.ranks.at, leads)
         sizes = self.size(np.arange(1, leads.max() + 1), features, row_model)
-        return self.ranks.continued(np.maximum(sizes, 1e-300)).at(leads)
+        return partial(self.ranks.at, leads, np.maximum(sizes, 1e-300))
 
     def worst_at(self, leads: np.ndarray) -> np.ndarray:
         assert self.storms is not None

@@ -90,7 +90,8 @@ class AllLeadsTrainer(Trainer):
 
     def _fit_amygdala(self) -> None:
         amygdala = self.settings.regressor.amygdala().set_params(n_lags=self.layout.window_length)
-        if self._booster() and amygdala.n_rules is None and not self._is_curved():
+        has_little_to_add = self._booster() or not self.is_main
+        if has_little_to_add and amygdala.n_rules is None and not self._is_curved():
             # One rule is a linear model. MO's rules find what else there is, and far sooner.
             amygdala.set_params(n_rules=1, max_iter=0)
         fit = amygdala.start_fit(self.knots, self.requested)

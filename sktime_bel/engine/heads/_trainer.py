@@ -37,7 +37,8 @@ class Trained(NamedTuple):
 
 def described_origins(features: Features) -> np.ndarray:
     """Return the fitting origins whose rows are kept, to describe the rules by."""
-    return sample(features.origins.whole, _N_DESCRIBED)
+    whole = features.origins.whole
+    return sample(whole, int(np.clip(len(whole) // 4, _N_DESCRIBED // 3, _N_DESCRIBED)))
 
 
 class Trainer:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,9 @@ _WEAKEST_PER_ROW = 1e-13
 #: The ridge on what all rules have in common, where that is meant to be free.
 FREE = 0.1
 _LUCK = 0.3
+# Leads and folds try the same few ridges. Penalties under this size are kept for them.
+_PENALTIES_KEPT = 8
+_SMALL = 500
 
 
 def folds_of(n_rows: int) -> Folds:
@@ -116,6 +119,7 @@ def rule_penalty(n_rules: int, width: int, free_mean: bool) -> Callable[[float],
     mean = np.tile(np.eye(width) / n_rules, (n_rules, n_rules))
     deviation = np.eye(len(mean)) - mean
 
+    @lru_cache(maxsize=_PENALTIES_KEPT if len(mean) < _SMALL else 0)
     def penalty(strength: float) -> np.ndarray:
         return strength * deviation + (min(strength, FREE) if free_mean else strength) * mean
 

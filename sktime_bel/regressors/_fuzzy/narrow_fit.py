@@ -1,6 +1,7 @@
 """Least squares for narrow systems. Leads that see the same columns share the normal equations."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,11 +20,12 @@ from sktime_bel.regressors._fuzzy.system import (
     RADIUS,
     FuzzySystem,
     draw_in,
-    inverse_root,
-    online_limits,
+    largest_error_of,
     with_constant,
 )
 from sktime_bel.regressors._scaling import Affine, spread
+
+_NO_ROOT = np.empty((0, 0))
 
 
 @dataclass
@@ -32,6 +34,14 @@ class _Design:
 
     rows: Rows
     grams: np.ndarray
+
+    @cached_property
+    def total(self) -> np.ndarray:
+        return self.grams.sum(axis=0)
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        return self.total[np.triu_indices(self.grams.shape[1])]
 
 
 @dataclass
@@ -53,6 +63,7 @@ class NarrowFit:
         self.linear_gram = self.z.T @ self.z
         self.variables = premises.variables(X)
         self.strengths = premises.fire(X)
+        self.penalty = rule_penalty(premises.n_rules, self.z.shape[1], free_mean=True)
         self._designs: dict[float, _Design] = {}
 
     def cross_validated(
@@ -98,12 +109,16 @@ class NarrowFit:
         linear[0] += mean
         return linear
 
-    def _equations(self, residual: np.ndarray, radius: float) -> Equations:
-        """Return each fold's equations: the shared ones, less the rows that lack a target."""
+    def _equations(self, residual: np.ndarray, radius: float, by_fold: bool) -> Equations:
+        """Return the shared equations, less the rows that lack a target."""
         design = self._design(radius)
         is_missing = np.isnan(residual)
         target = np.where(is_missing, 0.0, residual)
         weighted = self.strengths * target[:, None]
+        if not by_fold:
+            grams = Equations.of(design.rows, [np.flatnonzero(is_missing)], self.premises).gram
+            moment = (weighted.T @ design.rows.z).reshape(1, -1)
+            return Equations(design.total - grams, moment, np.array([target @ target]))
         moments = np.zeros(design.grams.shape[:2])
         for run, fold in self.folds.runs:
             moments[fold] += (weighted[run].T @ design.rows.z[run]).ravel()
@@ -125,14 +140,11 @@ class NarrowFit:
         linear = self._linear_model(y)
         residual = y - self.z @ linear
         scale = spread(residual[is_seen])
-        folds = self._equations(residual / scale, radius)
+        folds = self._equations(residual / scale, radius, by_fold=is_scored)
         judges = folds if is_scored else folds.none()
-        penalty = rule_penalty(self.premises.n_rules, self.z.shape[1], free_mean=True)
-        solution = solve_folds(folds, judges, int(is_seen.sum()), penalty, ridge, guess)
+        solution = solve_folds(folds, judges, int(is_seen.sum()), self.penalty, ridge, guess)
 
         consequents = solution.theta.reshape(self.premises.n_rules, -1)
-        root = inverse_root(solution.factor)
-        ceiling, largest_error = online_limits(root, residual[is_seen], y[is_seen])
         system = FuzzySystem(
             cortex=self.cortex,
             premises=self.premises,
@@ -140,11 +152,12 @@ class NarrowFit:
             scale=scale,
             consequents=consequents,
             anchor=consequents,
-            root=root,
-            ceiling=ceiling,
-            largest_error=largest_error,
+            root=_NO_ROOT,
+            ceiling=np.inf,
+            largest_error=largest_error_of(residual[is_seen], y[is_seen]),
             radius=radius,
             ridge=solution.ridge,
             loss_curve=[solution.error],
+            information=self._design(radius).information,
         )
         return SolvedLead(system, solution, residual / scale)

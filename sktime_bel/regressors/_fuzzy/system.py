@@ -11,6 +11,7 @@ from sktime_bel.regressors._fuzzy.least_squares import (
     MAX_CONSEQUENTS,
     Equations,
     Rows,
+    rule_penalty,
     solve,
 )
 from sktime_bel.regressors._fuzzy.premises import Premises
@@ -68,6 +69,9 @@ class FuzzySystem(Part):
     share: float = 1.0
     #: How much of the fitted correction is held back. What is learned online counts in full.
     withheld: float = 0.0
+    #: Until the first row is learned online, this may stand for the root: the upper triangle of the
+    #: normal equations. All leads share it, which saves most of a file.
+    information: np.ndarray | None = None
 
     @classmethod
     def fit(
@@ -119,7 +123,6 @@ class FuzzySystem(Part):
 
         theta = best.theta.reshape(premises.n_rules, -1)
         root = inverse_root(best.factor)
-        ceiling, largest_error = online_limits(root, residual, y)
         return cls(
             cortex=cortex,
             premises=premises,
@@ -128,8 +131,8 @@ class FuzzySystem(Part):
             consequents=theta,
             anchor=theta,
             root=root,
-            ceiling=ceiling,
-            largest_error=largest_error,
+            ceiling=ceiling_of(root),
+            largest_error=largest_error_of(residual, y),
             radius=radius,
             ridge=best.ridge,
             loss_curve=errors,
@@ -174,6 +177,13 @@ class FuzzySystem(Part):
         root = self.root @ inverse_root(factor)
         return replace(self, consequents=theta, anchor=theta, root=root)
 
+    def _with_root(self, information: np.ndarray) -> Self:
+        n_rules, width = self.consequents.shape
+        matrix = rule_penalty(n_rules, width, free_mean=True)(self.ridge)
+        matrix.T[np.triu_indices(len(matrix))] += information
+        root = inverse_root(np.linalg.cholesky(matrix))  # It reads only the lower triangle.
+        return replace(self, root=root, ceiling=ceiling_of(root), information=None)
+
     def adapt(
         self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, forgetting: float, stops: np.ndarray
     ) -> tuple[Self, Self, np.ndarray]:
@@ -182,6 +192,8 @@ class FuzzySystem(Part):
         Return the system afterwards, its path over all stops but the last, and its prediction
         of each row, with nothing withheld, from just before it learned that row.
         """
+        if self.information is not None:
+            return self._with_root(self.information).adapt(X, y, weight, forgetting, stops)
         z = with_constant(self.cortex, X)
         linear = z @ self.linear
         theta = self.consequents.flatten()
@@ -209,10 +221,14 @@ class FuzzySystem(Part):
         )
 
 
-def online_limits(root: np.ndarray, residual: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-    """Return the largest variance of a consequent, and the largest error that is learned."""
-    ceiling = max(1.0, 2 * float((root**2).sum(axis=1).max()))
-    return ceiling, float(max(np.abs(residual).max(), y.std()) / spread(residual)) or np.inf
+def ceiling_of(root: np.ndarray) -> float:
+    """Return the largest variance that forgetting may give a consequent."""
+    return max(1.0, 2 * float((root**2).sum(axis=1).max()))
+
+
+def largest_error_of(residual: np.ndarray, y: np.ndarray) -> float:
+    """Return the largest error that is learned online."""
+    return float(max(np.abs(residual).max(), y.std()) / spread(residual)) or np.inf
 
 
 def in_columns(cortex: Affine, theta: np.ndarray) -> tuple[float, np.ndarray]:

@@ -19,7 +19,7 @@ from sktime_bel.regressors._fuzzy.least_squares import (
 )
 from sktime_bel.regressors._fuzzy.premises import Premises
 from sktime_bel.regressors._fuzzy.steering import Steering
-from sktime_bel.regressors._fuzzy.system import inverse_root, online_limits
+from sktime_bel.regressors._fuzzy.system import ceiling_of, inverse_root, largest_error_of
 from sktime_bel.regressors._fuzzy.wide import WideSystem, design, rule_inputs
 from sktime_bel.regressors._scaling import Affine, mean_and_covariance, spread, whitening_matrix
 
@@ -163,7 +163,8 @@ class WideFit:
                 solution.theta,
                 solution.theta,
                 root,
-                *online_limits(root, residuals[:, at], targets),
+                ceiling_of(root),
+                largest_error_of(residuals[:, at], targets),
                 solution.ridge,
                 [solution.error],
             )
