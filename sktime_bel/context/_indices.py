@@ -62,10 +62,15 @@ def by_phase(
         return np.zeros(period), 1.0, 1.0
     means = np.bincount(phases, values, period) / np.maximum(counts, 1)
     freedom = len(values) - n_phases
-    noise = ((values - means[phases]) ** 2).sum() / max(freedom, 1)
+    left = values - means[phases]
+    noise = left @ left / max(freedom, 1)
     means = np.where(counts, means - means.sum() / n_phases, 0.0)
     ratio = max(float(counts @ means**2) / (n_phases - 1) / max(float(noise), 1e-300), 1e-300)
-    return means, ratio, float(fdtrc(n_phases - 1, freedom, ratio)) if freedom else 1.0
+    # Where neighbours go together, the phases are fewer separate ones (Greenhouse and Geisser).
+    alike = max(left[1:] @ left[:-1] / max(left @ left, 1e-300), 0.0) ** 2
+    separate = max((1 - alike) / (1 + alike), min(2 / (n_phases - 1), 1))
+    p_value = fdtrc(separate * (n_phases - 1), separate * freedom, ratio) if freedom else 1.0
+    return means, ratio, float(p_value)
 
 
 def _centred_mean(y: np.ndarray, period: int) -> np.ndarray:

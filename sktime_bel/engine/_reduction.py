@@ -19,12 +19,15 @@ from sktime_bel.engine._predictor import Predictor
 from sktime_bel.engine._sample_sizes import PerColumn
 from sktime_bel.engine._settings import Settings
 from sktime_bel.engine._state import SeriesState, undivided_runs
-from sktime_bel.engine.features import Features, Layout, TrackState, plan_features
+from sktime_bel.engine.features import Features, Layout, TrackState, plan_features, screen_new
 from sktime_bel.engine.heads import Examples, Learner, fresh_examples
 from sktime_bel.engine.screen import Screened
 from sktime_bel.panels import Panel
 from sktime_bel.protocols import WatchesErrors
 from sktime_bel.state import Part
+
+# An anchor has forgotten all rows before so many, and each pass over them takes long.
+_MOST_ANCHORED = 100_000
 
 
 @dataclass
@@ -47,6 +50,11 @@ class Reduction(Part):
         """Fit to the series that `screen_new` has screened."""
         # Choose the context, and fit each series' anchor. This gives each predictor its features.
         all_features = plan_features(screened, settings)
+        is_long = screened.rows.n_series == 1 and len(screened.rows.values) > _MOST_ANCHORED
+        if is_long and all_features[0].layout.policy.is_structural:
+            latest = screen_new(screened.given.tail(_MOST_ANCHORED), settings)
+            if np.isnan(latest.rows.values[:, 0]).mean() < 1 / 2:
+                return cls.fit(latest, settings)
 
         # For each: a model of its rows, the regressors, and their errors on held-out rows.
         predictors = fit_predictors(all_features, settings)

@@ -41,6 +41,14 @@ def test_an_autoregression_gets_next_to_nothing(n):
     assert sum(pieces == [Window(4), Trend()][: 1 + (n < 40)] for pieces in found) >= 9
 
 
+def test_a_smooth_series_is_not_taken_for_a_seasonal_one():
+    rng = np.random.default_rng(0)
+    hours = pd.date_range("2020", periods=2000, freq="h")
+    for _ in range(8):  # An F test that takes neighbours for independent finds one in a quarter.
+        y = pd.Series(lfilter([1], np.poly([0.9, 0.8]), rng.normal(size=2000)), hours)
+        assert Trend() not in ARBaseline(calibrate=False).fit(y).context_
+
+
 def test_a_clean_map_gets_nothing_that_its_rules_do_not_need():
     x = [0.1, 0.1]
     for _ in range(2000):

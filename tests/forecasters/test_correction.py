@@ -109,3 +109,11 @@ def test_on_short_nonlinear_series_the_amygdala_is_level_with_anfis():
         ours, theirs = (backtest(cls(), cv, y) for cls in (BELFISForecaster, ANFISForecaster))
         ratios.append(rmse(ours.y_true, ours.y_pred) / rmse(theirs.y_true, theirs.y_pred))
     assert np.exp(np.log(ratios).mean()) < 1.03
+
+
+def test_a_very_long_series_is_forecast_from_its_latest_rows_in_their_own_phase():
+    hours = pd.date_range("2000", periods=120_007, freq="h")
+    wave = pd.Series(10 * np.sin(2 * np.pi * np.arange(len(hours)) / 24), hours)
+    y = wave + np.random.default_rng(0).normal(size=len(hours))
+    forecaster = BELFISForecaster().fit(y[:-30], fh=24).update(y[-30:-24])
+    np.testing.assert_allclose(forecaster.predict(), wave[-24:], atol=0.7)

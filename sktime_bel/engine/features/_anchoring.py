@@ -1,6 +1,8 @@
 """Whether a series needs an anchor under it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from sktime_bel.engine.features._tracks import Tracks
 from sktime_bel.panels import Panel
 from sktime_bel.regressors import Affine, Folds
 
+# To bound the time, the context is chosen on so many observations.
+_MOST_ROWS = 200_000
 # A series is cut into so many parts to see whether it keeps its level.
 _N_PARTS = 8
 # It wanders if their means hold this share of its variance. A random walk's hold about 0.8.
@@ -35,6 +39,15 @@ class Anchors:
     def __init__(self, rows: Panel) -> None:
         self.rows = rows
         self._fitted: list[tuple[Transforms, list[int], Anchor]] = []
+
+    @cached_property
+    def of_latest(self) -> "Anchors":
+        """Those of one series' latest observations, on which its context is chosen."""
+        whole = self.rows.stretch()
+        latest = np.flatnonzero(~np.isnan(whole.values[:, 0]))[-_MOST_ROWS:]
+        if len(latest) < _MOST_ROWS:
+            return self
+        return Anchors(Panel.of(replace(whole.cut(latest[0]), start=0)))
 
     def of(self, pieces: Sequence[Piece], known: list[int]) -> Anchor:
         given = Transforms.among(pieces)

@@ -1,7 +1,6 @@
 """``context="auto"``: the step, the length and physics propose, and the fitting rows decide."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,9 +16,8 @@ from sktime_bel.engine.features._tracks import Tracks
 from sktime_bel.panels import Panel, Stretch
 from sktime_bel.regressors import Affine
 
-# To bound the time, the evidence is so many examples among so many of the latest observations.
+# To bound the time, the evidence is so many examples.
 _MOST_EXAMPLES = 25_000
-_MOST_ROWS = 200_000
 # Pieces are judged up to this lead whichever were asked for, so that none depends on the others.
 _LONGEST_PROBE = 12
 # From this length on, a pool's typical series is asked what else would help.
@@ -77,9 +75,7 @@ def _choose(
     a trend is looked for.
     """
     whole = anchors.rows.stretch()
-    latest = np.flatnonzero(~np.isnan(whole.values[:, 0]))[-_MOST_ROWS:]
-    if len(latest) == _MOST_ROWS:
-        anchors = Anchors(Panel.of(replace(whole.cut(latest[0]), start=0)))
+    anchors = anchors.of_latest
     windows = Tracks.of(bare, anchors.rows)
     n_examples = windows.origins.n_examples
 

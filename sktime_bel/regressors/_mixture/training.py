@@ -1,5 +1,6 @@
 """Fitting mixture models by Adam, with a prior that holds them back while rows are few."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -91,8 +92,10 @@ class MixtureLearner:
         fit = partial(self._member, replace(errors, x=x @ whitening), constants, shape, n_rules)
         # One rule is a linear model, which every member would find alike.
         n = self.n_members if n_rules > 1 else 1
-        with one_thread():
-            return [fit(number).reading(whitening) for number in range(n)]
+        with one_thread(), ThreadPoolExecutor(n) as threads:
+            # Only on the largest batches does NumPy leave Python's lock free for long enough.
+            each = threads.map if len(x) >= 128 * _LARGEST_BATCH else map
+            return [member.reading(whitening) for member in each(fit, range(n))]
 
     def _member(
         self, errors: Errors, constants: np.ndarray, shape: np.ndarray, n_rules: int, number: int
