@@ -12,7 +12,7 @@ LAYERS = [
     *("baselines", "forecasters", "storage", "engine", "anchor", "distributions"),
     *("context", "panels", "regressors"),
     *("kernels", "timegrid", "quantities", "protocols", "state"),
-    *("_files", "_progress", "_text", "_threads"),
+    *("_docs", "_files", "_progress", "_text", "_threads"),
 ]
 ROOT = Path(sktime_bel.__file__).parent
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.signal import lfilter
 from sktime.forecasting.base import ForecastingHorizon
 
+from sktime_bel._docs import documented
 from sktime_bel.baselines._arima_fit import Order, estimate, polynomials, state_space
 from sktime_bel.baselines._screened import ScreenedBaseline
 from sktime_bel.distributions import (
@@ -21,6 +22,7 @@ from sktime_bel.distributions import (
 )
 from sktime_bel.engine import Screened, TooShortError
 from sktime_bel.forecasters import (
+    BaseWindowForecaster,
     History,
     ProbabilisticForecaster,
     ShortSeriesForecaster,
@@ -33,6 +35,7 @@ from sktime_bel.quantities import check_side
 _FILTER_ROWS = 5000
 
 
+@documented(BaseWindowForecaster)
 class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
     """statsmodels' ARIMA, with the order chosen on the fitting data.
 
@@ -46,8 +49,11 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
         and q up to 2.
     bounds : (low, high) or None
         The target's physical range. None takes that of the quantity that the series is named as.
-    screen : bool
-        As in `WindowForecaster`.
+
+    Attributes
+    ----------
+    order_ : (p, d, q)
+        The order that is used.
 
     Examples
     --------
@@ -55,6 +61,11 @@ class ARIMABaseline(ScreenedBaseline, ProbabilisticForecaster):
     >>> from sktime_bel.datasets import load_sunspots
     >>> ARIMABaseline().fit(load_sunspots()).order_
     (9, 0, 0)
+
+    References
+    ----------
+    Box, G. E. P. and Jenkins, G. M. (1970). Time Series Analysis: Forecasting and Control. Holden-
+    Day.
     """
 
     _tags: ClassVar[dict[str, Any]] = {

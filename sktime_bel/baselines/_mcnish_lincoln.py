@@ -4,8 +4,10 @@ import warnings
 
 import numpy as np
 
+from sktime_bel._docs import documented
 from sktime_bel.baselines._rule import RuleBaseline, held
 from sktime_bel.context import Stretch
+from sktime_bel.forecasters import BaseWindowForecaster
 from sktime_bel.kernels import cycle
 from sktime_bel.timegrid import MAX_ROWS
 
@@ -17,12 +19,18 @@ _FEWEST_CYCLES = 3
 _FEWEST_WELL_OBSERVED = 6
 
 
+@documented(BaseWindowForecaster)
 class McNishLincolnBaseline(RuleBaseline):
     """The mean of the finished solar cycles, plus a share of the present one's deviation from it.
 
     The cycles are aligned at their minima, from cycle 8 on where the series has them. The share is
     the regression slope, over the cycles, between the origin's age and the target's. It is meant
     for a smoothed series, in which a minimum counts as known after six months.
+
+    Attributes
+    ----------
+    target_ : hashable
+        The series' name.
 
     Examples
     --------
@@ -31,6 +39,11 @@ class McNishLincolnBaseline(RuleBaseline):
     >>> forecast = McNishLincolnBaseline().fit(load_sunspots()[:"1997"]).predict([1, 2, 3, 4, 5])
     >>> forecast.idxmax().year
     2000
+
+    References
+    ----------
+    McNish, A. G. and Lincoln, J. V. (1949). Prediction of sunspot numbers. Transactions, American
+    Geophysical Union 30(5), 673-685.
     """
 
     @classmethod

@@ -5,8 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sktime_bel._docs import documented
 from sktime_bel.baselines._rule import RuleBaseline, held
 from sktime_bel.context import Stretch
+from sktime_bel.forecasters import BaseWindowForecaster
 from sktime_bel.quantities import flow_pressure
 
 # Through a gap the wind is held for a day of hours, and then taken to be calm: 2 nPa, no field.
@@ -14,12 +16,18 @@ _HELD_STEPS = 24
 _CALM_PRESSURE = 2.0
 
 
+@documented(BaseWindowForecaster)
 class OBrienMcPherronBaseline(RuleBaseline):
     """O'Brien and McPherron's ring current, driven by the solar wind at the origin.
 
     dDst*/dt = Q - Dst*/τ, with Q = -4.4 (VBs - 0.49) nT/h above VBs = 0.49 mV/m,
     τ = 2.4 exp(9.74 / (4.69 + VBs)) h and Dst = Dst* + 7.26 √P - 11. It needs the inputs ``bz`` and
     ``speed``, and uses ``pressure`` or ``density``. The wind is held, and time steps by the hour.
+
+    Attributes
+    ----------
+    target_ : hashable
+        The series' name.
 
     Examples
     --------
@@ -30,6 +38,11 @@ class OBrienMcPherronBaseline(RuleBaseline):
     >>> f = OBrienMcPherronBaseline().fit(pd.Series(-50.0, hours, name="dst"), wind)
     >>> f.predict([1]).round(1).tolist()
     [-61.7]
+
+    References
+    ----------
+    O'Brien, T. P. and McPherron, R. L. (2000). An empirical phase space analysis of ring current
+    dynamics. Journal of Geophysical Research 105(A4), 7707-7719.
     """
 
     _tags: ClassVar[dict[str, Any]] = {

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sktime_bel._docs import documented
 from sktime_bel.baselines._rule import RuleBaseline, held
 from sktime_bel.context import Season, Stretch
-from sktime_bel.forecasters import check_count
+from sktime_bel.forecasters import BaseWindowForecaster, check_count
 from sktime_bel.quantities import SOLAR_CYCLE_DAYS, SOLAR_ROTATION_DAYS
 
 # A gap takes the value of an earlier turn, so many back at most.
@@ -19,6 +20,7 @@ def _shows_rotation(series: Stretch) -> bool:
     return series.quantity.solar and (series.step or np.inf) < SOLAR_ROTATION_DAYS / 4
 
 
+@documented(BaseWindowForecaster)
 class RecurrenceBaseline(RuleBaseline):
     """The value one turn of the Sun, or one season, earlier: the seasonal naive forecast.
 
@@ -27,8 +29,11 @@ class RecurrenceBaseline(RuleBaseline):
     sp : int or None
         Steps in a turn. None is 27 days for the Sun's quantities, or 11 years if their steps are
         too long for that. For any other series it is the longest season found, and else 1.
-    screen : bool
-        As in `WindowForecaster`.
+
+    Attributes
+    ----------
+    sp_ : int
+        The period that is used.
 
     Examples
     --------
@@ -36,6 +41,11 @@ class RecurrenceBaseline(RuleBaseline):
     >>> from sktime_bel.baselines import RecurrenceBaseline
     >>> RecurrenceBaseline(sp=3).fit(pd.Series([1.0, 2, 3, 4])).predict([1, 2, 3, 4]).tolist()
     [2.0, 3.0, 4.0, 2.0]
+
+    References
+    ----------
+    Hyndman, R. J. and Athanasopoulos, G. (2021). Forecasting: Principles and Practice, 3rd
+    edition. OTexts.
     """
 
     def __init__(self, sp: int | None = None, screen: bool = True) -> None:
@@ -74,6 +84,7 @@ class RecurrenceBaseline(RuleBaseline):
         return [{}, {"sp": 3}]
 
 
+@documented(BaseWindowForecaster)
 class ClimatologyBaseline(RuleBaseline):
     """The mean of the last 81 days, at every lead.
 
@@ -81,8 +92,11 @@ class ClimatologyBaseline(RuleBaseline):
     ----------
     n_steps : int or None
         How many steps to average instead. A series without dates gets 81.
-    screen : bool
-        As in `WindowForecaster`.
+
+    Attributes
+    ----------
+    n_steps_ : int
+        How many steps are averaged.
 
     Examples
     --------
@@ -90,6 +104,11 @@ class ClimatologyBaseline(RuleBaseline):
     >>> from sktime_bel.baselines import ClimatologyBaseline
     >>> ClimatologyBaseline(n_steps=3).fit(pd.Series([9.0, 1, None, 4])).predict([1, 2]).tolist()
     [2.5, 2.5]
+
+    References
+    ----------
+    Hyndman, R. J. and Athanasopoulos, G. (2021). Forecasting: Principles and Practice, 3rd
+    edition. OTexts.
     """
 
     def __init__(self, n_steps: int | None = None, screen: bool = True) -> None:

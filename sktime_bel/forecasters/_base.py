@@ -37,9 +37,61 @@ _HOOKS = ("_regressor", "_fit", "_update", "_predict")
 
 
 class BaseWindowForecaster(ReadableForecaster):
-    """A regressor on lag windows as a forecaster; `WindowForecaster` describes the parameters.
+    """A regressor on lag windows as a forecaster.
 
     A named forecaster sets ``_regressor_class``, and takes that class's settings as parameters.
+
+    Parameters
+    ----------
+    window_length : int
+        How many of the latest values of the target, and of each input, the model sees.
+    strategy : {"auto", "recursive", "direct"}
+        How later leads are forecast. ``"auto"`` fits each lead that ``fit`` is told of, and can
+        forecast any other too. ``"recursive"`` fits lead 1 alone, and ``"direct"`` forecasts only
+        the leads of the ``fh`` given to ``fit``.
+    context : "auto", None or list of pieces
+        The features beside those latest values, such as running means and the calendar. ``"auto"``
+        takes those that help on held-out rows, and models any trend and season. None adds nothing.
+        The pieces are in `sktime_bel.context`.
+    sp : "auto", int, list of int or None
+        The seasonal periods, in steps. ``"auto"`` finds them, and None has no season.
+    pooling : {"local", "global"}
+        On a panel or hierarchy: a model for each series, or one for them all. Pool series that are
+        short and alike.
+    screen : bool
+        Treat glitches as missing, and follow a jump once the next value confirms it. False takes
+        each value as it stands.
+    known_ahead : list of column names, True or None
+        Columns of ``X`` whose future is known, such as planned promotions; True is all of them.
+        ``predict`` needs their values at the times it forecasts. Other columns are read only up to
+        the cutoff. Any input may be boolean, or hold names.
+    bounds : (low, high) or None
+        The target's physical range, with None for an open end. Forecasts and intervals stay in it.
+        None takes that of the quantity that the series is named as, or a floor of 0 for amounts.
+    calibrate : bool
+        Prepare intervals and probabilities in ``fit``. False can be several times faster, and the
+        point forecasts are the same.
+    max_lead : int or None
+        Fit as if ``fh`` held every lead up to this one. The direct strategy ignores it.
+
+    Attributes
+    ----------
+    target_ : hashable
+        The series' name.
+    inputs_ : list
+        The columns of ``X`` that are used.
+    known_as_ : hashable or None
+        The quantity, such as ``"kp"``, whose physics the series was given.
+    context_ : list of pieces or None
+        The features that were chosen or given.
+    anchor_ : DataFrame or None
+        The trend, seasons and input effects that the model corrects, if the series has any.
+    rules_weight_ : Series
+        By lead, how far that correction counts: 0 is the anchor alone.
+    regressors_ : dict
+        The fitted regressor of each lead.
+    longest_delay_ : int
+        For how many steps missing last values of the target can be estimated from the inputs.
     """
 
     _regressor_class: ClassVar[Any]

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
+from sktime_bel._docs import documented
 from sktime_bel.forecasters._base import (
     SEEDED,
     BaseWindowForecaster,
@@ -13,10 +14,9 @@ from sktime_bel.forecasters._base import (
 from sktime_bel.regressors import PUBLISHED, AmygdalaRegressor, DBELRegressor, Signal
 
 
+@documented(BaseWindowForecaster, DBELRegressor)
 class DBELForecaster(BaseWindowForecaster):
     """Brain emotional decayed learning: linear, tiny, and the fastest to fit and update.
-
-    Takes the parameters of `WindowForecaster` and of `DBELRegressor`.
 
     Examples
     --------
@@ -94,10 +94,9 @@ class DBELForecaster(BaseWindowForecaster):
         return cls(**PUBLISHED | bare | params)
 
 
+@documented(BaseWindowForecaster, AmygdalaRegressor)
 class AmygdalaForecaster(BaseWindowForecaster):
     """The original monotonic model. Its forecasts run high.
-
-    Takes the parameters of `WindowForecaster` and of `AmygdalaRegressor`.
 
     Examples
     --------

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from sktime_bel._docs import documented
 from sktime_bel.forecasters._base import (
     SEEDED,
     BaseWindowForecaster,
@@ -13,10 +14,9 @@ from sktime_bel.forecasters._base import (
 from sktime_bel.regressors import ANFISRegressor, ELFISRegressor, LOLIMOTRegressor, Signal
 
 
+@documented(BaseWindowForecaster, ANFISRegressor)
 class ANFISForecaster(BaseWindowForecaster):
     """Jang's adaptive neuro-fuzzy inference system.
-
-    Takes the parameters of `WindowForecaster` and of `ANFISRegressor`.
 
     Examples
     --------
@@ -78,10 +78,9 @@ class ANFISForecaster(BaseWindowForecaster):
         )
 
 
+@documented(BaseWindowForecaster, ELFISRegressor)
 class ELFISForecaster(BaseWindowForecaster):
     """ANFIS that weighs the errors of peaks or troughs more.
-
-    Takes the parameters of `WindowForecaster` and of `ELFISRegressor`.
 
     Examples
     --------
@@ -147,10 +146,9 @@ class ELFISForecaster(BaseWindowForecaster):
         )
 
 
+@documented(BaseWindowForecaster, LOLIMOTRegressor)
 class LOLIMOTForecaster(BaseWindowForecaster):
     """Local linear models on a tree of halved boxes.
-
-    Takes the parameters of `WindowForecaster` and of `LOLIMOTRegressor`.
 
     Examples
     --------

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from sktime_bel._docs import documented
 from sktime_bel.forecasters._base import (
     SEEDED,
     BaseWindowForecaster,
@@ -13,11 +14,24 @@ from sktime_bel.forecasters._base import (
 from sktime_bel.regressors import BELFISRegressor, BELRFSRegressor
 
 
+@documented(BaseWindowForecaster, BELFISRegressor)
 class BELFISForecaster(BaseWindowForecaster):
     """Brain emotional learning based fuzzy inference system: the default for real forecasts.
 
-    The amygdala responds at every lead, and the orbitofrontal cortex learns the distribution of its
-    errors and corrects it. Takes the parameters of `WindowForecaster` and of `BELFISRegressor`.
+    It needs no settings. It finds any trend and season, bears gaps and glitches, and gives
+    intervals, probabilities and joint paths at any lead. Fuzzy rules make a first response (the
+    amygdala), and others learn the distribution of its errors and correct it (the orbitofrontal
+    cortex).
+
+    Parameters
+    ----------
+    n_rules : int or None
+        How much the model can bend. None takes 12 rules for the first response, and up to 20 for
+        its correction, or fewer on a short series.
+    max_iter : int
+        How long it learns: the time of a fit grows with it.
+    learning_rate : float
+        The size of its learning steps.
 
     Examples
     --------
@@ -81,10 +95,9 @@ class BELFISForecaster(BaseWindowForecaster):
         )
 
 
+@documented(BaseWindowForecaster, BELFISForecaster, BELRFSRegressor)
 class BELRFSForecaster(BaseWindowForecaster):
     """BELFIS that also takes a reward made of the errors observed by the origin.
-
-    Takes the parameters of `WindowForecaster` and of `BELRFSRegressor`.
 
     Examples
     --------

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from sktime_bel._docs import documented
 from sktime_bel.regressors._base import Signal, all_or_nothing, check_signal, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
 from sktime_bel.regressors._settings import FLAG, FUNCTION, NONE, Allowed, number, whole
 
 
+@documented()
 class AmygdalaRegressor(EmotionalRegressor):
     """Morén and Balkenius's monotonic model of emotional conditioning.
 
@@ -23,8 +25,10 @@ class AmygdalaRegressor(EmotionalRegressor):
 
     Parameters
     ----------
-    alpha, beta : float
-        Learning rates of the amygdala and of the orbitofrontal cortex.
+    alpha : float
+        How fast the model learns from forecasts that were too low: the amygdala's rate.
+    beta : float
+        How fast it learns to hold back: the orbitofrontal cortex's rate.
     thalamus : bool
         Give the amygdala the largest stimulus as one more input. It answers to any stimulus,
         so turn it off to tell stimuli apart, as in blocking.
@@ -50,6 +54,11 @@ class AmygdalaRegressor(EmotionalRegressor):
     >>> dog = AmygdalaRegressor(thalamus=False).partial_fit(bell, food)
     >>> dog.predict([[1.0]]).round(2), dog.partial_fit(bell, 0 * food).predict([[1.0]]).round(2)
     (array([1.]), array([0.]))
+
+    References
+    ----------
+    Morén, J. and Balkenius, C. (2000). A computational model of emotional learning in the
+    amygdala. From Animals to Animats 6.
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {

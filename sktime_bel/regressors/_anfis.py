@@ -1,8 +1,10 @@
 """ANFIS, the neuro-fuzzy baseline."""
 
+from sktime_bel._docs import documented
 from sktime_bel.regressors._neurofuzzy import SingleSystemRegressor
 
 
+@documented()
 class ANFISRegressor(SingleSystemRegressor):
     """Jang's adaptive neuro-fuzzy inference system, with hybrid learning.
 
@@ -12,12 +14,13 @@ class ANFISRegressor(SingleSystemRegressor):
     Parameters
     ----------
     n_memberships : int
-        Membership functions for each input of a grid.
+        How finely a grid divides each input: the number of its membership functions.
     partition : {"auto", "grid", "cluster"}
-        A rule for every combination of memberships (128 at most), or for each k-means cluster.
-        ``"auto"`` takes a grid if it has at most 16 rules and ``n_rules`` is None.
+        Where the rules lie: one for every combination of memberships (128 at most), or for each
+        k-means cluster. ``"auto"`` takes a grid if it has at most 16 rules and ``n_rules`` is None.
     n_rules : int or None
-        Clusters. None takes 12, or one for every 10 rows if that is fewer.
+        How much the model can bend: the number of clusters. None takes 12, or one for every 10 rows
+        if that is fewer.
     n_directions : int or None
         With more columns than this, the rules look along this many learned directions, and only
         the linear model sees each column. None takes 8 once there are more than 32 columns.
@@ -29,9 +32,9 @@ class ANFISRegressor(SingleSystemRegressor):
     learning_rate : float
         Adam's first step size for the premises. It decays to 0.
     ridge : float or None
-        Pull of the consequents toward the linear model. None chooses it by cross-validation.
+        How strongly the rules are held to one linear model. None chooses it by cross-validation.
     forgetting : float
-        In ``partial_fit``, what is left of a row's weight after each later row.
+        How fast online learning forgets: what is left of a row's weight after each later row.
     n_lags : int or None
         How many leading columns are the target's lags. None means all.
     random_state : int, RandomState or None
@@ -40,7 +43,9 @@ class ANFISRegressor(SingleSystemRegressor):
     Attributes
     ----------
     n_rules_ : int
+        The number of rules.
     ridge_ : float
+        The ridge that was used.
     loss_curve_ : list of float
         Cross-validated squared error over the linear model's: at the start, then at each epoch.
         With learned directions, only that at the end.
@@ -53,6 +58,11 @@ class ANFISRegressor(SingleSystemRegressor):
     >>> anfis = ANFISRegressor().fit(X, X[:, 0] * X[:, 1])
     >>> anfis.n_rules_, anfis.predict([[1.0, 1.5]]).round(1)
     (4, array([1.5]))
+
+    References
+    ----------
+    Jang, J.-S. R. (1993). ANFIS: adaptive-network-based fuzzy inference system. IEEE Transactions
+    on Systems, Man, and Cybernetics 23(3), 665-685. doi:10.1109/21.256541
     """
 
     def __init__(

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from sktime_bel._docs import documented
 from sktime_bel._threads import one_thread
+from sktime_bel.regressors._anfis import ANFISRegressor
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._basolateral import BasolateralRegressor, format_basolateral, relayed
@@ -58,6 +60,7 @@ Respond = Callable[[np.ndarray | slice], np.ndarray]
 _System = TypeVar("_System", FuzzySystem, WideSystem)
 
 
+@documented(ANFISRegressor)
 class BELFISRegressor(FuzzyRegressor):
     """Brain emotional learning based fuzzy inference system (Parsapoor, 2018).
 
@@ -71,19 +74,33 @@ class BELFISRegressor(FuzzyRegressor):
     Parameters
     ----------
     thalamus : {"max_min", "max"}
-        The extremes that BL is given. With ``"max"``, ``partition="grid"`` and a window of 2, the
-        model has the paper's 16 rules.
-    partition : {"cluster", "grid", "auto"}
-        Rules of BL and MO. CM always has a grid of two memberships an input.
-    n_memberships, n_rules, n_directions, membership, max_iter, learning_rate, ridge, \
-forgetting, n_lags, random_state
-        As for `ANFISRegressor`, and for each of the three systems.
+        Whether the rules also see the window's largest and smallest value, or only the largest.
+        With ``"max"``, ``partition="grid"`` and a window of 2, the model has the paper's 16 rules.
 
     Attributes
     ----------
-    basolateral_, medial_orbitofrontal_, centromedial_ : FuzzySystem
     n_rules_ : int
-        Rules of all three.
+        The number of rules in all three systems.
+    basolateral_ : FuzzySystem
+        The first response, BL.
+    medial_orbitofrontal_ : FuzzySystem
+        Its correction, MO.
+    centromedial_ : FuzzySystem
+        What joins the two, CM.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sktime_bel.regressors import BELFISRegressor
+    >>> X = np.random.default_rng(0).uniform(-2, 2, size=(500, 2))
+    >>> BELFISRegressor().fit(X, X[:, 0] * X[:, 1]).predict([[1.0, 2.0]]).round()
+    array([2.])
+
+    References
+    ----------
+    Parsapoor, M. (2018). An introduction to brain emotional learning inspired models (BELiMs) with
+    an example of BELiMs' applications. Artificial Intelligence Review.
+    doi:10.1007/s10462-018-9638-y
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sktime_bel._docs import documented
 from sktime_bel.regressors._base import all_or_nothing, check_stops
 from sktime_bel.regressors._belfis import BELFISRegressor, Respond
 from sktime_bel.regressors._mixture.training import MixtureLearner
@@ -15,6 +16,7 @@ from sktime_bel.regressors._scaling import spread
 from sktime_bel.regressors._settings import Allowed, whole
 
 
+@documented(BELFISRegressor)
 class BELRFSRegressor(BELFISRegressor):
     """Brain emotional learning based recurrent fuzzy system (Parsapoor, 2018).
 
@@ -26,14 +28,19 @@ class BELRFSRegressor(BELFISRegressor):
     Parameters
     ----------
     n_neighbors : int
-        Neighbours that estimate REW where the latest error is unknown.
+        Where the latest error is unknown, so many like windows stand in for it in the reward.
     store_size : int
-        Most training windows kept for that.
+        How many training windows are kept for that, at most.
     lead : int
         Steps from a row's origin to its target.
-    thalamus, n_memberships, partition, n_rules, n_directions, membership, max_iter, \
-learning_rate, ridge, forgetting, n_lags, random_state
-        As for `BELFISRegressor`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sktime_bel.regressors import BELRFSRegressor
+    >>> X = np.random.default_rng(0).uniform(-2, 2, size=(500, 2))
+    >>> BELRFSRegressor().fit(X, X[:, 0] * X[:, 1]).predict([[1.0, 2.0]]).round()
+    array([2.])
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from sktime_bel._docs import documented
+from sktime_bel.regressors._amygdala import AmygdalaRegressor
 from sktime_bel.regressors._base import all_or_nothing, extreme
 from sktime_bel.regressors._emotional import EmotionalRegressor, unit_range
 from sktime_bel.regressors._scaling import Affine, blocks, spread
@@ -31,6 +33,7 @@ _RUN = 1009
 _PATIENCE = 3
 
 
+@documented(AmygdalaRegressor)
 class DBELRegressor(EmotionalRegressor):
     """Brain emotional decayed learning (Lotfi and Akbarzadeh-T, 2012).
 
@@ -40,18 +43,14 @@ class DBELRegressor(EmotionalRegressor):
 
     Parameters
     ----------
-    alpha, beta : float
-        Learning rates of the amygdala and of the orbitofrontal cortex.
     gamma : float
-        Decay of the amygdala's weights at each step.
+        How fast it forgets: the decay of the amygdala's weights at each step.
     scaling : {"whiten", "minmax"}
         ``"whiten"`` decorrelates the inputs, adds a constant, and learns the change from the
         last lag where that varies less than the target. ``"minmax"`` maps the data onto 0 to 1.
     thalamus : {"shared", "amygdala", "output"}
         Where the thalamic term enters: in both sums and the orbitofrontal cortex; in E_a alone,
         as the paper's text has it; or in the output alone, as Eq. 4 and 6 are printed.
-    max_step : float or None
-        The largest share of an error that one step may correct.
     average : bool
         Predict with a running mean of the weights, about one epoch long (1,000 to 50,000 steps).
     init : {"zeros", "random"}
@@ -65,15 +64,15 @@ class DBELRegressor(EmotionalRegressor):
         Fit on the rows in random order, and go on in ``partial_fit`` with rates no larger than
         the running mean's. Columns that change slowly need this: in time order, their weights
         chase the latest errors. None is False, but True in a forecaster that has context.
-    n_lags : int or None
-        How many leading columns are the target's lags. None means all.
     random_state : int, RandomState or None
         Seed of the random start and order.
 
     Attributes
     ----------
-    weights_, averaged_weights_ : ndarray of shape (2, n_stimuli)
-        The amygdala's v and the orbitofrontal w, thalamic weight last. Predictions use the second.
+    weights_ : ndarray of shape (2, n_stimuli)
+        The amygdala's v and the orbitofrontal w, thalamic weight last.
+    averaged_weights_ : ndarray of shape (2, n_stimuli)
+        The running mean of those, which predictions use.
     n_iter_ : int
         Epochs run.
     validation_curve_ : list of float
@@ -86,6 +85,11 @@ class DBELRegressor(EmotionalRegressor):
     >>> X = np.random.default_rng(0).normal(size=(500, 2))
     >>> DBELRegressor().fit(X, X @ [1.0, 2.0]).predict([[1.0, 1.0]]).round(1)
     array([3.])
+
+    References
+    ----------
+    Lotfi, E. and Akbarzadeh-T, M.-R. (2012). Supervised brain emotional learning. International
+    Joint Conference on Neural Networks.
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {

@@ -5,6 +5,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from sktime_bel._docs import documented
+from sktime_bel.regressors._anfis import ANFISRegressor
 from sktime_bel.regressors._band import Band
 from sktime_bel.regressors._base import Signal, check_signal
 from sktime_bel.regressors._fuzzy.system import FuzzySystem
@@ -21,6 +23,7 @@ from sktime_bel.regressors._settings import (
 _SATURATION = 3.0
 
 
+@documented(ANFISRegressor)
 class ELFISRegressor(SingleSystemRegressor):
     """Emotional learning fuzzy inference system (Lucas et al., 2003).
 
@@ -30,19 +33,31 @@ class ELFISRegressor(SingleSystemRegressor):
     Parameters
     ----------
     emotion : {"auto", "peaks", "troughs"} or callable
-        The built-in signal is how many deviations the target lies beyond one deviation from its
-        mean, up to 3: above it for peaks, below for troughs. ``"auto"`` takes the side of the
-        longer tail. ``emotion(X, y)`` gives a signal of your own, not negative, for each row.
+        Which errors count more. The built-in signal is how many deviations the target lies
+        beyond one deviation from its mean, up to 3: above it for peaks, below for troughs.
+        ``"auto"`` takes the side of the longer tail.
+        ``emotion(X, y)`` gives a signal of your own, not negative, for each row.
     intensity : float
-        Weight of the signal. At 0 the model is ANFIS.
-    n_memberships, partition, n_rules, n_directions, membership, max_iter, learning_rate, ridge, \
-forgetting, n_lags, random_state
-        As for `ANFISRegressor`.
+        How much more they count. At 0 the model is ANFIS.
 
     Attributes
     ----------
     emotion_ : {"peaks", "troughs"} or callable
         The signal in use.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sktime_bel.regressors import ELFISRegressor
+    >>> X = np.random.default_rng(0).uniform(-2, 2, size=(500, 2))
+    >>> ELFISRegressor().fit(X, X[:, 0] * X[:, 1]).predict([[1.0, 2.0]]).round()
+    array([2.])
+
+    References
+    ----------
+    Lucas, C., Abbaspour, A., Gholipour, A., Araabi, B. N. and Fatourechi, M. (2003). Enhancing the
+    performance of neurofuzzy predictors by emotional learning algorithm. Informatica 27(2),
+    137-145.
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {

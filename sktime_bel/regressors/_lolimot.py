@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.utils import check_random_state
 
+from sktime_bel._docs import documented
 from sktime_bel.kernels import fuzzy
 from sktime_bel.regressors._anfis import ANFISRegressor
 from sktime_bel.regressors._fuzzy.premises import Premises, default_n_rules, parameters
@@ -16,6 +17,7 @@ from sktime_bel.regressors._scaling import Affine, spread
 _GROWING_ROWS = 8000
 
 
+@documented(ANFISRegressor)
 class LOLIMOTRegressor(SingleSystemRegressor):
     """Local linear model tree (Nelles, 2001).
 
@@ -27,10 +29,25 @@ class LOLIMOTRegressor(SingleSystemRegressor):
     ----------
     n_rules : int or None
         Most local models. None takes 12, or one for every 10 rows if that is fewer.
-    n_directions, ridge, forgetting, n_lags
-        As for `ANFISRegressor`.
     random_state : int, RandomState or None
         Seed of the rows that the tree is grown on.
+
+    Attributes
+    ----------
+    n_rules_ : int
+        The number of rules.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sktime_bel.regressors import LOLIMOTRegressor
+    >>> X = np.random.default_rng(0).uniform(-2, 2, size=(500, 2))
+    >>> LOLIMOTRegressor().fit(X, X[:, 0] * X[:, 1]).predict([[1.0, 2.0]]).round()
+    array([2.])
+
+    References
+    ----------
+    Nelles, O. (2001). Nonlinear System Identification. Springer.
     """
 
     def __init__(
