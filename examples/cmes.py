@@ -68,6 +68,7 @@ def scored(cases):
 
 
 def summary(rows):
+    rows = rows.reset_index(drop=True)
     chances = rows[["without", "with"]].clip(1e-6, 1 - 1e-6)
     losses = -np.log(chances.where(rows["came"], 1 - chances, axis=0)).mean()
     due = rows[rows["is_due"]]
@@ -82,5 +83,10 @@ def summary(rows):
 
 
 if __name__ == "__main__":
-    table = scored(origins(Path(sys.argv[1]))).groupby(["event", "years"]).apply(summary)
+    table = (
+        scored(origins(Path(sys.argv[1])))
+        .set_index(["event", "years"])
+        .groupby(level=[0, 1])
+        .apply(summary)
+    )
     markdown("CMEs", table.reset_index(level=1))

@@ -52,7 +52,8 @@ def storm_days(results):
     (task,) = results.tasks
     scores = results.storm_days().loc[task.name]
     cells = scores.apply(lambda s: f"{s.value:.2f} ({s.lower:.2f} to {s.upper:.2f})", axis=1)
-    table = cells.where(scores.value.notna(), "").unstack().drop(MODELS[2:], errors="ignore")
+    table = cells.where(scores.value.notna(), "").unstack()
+    table = table[~table.index.str.startswith(tuple(MODELS[2:]))]
     markdown(f"{task.name} of {task.threshold:.3g}, against {next(iter(task.issued))}", table)
 
 

@@ -27,9 +27,8 @@ def documented(*sources: type) -> Callable[[_Class], _Class]:
         parameters = inspect.signature(cls).parameters.values()
         attributes: dict[str, str] = {}
         for source, sections in zip([*sources, cls], [*others, own], strict=True):
-            attributes |= (
-                _entries(sections.get("Attributes", "")) if issubclass(cls, source) else {}
-            )
+            if issubclass(cls, source):
+                attributes |= _entries(sections.get("Attributes", ""))
         whole = own | {
             "Parameters": "\n".join(_with_default(texts[p.name], p.default) for p in parameters),
             "Attributes": "\n".join(attributes.values()),

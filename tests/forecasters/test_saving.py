@@ -1,8 +1,10 @@
 import inspect
+import io
 import json
 import os
 import pickle
 import pickletools
+import re
 import subprocess
 import sys
 from copy import deepcopy
@@ -19,7 +21,7 @@ from sktime.datatypes._dtypekind import DtypeKind
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, load, registry
 from sktime_bel.context import Trend
 from sktime_bel.datasets import align
-from sktime_bel.state import rebuild
+from sktime_bel.state import _PARTS, rebuild
 from sktime_bel.storage import _archive
 
 STORED = Path(__file__).parent / "stored"
@@ -292,6 +294,40 @@ def test_stored_files_of_format_3_forecast_and_update_as_they_did():
         else:
             np.testing.assert_allclose(quantiles, case["before"], 1e-4)
             np.testing.assert_allclose(after, case["after"], 1e-4)
+
+
+FORMAT_4 = json.loads((STORED / "format_4/expected.json").read_text())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", FORMAT_4)
+def test_stored_files_of_format_4_forecast_and_update_as_they_did(name):
+    case = FORMAT_4[name]
+    f = load(STORED / "format_4" / name)
+    levels = list(range(case["n_levels"]))
+    rows = pd.read_csv(io.StringIO(case["rows"]), index_col=levels, parse_dates=levels[-1:])
+    ahead = rows.iloc[:, 1:] if getattr(f, "known_ahead", None) else None
+
+    def forecasts():
+        has_intervals = f.get_tag("capability:pred_int") and getattr(f, "calibrate", True)
+        ends = f.predict_quantiles(X=ahead, alpha=[0.1, 0.9]) if has_intervals else []
+        return np.append(ends, f.predict(X=ahead))
+
+    np.testing.assert_allclose(forecasts(), case["before"], rtol=1e-4, atol=1e-4)
+    new = rows.groupby(level=0).head(2) if len(levels) > 1 else rows[:2]
+    y = new.iloc[:, :1] if len(levels) > 1 else new.iloc[:, 0]
+    f.update(y, new.iloc[:, 1:] if new.shape[1] > 1 else None)
+    np.testing.assert_allclose(forecasts(), case["after"], rtol=1e-4, atol=1e-4)
+
+
+def test_the_stored_files_hold_every_kind_of_part():
+    stored = set()
+    for path in STORED.parents[1].glob("*/stored/format_4/*.zip"):
+        with ZipFile(path) as archive:
+            stored |= set(re.findall(r'"part": \["(\w+)"', archive.read("state.json").decode()))
+    ours = {name for name, cls in _PARTS.items() if ":" not in name and not cls.__subclasses__()}
+    # Two hold another package's pickle, and the third is never part of a fitted forecaster.
+    assert ours - stored == {"BoostingBaseline", "ForeignForecaster", "NetworkRegressor"}
 
 
 @pytest.mark.filterwarnings("ignore:.*has no partial_fit")

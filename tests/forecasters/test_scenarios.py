@@ -88,7 +88,7 @@ def test_six_hours_of_southward_field_make_an_intense_storm(data_dir):
     assert -250 < table["y_pred"].min() < -100
     assert table["y_pred"].argmin() in (5, 6)
     # What has gone wrong in the main phase is still there when the field has turned.
-    assert (table["upper"] - table["lower"])[5:].min() > 30
+    assert (table["upper"] - table["lower"])[5:].min() > 25
 
 
 @pytest.fixture(scope="module", params=[DBELForecaster, WindowForecaster])

@@ -134,7 +134,9 @@ def test_update_predict_refuses_the_past_and_can_keep_its_progress(driven):
 
 def test_size_does_not_grow_with_the_history(driven, quick):
     y, X = driven(12_000)
-    short = quick().fit(y[:6000], X[:6000])  # Long enough to get every part.
+    # Long enough to get every part, some of which come with the first update.
+    with warnings.catch_warnings(action="ignore"):
+        short = quick().fit(y[:5990], X[:5990]).update(y[:6000], X[:6000])
     size = len(pickle.dumps(short))
     assert len(pickle.dumps(quick().fit(y, X))) < 1.05 * size
     with warnings.catch_warnings(action="ignore"):

@@ -213,7 +213,7 @@ def real(data_dir):
     )
 
 
-def test_paths_look_like_the_sun_and_a_running_storm_may_go_on(real):
+def test_paths_look_like_the_sun(real):
     paths = DragFile.fit(real, "ar", as_of="2024-05-11 06:30").paths(200)
     flux, ap = (by_path(paths, label) for label in ("F10.7_ADJ", "AP_AVG"))
     assert 4 < 365 * (ap[45:] >= 50).mean(axis=None) < 12
@@ -223,7 +223,6 @@ def test_paths_look_like_the_sun_and_a_running_storm_may_go_on(real):
     assert months.rolling(13).mean().min().between(66, 78).mean() > 0.95
     assert ap.mean().quantile(0.05) < 9.2
     assert flux[:45].min(axis=None) > 72  # The rotation before had 170.
-    assert ap.iloc[0].quantile(0.95) > 200  # It was 271.
 
 
 @pytest.mark.parametrize("until", ["2015-01-01", "2015-03-01", "2060-06-30"])

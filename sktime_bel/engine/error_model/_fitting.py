@@ -87,7 +87,7 @@ def fit_errors(
         shared=measured.shared(rows) if rows.features.rows.n_series > 1 else None,
         storms=StormTail.of(rows, measured.responses, measured.errors),
     )
-    learner = replace(learner, levels_off=model.storms is not None)
+    learner = replace(learner, for_storms=model.storms is not None)
     values, bounds, half_steps = _in_sizes(measured, sizes)
     near = Hours.NEAR.steps(rows.features.step_days)
     examples = Errors(

@@ -9,7 +9,7 @@ import numpy as np
 
 from sktime_bel._threads import one_thread
 from sktime_bel.regressors._mixture.bodies import Network, Rules
-from sktime_bel.regressors._mixture.likelihood import LOG_SCALE, MEAN, gradient, level_off
+from sktime_bel.regressors._mixture.likelihood import LEAN, LOG_SCALE, MEAN, gradient, level_off
 from sktime_bel.regressors._mixture.model import MixtureModel
 
 _ROWS_PER_RULE = 1000
@@ -79,8 +79,9 @@ class MixtureLearner:
     rate: float = 0.01
     #: How much the squared error counts beside the likelihood.
     squares: float = 0.5
-    #: Whether the scale is taken through `likelihood.level_off`.
-    levels_off: bool = False
+    #: Whether the lean is learned, and the scale taken through `likelihood.level_off`. Other
+    #: series gain nothing by a lean, and their intervals only get noisier.
+    for_storms: bool = False
     seed: int = 0
 
     def fit(self, errors: Errors, constants: np.ndarray, shape: np.ndarray) -> list[MixtureModel]:
@@ -152,11 +153,12 @@ class MixtureLearner:
     def _gradient(self, model: MixtureModel, batch: Errors, per_error: np.ndarray) -> np.ndarray:
         main, shape, backward = model.outputs(batch.x, batch.own)
         seen = ~np.isnan(batch.values)
-        scale_slope = level_off(main) if self.levels_off else 1
+        scale_slope = level_off(main) if self.for_storms else 1
         main[LOG_SCALE] += batch.log_unit
         values = np.where(seen, batch.values, 0)
         d_main, d_shape = gradient(main, shape, values, batch.bounds, self.squares)
         d_main[LOG_SCALE] *= scale_slope
+        d_main[LEAN] *= self.for_storms
         if not self.corrects:
             d_main[MEAN] = 0.0
         counted = seen * per_error
