@@ -22,6 +22,8 @@ _SOME_SERIES = (10, 200)
 _SOME_ROWS = 30_000
 # The calendar's effects remember so many years at least, since each date comes once in a year.
 _CALENDAR_YEARS = 4
+# A pool's prior keeps this share of what its series found alone, so that one can still differ.
+_LEAST_KEPT = 0.05
 
 
 def fit_structure(
@@ -102,6 +104,25 @@ def _with_own_terms(
     return found.with_terms(replace(offered, calendar=calendar)).next().pruned().next()
 
 
+def _without_noise(found: Estimate, common: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Return how far each series' groups of effects differ from the common ones, beyond chance.
+
+    A series alone keeps a part of every weak group. Were that taken for the pool's prior, each
+    would get a season of noise. This is Fay and Herriot's estimate by moments.
+    """
+    fit = found.fit
+    shares = found.determined
+    squares = (fit.effects[:, 0] - shares * common) ** 2 / fit.variances
+    by_chance = fit.priors * shares * (1 - shares)
+    weights = shares**2 @ members
+    return np.divide(
+        (squares - by_chance) @ members,
+        weights,
+        out=np.full(shares.shape, np.inf),
+        where=weights > 0,
+    )
+
+
 def _usual(found: Estimate) -> Usual:
     """Return the series' common effects, and how far each group's differ from those."""
     fit = found.fit
@@ -122,6 +143,7 @@ def _usual(found: Estimate) -> Usual:
     is_told = ~np.isnan(squares)
     with np.errstate(invalid="ignore"):
         by_group = np.nan_to_num(squares) @ members / (1.0 * is_told @ members)
+    by_group = np.clip(_without_noise(found, common, members), _LEAST_KEPT * by_group, by_group)
     return Usual(
         effects=common,
         priors=np.nanmedian(by_group, axis=0) if len(numbers) else common,

@@ -109,3 +109,11 @@ def test_residuals_of_the_last_rows_alone_say_so():
     with pytest.warns(UserWarning, match="500"):
         assert len(f.predict_residuals()) == 500
     assert f.predict_residuals(y).count() > 890
+
+
+def test_a_pool_of_noise_learns_little_of_a_yearly_wave():
+    rng = np.random.default_rng(0)
+    weeks = pd.date_range("2020", periods=149, freq="W")
+    y = pd.concat({k: pd.Series(rng.normal(100, 8, 149), weeks) for k in range(30)}).to_frame()
+    forecasts = BELFISForecaster(pooling="global").fit(y, fh=13).predict()
+    assert np.abs(forecasts - 100).mean(axis=None) < 1.9
