@@ -25,8 +25,8 @@ DAY = pd.Timedelta(days=1)
 LONGITUDES, LATITUDES = (grid.ravel() for grid in np.meshgrid([0, 90, 180, 270], [-30, 30]))
 
 
-# A small satellite: its drag coefficient times its area over its mass, in m²/kg.
-BALLISTIC = 0.022
+# Two satellites' drag coefficient times their area over their mass, in m²/kg.
+BALLISTIC = {"A small satellite": 0.022, "A light one": 0.1}
 STRIDE = 5
 
 
@@ -96,7 +96,7 @@ def scores(replays):
 def years_ahead(record, file, leads=(1, 2, 5, 11)):
     """The means of the year that ends so many years ahead, where that has been observed."""
     file = replace(file, until=file.dates[0] + pd.DateOffset(years=leads[-1]))
-    rows, paths = [], file.paths(N_PATHS)
+    rows, paths = [], [path[COLUMNS] for path in file.each_path(N_PATHS)]
     for lead in leads:
         first, end = (file.dates[0] + pd.DateOffset(years=k) for k in (lead - 1, lead))
         if end > record.observed.index[-1]:
@@ -111,7 +111,7 @@ def years_ahead(record, file, leads=(1, 2, 5, 11)):
     return pd.DataFrame(rows, columns=range(5)).set_axis(names, axis=1)
 
 
-def lifetimes(futures, dates):
+def lifetimes(futures, dates, ballistic):
     """Return the years from a circular orbit at 500 km to 200 km, or NaN if the dates end first."""
     indices = np.array([rows.reindex(dates)[COLUMNS].rolling(STRIDE).mean() for rows in futures])
     heights = np.full(len(futures), 500.0)
@@ -131,13 +131,13 @@ def lifetimes(futures, dates):
             np.repeat(ap[:, None], 7, axis=1),
         )
         air = air[:, pymsis.Variable.MASS_DENSITY].reshape(len(up), -1).mean(axis=1)
-        heights[up] -= 86.4 * STRIDE * BALLISTIC * air * np.sqrt(3.986e17 * (6378 + heights[up]))
+        heights[up] -= 86.4 * STRIDE * ballistic * air * np.sqrt(3.986e17 * (6378 + heights[up]))
         years[up[heights[up] <= 200]] = at / 365.25
     return years
 
 
 def marshall(issue, percentile, dates):
-    """Marshall's forecast as days. It reaches three years."""
+    """Marshall's forecast as days. Our copy reaches three years."""
     months = issue.set_index(issue["month"] + 14 * DAY)[[f"f107_p{percentile}", "ap_p50"]]
     flux, ap = months.resample("D").interpolate().reindex(dates).bfill().to_numpy().T
     return pd.DataFrame(dict(zip(COLUMNS, [flux, flux, ap], strict=True)), dates)
@@ -147,32 +147,28 @@ def replayed_lifetimes(record, file, issues):
     rows = []
     for time in pd.date_range("2000-07", "2024-07", freq="6MS"):
         file = replace(file.updated(record.as_of(time)), until=time + pd.DateOffset(years=12))
-        before = record.observed[: time - DAY].shift(4018, freq="D")
+        before = record.observed.loc[: time - DAY, COLUMNS].shift(4018, freq="D")
         issue = issues[issues["issued"] == issues["issued"][issues["issued"] <= time].max()]
-        futures = [
-            record.observed,
-            before,
-            *(marshall(issue, p, file.dates) for p in ("50", "95", "05")),
-        ]
-        real, repeated, *theirs = lifetimes(futures, file.dates)
-        ours = np.nan_to_num(lifetimes(file.paths(100), file.dates), nan=12.0)
-        rows.append([real, repeated, *theirs, *np.quantile(ours, [0.5, 0.05, 0.95])])
+        theirs = [marshall(issue, p, file.dates).fillna(before) for p in ("50", "95", "05")]
+        futures = [record.observed, before, *theirs, *file.paths(100)]
+        for satellite, ballistic in BALLISTIC.items():
+            real, *others = lifetimes(futures, file.dates, ballistic)
+            others = np.nan_to_num(others, nan=12.0)
+            rows.append([satellite, real, *others[:4], *np.quantile(others[4:], [0.5, 0.05, 0.95])])
     names = ["real", "repeated", "Marshall", "its low", "its high", "ours", "low", "high"]
-    table = pd.DataFrame(rows, columns=names).dropna(subset="real")
+    table = pd.DataFrame(rows, columns=["satellite", *names]).dropna(subset="real")
     columns = {}
-    for label, own in {
-        "All": table,
-        "Within Marshall's reach": table.dropna(subset="Marshall"),
-    }.items():
-        errors = (own[["ours", "Marshall", "repeated"]].div(own["real"], axis=0) - 1).abs()
-        holds = own["real"].between(own["its low"], own["its high"].fillna(np.inf))
-        columns[label] = {
+    for satellite, own in table.groupby("satellite", sort=False):
+        real = own["real"]
+        errors = (own[["ours", "Marshall", "repeated"]].div(real, axis=0) - 1).abs().mean()
+        columns[satellite] = {
             "Origins": str(len(own)),
-            "Our 90% range holds": f"{own['real'].between(own['low'], own['high']).mean():.2f}",
-            "Marshall's holds": f"{holds.mean():.2f}" * (own is not table),
-            "Mean error of our median": f"{errors['ours'].mean():.0%}",
-            "Of Marshall's": f"{errors['Marshall'].mean():.0%}" * (own is not table),
-            "Of the days 11 years before": f"{errors['repeated'].mean():.0%}",
+            "Its real lifetime, years": f"{real.min():.1f} to {real.max():.1f}",
+            "Our 90% range holds it": f"{real.between(own['low'], own['high']).mean():.2f}",
+            "Marshall's does": f"{real.between(own['its low'], own['its high']).mean():.2f}",
+            "Mean error of our median": f"{errors['ours']:.0%}",
+            "Of Marshall's": f"{errors['Marshall']:.0%}",
+            "Of the days 11 years before": f"{errors['repeated']:.0%}",
         }
     markdown("lifetimes", pd.DataFrame(columns))
 

@@ -77,11 +77,14 @@ def _spliced(
     scores = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=_N_CYCLES))
     ranks = np.minimum(ndtr(scores) * len(cycles), len(cycles) - 1).astype(int)
     chosen = [cycles[at] for at in np.argsort(heights)[ranks]]
+    # Most minima are estimated from the sunspots, and scatter twice as widely as the measured ones.
+    usual_minimum = np.median(past[minima])
     parts = []
     for cycle, following in zip(chosen, [*chosen[1:], chosen[0]], strict=True):
         stretch, swell = np.exp(rng.normal(0, [_STRETCH, _SWELL]))
         hump = np.maximum(cycle - np.linspace(cycle[0], cycle[-1], len(cycle)), 0.0)
         phases = np.linspace(0, 1, round(stretch * (len(cycle) - 1)), endpoint=False)
-        ground = np.interp(phases, [0, 1], np.maximum([cycle[0], following[0]], floor))
+        ends = (np.array([cycle[0], following[0]]) + usual_minimum) / 2
+        ground = np.interp(phases, [0, 1], np.maximum(ends, floor))
         parts.append(ground + swell * np.interp(phases, np.linspace(0, 1, len(cycle)), hump))
     return np.concatenate(parts)
