@@ -250,6 +250,7 @@ def whole_forecasters(folder):
 
 PARTS = {
     "features": lambda folder: speed_features.features(),
+    "small": lambda folder: speed_features.small_calls(),
     "panels": lambda folder: speed_features.panels(),
     "readers": speed_commands.readers,
     "commands": speed_commands.commands,

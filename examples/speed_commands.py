@@ -91,7 +91,7 @@ def commands(folder):
             "forecast of the solar cycle": ["forecast", *sun, "--target", "f107_smoothed"],
             "drag": drag,
             "drag --paths 100": [*drag, "--paths", 100],
-            "drag --paths 1000 --ensemble": [*drag, "--paths", 1000, "--ensemble", out / "a.csv"],
+            "drag --paths 1000, as Parquet": [*drag, "--paths=1000", f"--ensemble={out}/a.parquet"],
             f"benchmark of three models, {SMALL:,} rows": ["benchmark", small, *flow, *few],
             f"benchmark of three models, {LARGE:,} rows": ["benchmark", large, *flow, *few],
             "reproduce belim": ["reproduce", "belim", "--output", out / "belim"],

@@ -2,7 +2,8 @@
 
 import pickle
 import tempfile
-from copy import copy
+from copy import copy, deepcopy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,11 @@ from mlforecast.target_transforms import Differences, LocalStandardScaler
 from mlforecast.utils import PredictionIntervals
 from scipy.signal import lfilter
 from sktime.split import ExpandingWindowSplitter
-from timing import duration, header, seconds, show, with_peak
+from statsforecast.models import AutoETS
+from timing import duration, header, once, seconds, show, with_peak
 
 from sktime_bel import BELFISForecaster, backtest, load
-from sktime_bel.datasets import align
+from sktime_bel.datasets import align, load_kp
 
 SMALL, LARGE, LEADS, N_SCORED = 2000, 1_000_000, 6, 10
 HOUR = pd.Timedelta(hours=1)
@@ -113,17 +115,19 @@ def sales(n_series, n_months):
 
 def panels():
     header("Series of 60 months", "Model", "Fit and intervals", "Peak memory", "Error")
+    updates = {}
     BELFISForecaster().fit(pd.Series(sales(1, 60)[0]), fh=LEADS)
     for n in (1000, 10_000):
         past, future = np.split(sales(n, 60 + LEADS), [60], axis=1)
         months = pd.date_range("2010", periods=60, freq="MS")
         index = pd.MultiIndex.from_product([range(n), months], names=["unique_id", "ds"])
-        y, found = pd.DataFrame({"y": past.ravel()}, index), []
+        y, found, fitted = pd.DataFrame({"y": past.ravel()}, index), [], []
 
-        def ours(y=y, found=found):
+        def ours(y=y, found=found, fitted=fitted):
             pool = BELFISForecaster(pooling="global").fit(y, fh=LEADS)
             pool.predict_interval(coverage=0.9)
             found.append(pool.predict()["y"])
+            fitted[:] = [pool]
 
         def theirs(y=y, found=found):
             transforms = [Differences([12]), LocalStandardScaler()]
@@ -140,3 +144,31 @@ def panels():
             show(
                 f"{n:,}", name, duration(time), peak, f"{(errors.T / past.mean(axis=1)).mean():.2%}"
             )
+        new = pd.MultiIndex.from_product([range(n), [months[-1] + months.freq]], names=index.names)
+        new = pd.DataFrame({"y": future[:, 0]}, new)
+        updates[n] = [
+            min(once(partial(deepcopy(fitted[0]).update, rows))[0] for _ in range(3))
+            for rows in (new[:1], new)
+        ]
+    header("Series in the pool", "`update` with a month of one series", "Of every series")
+    for n, times in updates.items():
+        show(f"{n:,}", *map(duration, times))
+
+
+def small_calls():
+    header("Call", "Ours", "Against", "Ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        each = jobs(900, Path(folder))
+        for name in ("`fit`", "`save` and `load`"):
+            ours, theirs = (seconds(job, 5) for job in each[name][:2])
+            show(f"{name}, 900 rows", duration(ours), each[name][2], f"{ours / theirs:.2f}")
+        show("That file's size", f"{Path(folder, 'ours.zip').stat().st_size / 1e6:.2f} MB", "", "")
+    months = pd.period_range("2010", periods=120, freq="M")
+    series = [pd.Series(values, months) for values in sales(10, 120)]
+    ours = seconds(lambda: [BELFISForecaster().fit(y, fh=18).predict_interval() for y in series], 3)
+    theirs = seconds(lambda: [AutoETS(12).forecast(y.values, 18, level=[90]) for y in series], 3)
+    job = "120 months, with intervals"
+    show(job, duration(ours / len(series)), "`AutoETS`", f"{ours / theirs:.2f}")
+    forecaster = BELFISForecaster().fit(load_kp()[-20_000:], fh=LEADS)
+    time, peak = with_peak(lambda: forecaster.predict_interval(range(1, 30_001)))
+    show("`predict_interval` for 30,000 leads", f"{duration(time)}, {peak}", "", "")
