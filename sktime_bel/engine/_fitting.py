@@ -87,7 +87,8 @@ def _sample_to_describe(
         case.mixture_inputs.per_lead,
         case.terms.scales.log_activity,
     )
-    return [array.astype(np.float32) for array in arrays]
+    # They are of order 1, and only describe. More digits would be a third of a small file.
+    return [array.astype(np.float16) for array in arrays]
 
 
 def _ranks(predictor: Predictor, held_out: HeldOut, settings: Settings) -> Ranks:

@@ -30,7 +30,7 @@ class Policy(Part):
     #: A short series has too little to teach any lead after this one.
     last_lead_if_short: int = 3
     #: Neighbouring rows say much the same, so more than these teach a model for all leads little.
-    most_rows: int = 400_000
+    most_rows: int = 200_000
     #: Whether the examples of all direct leads end at one origin, as in ``make_reduction``.
     leads_end_together: bool = True
     #: Whether the loss is Huber's, and the likelihood's alone, so that no one series rules.

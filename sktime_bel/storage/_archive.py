@@ -1,7 +1,8 @@
 """The saved file: a zip of JSON and arrays, which opens without running any code of its own.
 
 ``state.json`` holds the format's version and a tree of parts. An array is a slice of the ``.npy``
-member for its type. Only an object that is not ours is pickled, into ``foreign.pickle``.
+member for its type. A part that occurs again is given by its number, in the order in which the
+parts end. Only an object that is not ours is pickled, into ``foreign.pickle``.
 """
 
 import io
@@ -10,6 +11,7 @@ import math
 import pickle
 import zlib
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -48,7 +50,7 @@ class NeedsPickleError(ValueError):
 def write(part: Part, path: Path, dumps: Callable[[Any], bytes] = pickle.dumps) -> None:
     """Save a part, so that the file is either whole or as it was."""
     writer = _Writer()
-    tree = {"format_version": FORMAT_VERSION, "release": version("sktime-bel")}
+    tree = {"format_version": FORMAT_VERSION, "release": _release()}
     tree |= {"state": writer.encode(part)}
     tree["foreign"] = sorted({type(value).__name__ for value in writer.foreign})
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
@@ -60,6 +62,11 @@ def write(part: Part, path: Path, dumps: Callable[[Any], bytes] = pickle.dumps) 
                 np.save(member, np.concatenate(arrays), allow_pickle=False)
         if writer.foreign:
             archive.writestr(_FOREIGN, dumps(writer.foreign))
+
+
+@cache
+def _release() -> str:
+    return version("sktime-bel")
 
 
 def check_size(archive: ZipFile) -> None:
@@ -96,8 +103,9 @@ class _Writer:
         self.arrays: dict[str, list[np.ndarray]] = {}
         self.foreign: list[Any] = []
         self._lengths: dict[str, int] = {}
-        # The arrays are kept too, or a new one could take the place, and so the id, of an old one.
+        # Each value is kept too, or a new one could take the place, and so the id, of an old one.
         self._seen: dict[int, tuple[np.ndarray, list[Any]]] = {}
+        self._parts: dict[int, tuple[Part, int]] = {}
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
@@ -114,8 +122,7 @@ class _Writer:
         if kind is dict:
             return {"dict": [self.encode(list(pair)) for pair in value.items()]}
         if isinstance(value, Part):
-            state = {name: self.encode(item) for name, item in value.to_state().items()}
-            return {"part": [value.saved_as, state]}
+            return self._part(value)
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
             return {"scalar": [value.dtype.str, self.encode(value.item())]}
         if kind is np.ndarray and value.dtype.kind in "biuf":
@@ -126,6 +133,13 @@ class _Writer:
             return {"random": self.encode(value.get_state())}
         self.foreign.append(value)
         return {"foreign": len(self.foreign) - 1}
+
+    def _part(self, part: Part) -> dict[str, Any]:
+        if id(part) in self._parts:
+            return {"again": self._parts[id(part)][1]}
+        state = {name: self.encode(item) for name, item in part.to_state().items()}
+        self._parts[id(part)] = part, len(self._parts)
+        return {"part": [part.saved_as, state]}
 
     def _place(self, array: np.ndarray) -> list[Any]:
         """Return an array's member, its start there, its shape and its order."""
@@ -152,6 +166,7 @@ class _Reader:
         has_foreign = allow_pickle and _FOREIGN in archive.namelist()
         self.foreign = pickle.loads(archive.read(_FOREIGN)) if has_foreign else []
         self._made: dict[str, np.ndarray] = {}
+        self._parts: list[Any] = []
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -162,7 +177,11 @@ class _Reader:
         if kind == "part":
             name, state = content
             self._import(name)
-            return rebuild(self.version, name, {k: self.decode(v) for k, v in state.items()})
+            part = rebuild(self.version, name, {k: self.decode(v) for k, v in state.items()})
+            self._parts.append(part)
+            return part
+        if kind == "again":
+            return self._parts[content]
         if kind == "array":
             return self._array(*content)
         return self._value(kind, self.decode(content))

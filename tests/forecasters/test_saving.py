@@ -20,7 +20,7 @@ from sktime.datatypes._dtypekind import DtypeKind
 
 from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, load, registry
 from sktime_bel.context import Trend
-from sktime_bel.datasets import align
+from sktime_bel.datasets import align, load_kp
 from sktime_bel.state import _PARTS, rebuild
 from sktime_bel.storage import _archive
 
@@ -357,3 +357,11 @@ def test_stored_forecasters_of_an_invented_wind_forecast_and_update_as_they_did(
                 continue
             np.testing.assert_allclose(before, case["before"], rtol=1e-4, atol=1e-5)
             np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_a_part_that_the_leads_share_is_stored_once_and_comes_back_shared(tmp_path):
+    forecaster = BELFISForecaster().fit(load_kp()[:1000], fh=3)
+    forecaster.save(tmp_path / "model")
+    models = load(tmp_path / "model.zip").regressors_
+    assert models[1].system_.premises is models[3].system_.premises
+    assert models[1].system_.consequents is not models[3].system_.consequents

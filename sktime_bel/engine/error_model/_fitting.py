@@ -148,7 +148,7 @@ def _all_inputs(
         reward = None if held.reward is None else held.reward[at]
         common.append(inputs.common(rows).astype(np.float32))
         of_leads = inputs.per_lead(rows, measured.knots, measured.responses[at], reward)
-        per_lead.append(of_leads.astype(np.float32))
+        per_lead.append(of_leads.astype(np.float32, order="C"))
     return np.concatenate(common), np.concatenate(per_lead)
 
 

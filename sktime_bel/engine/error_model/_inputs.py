@@ -47,9 +47,10 @@ class Standardiser(Part):
 
     @classmethod
     def fit(cls, inputs: np.ndarray) -> Self:
+        # The origins go first, since NumPy is slow to reduce many short rows.
+        low = np.fmin.reduce(np.fmin.reduce(inputs).reshape(-1, inputs.shape[-1]))
+        high = np.fmax.reduce(np.fmax.reduce(inputs).reshape(-1, inputs.shape[-1]))
         inputs = inputs.reshape(-1, inputs.shape[-1])
-        low = np.fmin.reduce(inputs)
-        high = np.fmax.reduce(inputs)
         margin = _MARGIN * (high - low)
         odd_stride = 1 + len(inputs) // _ENOUGH_ROWS // 2 * 2
         some = np.nan_to_num(inputs[::odd_stride])

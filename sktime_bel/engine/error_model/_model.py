@@ -118,7 +118,7 @@ class ErrorModel(Part):
     def inputs_of_sample(self, leads: np.ndarray) -> tuple[MixtureInputs, Scales]:
         """Return the same for the kept fitting rows, with their scales."""
         assert self.sample is not None
-        common, at_knots, log_activity = self.sample
+        common, at_knots, log_activity = (array.astype(np.float32) for array in self.sample)
         per_lead = self._between_knots(at_knots.swapaxes(0, 1), leads).swapaxes(0, 1)
         zeros = np.zeros(len(common))
         scales = Scales(self.knot_size(leads), log_activity, zeros[:, None], zeros)

@@ -49,6 +49,13 @@ class Anchors:
             return self
         return Anchors(Panel.of(replace(whole.cut(latest[0]), start=0)))
 
+    @cached_property
+    def share_of_dates(self) -> float:
+        """The share of the variance that the calendar explains."""
+        anchor = self.of([Season(), Trend()], [])
+        assert isinstance(anchor, StructuralAnchor)
+        return anchor.run(self.rows).share_of_terms()
+
     def of(self, pieces: Sequence[Piece], known: list[int]) -> Anchor:
         given = Transforms.among(pieces)
         for transforms, columns, anchor in self._fitted:
@@ -86,11 +93,9 @@ def anchor_pieces(bare: Tracks, anchors: Anchors, periods: tuple[int, ...] | Non
         return [] if left[0] <= _CLEARLY_BETTER and left[1] <= 1 else pieces
 
     y = series.values[:, 0]
-    if seasons and series.step and series.step < 27 and len(y) * series.step > CYCLES["year"] / 2:
-        anchor = anchors.of(pieces, [])
-        assert isinstance(anchor, StructuralAnchor)
-        if anchor.run(bare.rows).share_of_terms() > _DATED:
-            return pieces
+    shows_dates = series.step and series.step < 27 and len(y) * series.step > CYCLES["year"] / 2
+    if seasons and shows_dates and anchors.share_of_dates > _DATED:
+        return pieces
     # A short series cannot show that it is steady, and an intermittent one has only its rate to
     # show. Their windows must be seen to do better than an anchor.
     is_intermittent = np.nanmin(y) == 0 and np.mean(y[~np.isnan(y)] == 0) >= _INTERMITTENT

@@ -26,6 +26,7 @@ from sktime_bel.regressors._fuzzy.system import (
 from sktime_bel.regressors._scaling import Affine, spread
 
 _NO_ROOT = np.empty((0, 0))
+_TINY_RIDGE = 1e-12
 
 
 @dataclass
@@ -105,7 +106,9 @@ class NarrowFit:
         lacking = self.z[np.isnan(y)]
         mean = np.nanmean(y)
         moment = np.nan_to_num(y - mean) @ self.z
-        linear = np.linalg.lstsq(self.linear_gram - lacking.T @ lacking, moment, rcond=1e-12)[0]
+        # A column may vary only in the rows that lack a target, and must then get no slope.
+        ridge = _TINY_RIDGE * len(y) * np.eye(len(moment))
+        linear = np.linalg.solve(self.linear_gram - lacking.T @ lacking + ridge, moment)
         linear[0] += mean
         return linear
 
