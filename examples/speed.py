@@ -252,6 +252,7 @@ PARTS = {
     "features": lambda folder: speed_features.features(),
     "small": lambda folder: speed_features.small_calls(),
     "panels": lambda folder: speed_features.panels(),
+    "shops": speed_features.shops,
     "readers": speed_commands.readers,
     "commands": speed_commands.commands,
     "peers": peers,
@@ -259,7 +260,7 @@ PARTS = {
     "cold": cold_start,
     "growth": lambda folder: growth(load_kp()[:184_104]),
 }
-NEED_DATA = {"readers", "commands", "mlp"}
+NEED_DATA = {"shops", "readers", "commands", "mlp"}
 
 
 def run(name, folder):

@@ -155,6 +155,43 @@ def panels():
         show(f"{n:,}", *map(duration, times))
 
 
+def shops(folder):
+    """Rossmann's shops, 48 days ahead, with the inputs that are known."""
+    known, n_days = ["DayOfWeek", "Open", "Promo", "SchoolHoliday", "StateHoliday"], 48
+    table = pd.read_parquet(folder / "tasks/rossmann_1D.parquet").astype({"id": str})
+    table = table.rename(columns={"id": "unique_id", "time": "ds", "target": "y"})
+    table = table.set_index(["unique_id", "ds"]).sort_index()[["y", *known]]
+    is_past = table.groupby("unique_id").cumcount(ascending=False) >= n_days
+    past, future = table[is_past], table[~is_past]
+
+    def ours(past=past, future=future):
+        pool = BELFISForecaster(pooling="global", known_ahead=known)
+        pool.fit(past[["y"]], past[known], n_days).predict_interval(X=future[known])
+        return pool.predict(X=future[known])["y"]
+
+    def theirs():
+        coded = table.assign(StateHoliday=table["StateHoliday"].factorize()[0]).fillna({"y": 0})
+        model = MLForecast(
+            LGBMRegressor(verbose=-1), "D", range(1, 15), target_transforms=[LocalStandardScaler()]
+        )
+        model.fit(
+            coded[is_past].reset_index(),
+            static_features=[],
+            max_horizon=n_days,
+            prediction_intervals=PredictionIntervals(n_windows=2, h=n_days),
+        )
+        ahead = coded.loc[~is_past, known].reset_index()
+        return model.predict(n_days, X_df=ahead, level=[90])["LGBMRegressor"]
+
+    few = list(table.index.unique("unique_id")[:3])
+    ours(past.loc[few], future.loc[few])
+    header("Rossmann's 1,115 shops", "Fit and intervals", "Peak memory", "MAE")
+    for name, job in (("BELFIS", ours), ("mlforecast", theirs)):
+        found = []
+        time, peak = with_peak(lambda job=job, found=found: found.append(job().to_numpy()))
+        show(name, duration(time), peak, f"{(future['y'] - found[0]).abs().mean():.0f}")
+
+
 def small_calls():
     header("Call", "Ours", "Against", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
