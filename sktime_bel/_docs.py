@@ -20,15 +20,17 @@ def documented(*sources: type) -> Callable[[_Class], _Class]:
     def complete(cls: _Class) -> _Class:
         if cls.__doc__ is None:  # Python runs without docstrings.
             return cls
-        own, *others = (_sections(source) for source in (cls, *sources))
+        own = _sections(cls)
+        others = [_sections(source) for source in sources]
         texts: dict[str, str] = {}
         for sections in reversed([own, *others]):
             texts |= _entries(sections.get("Parameters", ""))
         parameters = inspect.signature(cls).parameters.values()
         attributes: dict[str, str] = {}
-        for source, sections in zip([*sources, cls], [*others, own], strict=True):
+        for source, sections in zip(sources, others, strict=True):
             if issubclass(cls, source):
                 attributes |= _entries(sections.get("Attributes", ""))
+        attributes |= _entries(own.get("Attributes", ""))
         whole = own | {
             "Parameters": "\n".join(_with_default(texts[p.name], p.default) for p in parameters),
             "Attributes": "\n".join(attributes.values()),

@@ -60,6 +60,9 @@ def infer_step(index: pd.Index) -> pd.DateOffset | None:
         return offsets.MonthBegin(n) if n % 12 else offsets.YearBegin(n // 12, month=wall[0].month)
     if (wall.day == wall[0].day).all():
         return pd.DateOffset(months=int(_commonest(months)))
+    for in_business_days in (offsets.BusinessMonthEnd, offsets.BusinessMonthBegin):
+        if months.min() > 0 and (wall + in_business_days(0) == wall).all():
+            return in_business_days(_commonest(months))
     if wall.day.isin([1, 15]).all():
         return offsets.SemiMonthBegin()
     if ((wall.day == 15) | wall.is_month_end).all():
@@ -256,8 +259,8 @@ def locate(index: pd.Index, grid: pd.Index, name: str = "y") -> np.ndarray:
         raise ValueError(
             f"{name} has the time {index[np.argmin(is_on_grid)]}, which is not on the series' "
             f"steps of {getattr(grid, 'freqstr', step_of(grid))} from {grid[0]}. "
-            "Resample it to regular steps. If the absent rows are zeros, as days without a sale "
-            "are, use y.asfreq('D').fillna(0)."
+            "Resample it to regular steps. If each row stands for its month, use y.to_period('M'). "
+            "If the absent rows are zeros, as days without a sale are, use y.asfreq('D').fillna(0)."
         )
     return positions
 

@@ -104,6 +104,10 @@ class AnchorRun:
         """Return values, as (position, ...), with NaN for zeros that have a model of their own."""
         return values
 
+    def held_back(self, positions: np.ndarray) -> np.ndarray:
+        """Return the part of each value, on the scale, that was taken for an outlier's."""
+        return np.zeros(len(positions))
+
     def has_begun(self, positions: np.ndarray) -> np.ndarray:
         """Mark the positions from which it can forecast with no window at all."""
         return np.zeros(len(positions), dtype=bool)

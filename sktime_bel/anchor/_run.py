@@ -199,6 +199,11 @@ class StructuralRun(AnchorRun):
         is_pool = self.anchor.blueprint.usual is not None
         return is_pool & (self.anchor.naive_sizes[self.rows.series_at(positions)] == 0)
 
+    def held_back(self, positions: np.ndarray) -> np.ndarray:
+        tracks = self.tracks.main[positions]
+        is_outlier = tracks[:, kernel.T_SURPLUS] != 0
+        return np.where(is_outlier, tracks[:, kernel.T_VALUE] - tracks[:, kernel.T_ACCEPTED], 0.0)
+
     def has_begun(self, positions: np.ndarray) -> np.ndarray:
         series = self.rows.series_at(positions)
         n_zeros = np.append(0, np.cumsum(self._of_amounts == 0))

@@ -262,9 +262,10 @@ def _say_what_was_read(data: "pd.DataFrame", outlook: "Outlook", nowcasts: "pd.D
     y, X = outlook.y, outlook.X
     step = (getattr(y.index, "freqstr", None) or "1").partition("-")[0]
     step = "1" * step[0].isalpha() + step.replace("YS", " yr").replace("MS", " mo")
+    zone = f" {y.index.tz}" if hasattr(y.index, "tz") else ""
     say(
         f"Read {', '.join(data.attrs['formats'])}: {shown(y.index[0], y)} to "
-        f"{shown(y.index[-1], y)}{' UTC' if hasattr(y.index, 'tz') else ''}, "
+        f"{shown(y.index[-1], y)}{zone}, "
         f"{len(y):,} steps of {step}."
     )
     for name, aligned in [(y.name, y), *([] if X is None else X[without_parts(X)].items())]:

@@ -17,7 +17,8 @@ Events = dict[str, dict[str, Any]]
 def _with_iso_times(table: "pd.DataFrame") -> "pd.DataFrame":
     if table["time"].dtype.kind != "M":
         return table
-    return table.assign(time=table["time"].dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    times = table["time"].dt.tz_convert("UTC") if table["time"].dt.tz else table["time"]
+    return table.assign(time=times.dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
 
 
 def to_csv(table: "pd.DataFrame") -> str:

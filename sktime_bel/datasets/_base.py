@@ -57,6 +57,8 @@ class Rows:
     runs_ahead: bool = False
     #: What to keep of rows that share a time, where the format settles it.
     duplicates: Duplicates | None = None
+    #: The time zone that the file's changing offsets follow.
+    zone: str | None = None
 
 
 class Piece(NamedTuple):

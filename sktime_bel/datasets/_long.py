@@ -14,6 +14,7 @@ import pandas as pd
 
 from sktime_bel.datasets._base import DataError, Options
 from sktime_bel.datasets._formats import table
+from sktime_bel.datasets._formats.times import holds_dates
 from sktime_bel.datasets._names import find
 from sktime_bel.datasets._read import Content, File, blame, check_options, combine, known_by
 from sktime_bel.datasets._series import to_pieces
@@ -42,9 +43,15 @@ def read_long(path: File | Iterable[File], series_column: str, **options: Any) -
     if not contents:
         raise DataError("No series has a row that was known by then.")
     _warn_of_alike(contents)
-    return {
-        key: combine(contents[key], None, checked.as_of, checked.step) for key in sorted(contents)
-    }
+    # All series keep one clock, although only some files may show it.
+    zone = next(
+        (content.zone for own in contents.values() for content in own if content.zone), None
+    )
+    found = {}
+    for key in sorted(contents):
+        own = [content._replace(zone=zone) for content in contents[key]]
+        found[key] = combine(own, None, checked.as_of, checked.step)
+    return found
 
 
 def _warn_of_alike(names: Iterable[str]) -> None:
@@ -67,6 +74,12 @@ def _by_series(file: str, series_column: str, options: Options) -> dict[str, Con
     names = [
         cells.pop(find(name, cells.columns)).astype("string") for name in series_column.split(",")
     ]
+    others = (column for _, column in cells.items())
+    if holds_dates(names[0]) and not is_wide and not any(map(holds_dates, others)):
+        raise DataError(
+            f"{names[0].name!r} holds the times, and not the series' names. If each other column "
+            "is a series, choose one with --target, or stack them into a long table."
+        )
     keys = reduce(lambda outer, inner: outer + "/" + inner, names)
     if keys.isna().any():
         raise DataError(
@@ -82,7 +95,7 @@ def _by_series(file: str, series_column: str, options: Options) -> dict[str, Con
             own = replace(rows, times=rows.times[at], values=values, numbers=rows.numbers[at])
             with blame(f"the series {key!r}"):
                 pieces = to_pieces(own, options, published=False)
-            found.setdefault(str(key), Content(file, "table", [])).pieces.extend(pieces)
+            found.setdefault(str(key), Content(file, "table", [], rows.zone)).pieces.extend(pieces)
             # The longest comes first, and tells the step of a series with one row.
             if options.usual_step is None and pieces:
                 options = replace(options, usual_step=getattr(pieces[0].series.index, "freq", None))

@@ -13,13 +13,14 @@ import pandas as pd
 from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
 
+from sktime_bel import quantities
 from sktime_bel.datasets._base import DataError, Duplicates, Options, Piece, show, to_utc
 from sktime_bel.datasets._formats import FORMATS, recognise
 from sktime_bel.datasets._merge import merge, to_frame
 from sktime_bel.datasets._names import find
 from sktime_bel.datasets._series import at_least, to_pieces
 from sktime_bel.datasets._source import open_source
-from sktime_bel.datasets._steps import ends, trimmed
+from sktime_bel.datasets._steps import DAY, ends, seconds, trimmed
 
 File = str | os.PathLike[str]
 
@@ -40,6 +41,7 @@ class Content(NamedTuple):
     name: str
     format: str
     pieces: list[Piece]
+    zone: str | None = None
 
 
 @overload
@@ -94,8 +96,9 @@ def read(  # type: ignore[misc]
     -------
     pandas.DataFrame or pandas.Series
         Floats under lower-case names, NaN in gaps, on a regular UTC index that marks the start
-        of each interval (integers, for a table without times). In a frame, a coarser value
-        stands only in its interval's last row. ``attrs`` has ``"formats"`` and ``"steps"``.
+        of each interval (integers, for a table without times; a local zone, for one whose
+        offsets follow summer time). In a frame, a coarser value stands
+        only in its interval's last row. ``attrs`` has ``"formats"`` and ``"steps"``.
 
     Raises
     ------
@@ -166,14 +169,14 @@ def read_file(path: File, options: Options) -> Content:
     with blame(os.fspath(path)):
         source = open_source(Path(path).expanduser(), options.sheet)
         key = recognise(source, options.format)
-        pieces = [
-            piece
-            for rows in FORMATS[key].parse(source, options)
-            for piece in to_pieces(rows, options, published=key != "table")
-        ]
+        pieces = []
+        zone = None
+        for rows in FORMATS[key].parse(source, options):
+            pieces += to_pieces(rows, options, published=key != "table")
+            zone = zone or rows.zone
         if not pieces and options.as_of is None:
             raise DataError("There are no rows of data.")
-    return Content(os.fspath(path), FORMATS[key].title, pieces)
+    return Content(os.fspath(path), FORMATS[key].title, pieces, zone)
 
 
 def combine(
@@ -203,11 +206,22 @@ def combine(
         if isinstance(result.index, pd.DatetimeIndex):
             unit = pd.date_range("2000", periods=1).unit  # What this version of pandas is used to.
             result.index = result.index.as_unit(unit).rename("time")
+            result.index = _on_local_clock(result.index, contents, list(columns))
     result.attrs = {
         "formats": list(dict.fromkeys(content.format for content in contents)),
         "steps": {name: step_name(getattr(s.index, "freq", None)) for name, s in columns.items()},
     }
     return result
+
+
+def _on_local_clock(
+    times: pd.DatetimeIndex, contents: list[Content], names: list[str]
+) -> pd.DatetimeIndex:
+    """People's days follow summer time. The Sun's do not, and whole days have no time of day."""
+    zone = next(filter(None, (content.zone for content in contents)), None)
+    is_within_day = isinstance(times.freq, offsets.Tick) and seconds(times.freq) < DAY
+    is_solar = any(quantities.quantity(name).solar for name in names)
+    return times.tz_convert(zone) if zone and is_within_day and not is_solar else times
 
 
 def known_by(pieces: list[Piece], time: pd.Timestamp) -> list[Piece]:

@@ -94,6 +94,10 @@ class Warp:
         )
         return self.chance_of_zero * (sign * edge <= 0) + (1 - self.chance_of_zero) * of_amounts
 
+    def in_unit(self, moves: np.ndarray) -> np.ndarray:
+        """Return moves on the scale, as (origin, lead, case), as they move the median."""
+        return self._amounts(moves) - self._amounts(0 * moves)
+
     def on_scale(self, moves: np.ndarray) -> np.ndarray:
         """Return moves of the median, as (origin, lead, case), as they are on the scale."""
         link = self.link.changed(lambda field: field[..., None])

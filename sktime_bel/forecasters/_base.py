@@ -20,6 +20,7 @@ from sktime_bel.forecasters._fitted import Fitted
 from sktime_bel.forecasters._history import GapError, History, as_series
 from sktime_bel.forecasters._horizon import Horizon, steps_by_series
 from sktime_bel.forecasters._readable import ReadableForecaster
+from sktime_bel.forecasters._refits import Refit, leads_to_refit
 from sktime_bel.forecasters._short import ShortSeriesForecaster
 from sktime_bel.forecasters._sktime import IN_PANEL
 from sktime_bel.forecasters._unseen import Unseen, attributes_of
@@ -241,6 +242,8 @@ class BaseWindowForecaster(ReadableForecaster):
         if fitted.index.levels is not None and y.index.nlevels > 1:
             fitted = fitted.with_newcomers(y, X, self._settings(np.empty(0, dtype=np.int64)))
         y, X = self._with_times(y, X)
+        if update_params and fitted.doublings():
+            fitted = fitted.refitted(y, X, self._settings(leads_to_refit(self, fitted)))
         self._fitted = fitted.updated(y, X, learn=update_params)
         self._set_cutoff(self._fitted.index.cutoff)
         self._say_if_fixed(update_params)
@@ -303,6 +306,9 @@ class BaseWindowForecaster(ReadableForecaster):
             return _panels.forecast_origins(self.forecasters_, y, X, origins, leads, **asked)
         if not 0 <= target_delay <= self.longest_delay_:
             raise ValueError(f"target_delay must be from 0 to {self.longest_delay_}.")
+        if update_params and (refit := Refit.by(origins, self._fitted, target_delay)):
+            asked |= {"side": side, "update_params": True, "target_delay": target_delay}
+            return refit.forecast_origins(self, y, X, origins, leads, **asked)
         asked["side"] = check_side(side, self.known_as_)
         if threshold is not None:
             asked["threshold"], asked["side"] = parse_event(threshold, side, self.known_as_)

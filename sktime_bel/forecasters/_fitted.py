@@ -30,6 +30,7 @@ from sktime_bel.forecasters._index import PanelIndex
 from sktime_bel.forecasters._labels import Labels, naming
 from sktime_bel.forecasters._set_aside import warn_of_set_aside
 from sktime_bel.panels import Panel
+from sktime_bel.protocols import LearnsOnline, offers
 from sktime_bel.state import Part
 
 _MOST_NAMED = 5
@@ -58,7 +59,7 @@ class Fitted(Part):
     reduction: Reduction
     index: PanelIndex
     categories: Categories
-    #: By id: on how many rows a young series that came in an update was settled; else 0.
+    #: By id: on how many rows a series was settled, if it is to be settled again; else 0.
     settled_on: np.ndarray
 
     @classmethod
@@ -77,7 +78,11 @@ class Fitted(Part):
                 stacklevel=2,
             )
         index = trimmed(history.index, reduction.state)
-        return cls(reduction, index, history.categories, np.zeros_like(rows.ids))
+        settled_on = np.zeros_like(rows.ids)
+        chooses = settings.context == "auto" and offers(settings.regressor, LearnsOnline)
+        if chooses and history.index.levels is None:
+            settled_on[0] = rows.sizes[0]
+        return cls(reduction, index, history.categories, settled_on)
 
     @property
     def columns(self) -> Columns:
@@ -115,6 +120,24 @@ class Fitted(Part):
         warn_of_set_aside(history, screened, self.reduction.state)
         return screened
 
+    def doublings(self) -> list[int]:
+        """Return the steps to come at which a short series is fitted anew: when it has doubled.
+
+        It may then show a season or a trend that it did not. All its rows must still be at hand.
+        """
+        if self.index.levels is not None or not self.settled_on[0]:
+            return []
+        sizes = self.settled_on[0] * 2 ** np.arange(1, REMEMBERED.bit_length())
+        return (sizes[(self.last_steps[0] + 1 < sizes) & (sizes <= REMEMBERED)] - 1).tolist()
+
+    def refitted(self, y: Any, X: pd.DataFrame | None, settings: Settings) -> Self:
+        """Return it fitted anew up to the last of the `doublings` among these rows, if any is."""
+        whole = self.remembered(np.zeros(1, dtype=np.int64)).extended(y, X)
+        due = [step for step in self.doublings() if step <= whole.rows.last_steps[0]]
+        if not due:
+            return self
+        return self.fit(replace(whole, rows=whole.rows.head(due[-1] + 1)), settings)
+
     def updated(self, y: Any, X: pd.DataFrame | None, learn: bool) -> Self:
         """Take in rows of any of the series."""
         history = self.recent(self._ids_in(y.index)).extended(y, X)
@@ -125,7 +148,7 @@ class Fitted(Part):
         """Settle each new series of a panel on its rows, and again whenever those have doubled."""
         labels = Labels.of(y.index)
         ids = self.index.ids_of(labels.keys)
-        young = np.sort(ids[(ids >= 0) & (self.settled_on[ids] > 0)])
+        young = np.sort(ids[(ids >= 0) & (self.settled_on[ids] > 0) & self.reduction.is_pool])
         index = self.index
         rows = self.reduction.state.rows
         if (ids < 0).any():  # Each begins as one empty row at its first time.

@@ -212,6 +212,9 @@ class Outlook:
             y, X = align_after(forecaster.cutoff, data, saved, present)
         else:
             y, X = align(data, saved, present or None, detail=True)
+        if getattr(y.index, "tz", None) and (zone := getattr(forecaster.cutoff, "tz", None)):
+            y = y.tz_convert(zone)  # A few new rows may not show the zone that the fit's did.
+            X = None if X is None else X.tz_convert(zone)
         if guidance is not None and not guidance_of(columns):
             raise ValueError("The model was fitted without guidance. Fit a new one.")
         if guidance is not None:

@@ -89,8 +89,10 @@ class BasolateralRegressor(FuzzyRegressor):
 
     def frozen(self) -> Self:
         """Return the model without what it needs to go on learning, which is most of its size."""
-        changes = {"information": None} if isinstance(self.system_, FuzzySystem) else {}
-        return self._with(system_=replace(self.system_, root=np.empty((0, 0)), **changes))
+        system = replace(self.system_, root=np.empty((0, 0)))
+        if isinstance(system, FuzzySystem):
+            system.information = None
+        return self._with(system_=system)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the response r_a (Eq. 18)."""

@@ -95,3 +95,33 @@ def test_one_update_of_many_rows_equals_many_of_one_and_the_backtest(strategy):
     np.testing.assert_allclose(at_once.predict_interval(X=X), interval, rtol=1e-6)
     np.testing.assert_allclose(table.y_pred, np.concatenate(forecasts), rtol=1e-6)
     np.testing.assert_allclose(table[["lower", "upper"]][-3:], interval, rtol=1e-6)
+
+
+@pytest.mark.parametrize("factor", [0.1, 0.5, 2])
+def test_a_last_value_far_off_leaves_both_levels_in_the_interval(factor):
+    days = pd.date_range("2021-01-04", periods=408)
+    week = np.array([1, 1, 1.05, 1.1, 1.3, 0.8, 0.6])[days.day_of_week]
+    y = pd.Series(200 * week * np.random.default_rng(0).normal(1, 0.04, 408), days)
+    seen = y[:401].copy()
+    seen.iloc[-1] *= factor
+    low, high = BELFISForecaster().fit(seen, fh=1).predict_interval(coverage=0.9).iloc[0]
+    assert low < min(1, factor) * 200 * week[401]
+    assert high > max(1, factor) * 200 * week[401]
+
+
+def test_noise_that_begins_to_rise_is_followed():
+    steps = np.arange(450)
+    y = pd.Series(np.random.default_rng(0).normal(100, 3, 450) + np.maximum(steps - 300, 0))
+    cv = ExpandingWindowSplitter(8, 300)
+    table = backtest(BELFISForecaster(), cv, y, coverage=0.9)[-100:]
+    assert table["y_true"].between(table["lower"], table["upper"]).mean() > 0.8
+    assert (table["y_true"] - table["y_pred"]).abs().mean() < 5  # Persistence is off by 8.
+
+
+@pytest.mark.parametrize("n_after", [5, 15, 40])
+@pytest.mark.parametrize("with_input", [False, True])
+def test_counts_that_have_shifted_are_forecast_at_their_new_level(n_after, with_input):
+    rng = np.random.default_rng(0)
+    y = pd.Series(rng.poisson(np.append(np.full(300, 3), np.full(n_after, 50))))
+    X = pd.DataFrame({"x": rng.normal(size=len(y))}) if with_input else None
+    assert BELFISForecaster().fit(y, X, fh=3).predict().between(35, 65).all()

@@ -284,3 +284,24 @@ def test_rows_after_the_last_observation_hold_inputs_that_are_known_ahead(data, 
     for options in ("--model BELFIS(known_ahead=True) --save m --plot m.png", "--load m --explain"):
         found, _ = forecast(f"{line} {options}")
         np.testing.assert_allclose(found["forecast"], 100 + 30 * table["offer"][~is_past], atol=2)
+
+
+@pytest.mark.parametrize("option", ["", "--series-column site --model BELFIS(pooling='global')"])
+def test_a_daily_season_keeps_the_local_clock_over_summer_time(data, forecast, option):
+    times = pd.date_range("2023-02-01", "2023-03-29", freq="h", tz="Europe/Berlin", name="time")
+    load = (
+        20 + 80 * times.hour.isin(range(8, 18)) + np.random.default_rng(0).normal(size=len(times))
+    )
+    table = pd.DataFrame({"site": "a", "load": load}, times)
+    table[:-24].to_csv("old.csv")
+    table[-24:].to_csv("new.csv")
+    forecast(f"old.csv --horizon 8 --save model {option}")
+    found, _ = forecast("new.csv --load model --plot out.png")
+    # The day begins at 08:00 in Berlin, which has become 06:00 in UTC.
+    assert found["time"].iloc[-1] == "2023-03-29T06:00:00Z"
+    np.testing.assert_allclose(found["forecast"][-2:], [20, 100], atol=5)
+
+
+def test_a_column_of_times_names_no_series(data, capsys):
+    assert main(["forecast", "all.csv", "--series-column", "time"]) != 0
+    assert "holds the times" in capsys.readouterr().err

@@ -332,3 +332,23 @@ def test_hourly_rows_of_impossible_values_are_refused(save):
     rows = "".join(f"2020-01-01 {hour:02d}:00,{1000 + hour}\n" for hour in range(24))
     with pytest.raises(DataError, match="outside -2500 to 900"):
         read(save(f"time,dst\n{rows}"))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York", "Australia/Adelaide"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_offsets_that_follow_summer_time_keep_the_local_clock(tmp_path, zone, suffix):
+    times = pd.date_range("2023-03-01", "2023-04-15", freq="h", tz=zone, name="time")
+    table = pd.DataFrame({"load": np.arange(len(times)) / 2, "dst": -5.0}, times)
+    for name in table:
+        getattr(table[[name]], f"to_{suffix}")(tmp_path / f"{name}.{suffix}")
+    load = read(tmp_path / f"load.{suffix}", "load")
+    assert list(map(str, load.index)) == list(map(str, times))
+    assert str(read(tmp_path / f"dst.{suffix}").index.tz) == "UTC"
+    assert str(read(tmp_path / f"load.{suffix}", step="1D").index.tz) == "UTC"
+
+
+def test_offsets_that_fit_no_zone_give_utc(tmp_path):
+    rows = [f"2023-01-01 {hour + hour % 2:02}:00+0{hour % 2}:00,{hour}" for hour in range(12)]
+    (tmp_path / "mixed.csv").write_text("\n".join(["time,load", *rows]))
+    expected = pd.date_range("2023-01-01", periods=12, freq="h", tz="UTC")
+    assert list(map(str, read(tmp_path / "mixed.csv").index)) == list(map(str, expected))

@@ -131,3 +131,10 @@ def test_a_real_long_outage_is_possible(years, spelled_out):
     assert DBELForecaster().fit(y).update(later).predict(1).item() == pytest.approx(
         np.sin(200), 0.1
     )
+
+
+@pytest.mark.parametrize("step", ["BME", "BMS"])
+def test_months_on_business_days_may_lack_a_row(step):
+    months = pd.date_range("2015", periods=41, freq=step)
+    y = pd.Series(np.arange(40.0), months[:40]).drop(months[30])
+    assert DBELForecaster().fit(y, fh=1).predict().index[0] == months[40]

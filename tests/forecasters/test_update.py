@@ -1,10 +1,12 @@
 import pickle
 import warnings
+from copy import copy
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
+from sktime.datasets import load_airline
 from sktime.split import ExpandingWindowSplitter
 
 from sktime_bel import (
@@ -177,3 +179,24 @@ def test_fit_predict_starts_anew(driven):
 def test_update_predict_on_arrays_with_the_fitted_horizon():
     f = WindowForecaster(Pupil(), 2, "direct").fit(COUNT[:20].to_numpy(), fh=[2])
     np.testing.assert_allclose(f.update_predict(COUNT[20:25].to_numpy()), [122, 123, 124])
+
+
+def test_a_short_fit_gains_its_season_as_updates_double_the_series():
+    y = load_airline()
+    short = BELFISForecaster().fit(y[:20], fh=12)
+    at_once = copy(short).update(y[20:132])
+    in_turn = copy(short)
+    for first in range(20, 132, 7):
+        in_turn.update(y[first : first + 7])
+    # The seasonal naive forecast is off by 48, and one that has no season by 62.
+    assert (at_once.predict() - y[132:]).abs().mean() < 20
+    np.testing.assert_allclose(in_turn.predict_interval(), at_once.predict_interval(), rtol=1e-6)
+    assert copy(short).update(y[20:132], update_params=False).context_ == short.context_
+
+
+def test_a_backtest_that_learns_is_refitted_where_updates_are():
+    y = load_airline()[:86]
+    forecaster = BELFISForecaster().fit(y[:20], fh=2)
+    found = forecaster.forecast_origins(y[20:], None, y.index[20:], [2], update_params=True)
+    expected = [forecaster.update(y[t : t + 1]).predict().iloc[-1] for t in range(20, 86)]
+    np.testing.assert_allclose(found["y_pred"][:, 0], expected, rtol=1e-6)

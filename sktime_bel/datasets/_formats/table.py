@@ -14,6 +14,7 @@ from sktime_bel.datasets._formats.records import json_cells
 from sktime_bel.datasets._formats.stamps import NUMBERED
 from sktime_bel.datasets._formats.times import find_times, holds_dates, is_time_name
 from sktime_bel.datasets._formats.wide import time_labels
+from sktime_bel.datasets._formats.zones import local_zone
 from sktime_bel.datasets._names import names_quantity, standard_name, standard_names, words
 from sktime_bel.datasets._source import Source
 from sktime_bel.quantities import quantity
@@ -117,7 +118,8 @@ def to_rows(cells: pd.DataFrame, options: Options, decimal: str | None = None) -
         else:
             single |= column
     if single or not found:
-        found.append(Rows(times, single, numbers, "1D" if days else None))
+        zone = local_zone(cells.iloc[:, used[0]], times) if used else None
+        found.append(Rows(times, single, numbers, "1D" if days else None, zone=zone))
     return found
 
 

@@ -41,6 +41,7 @@ class VarianceTerms(NamedTuple):
     #: As (origin, column).
     undecided_jumps: np.ndarray
     #: By origin.
+    undecided_outliers: np.ndarray
     lacks_known_inputs: np.ndarray
     storm_chances: np.ndarray
 
@@ -81,8 +82,9 @@ def variance_terms(
         # 6. An event that the fitting rows never showed may go on.
         event_sizes=findings.events[target_known] * (model.storms is None),
         event_steps=np.where(wanders[:, None], leads, np.minimum(leads, _EVENT_STEPS)),
-        # 7. A jump that has been set aside may yet prove real.
+        # 7. A jump that the screen has set aside, or an anchor cut down, may yet prove real.
         undecided_jumps=jumps,
+        undecided_outliers=features.anchor.held_back(rows.latest),
         # 8. An input that should have been known ahead may take any of its values.
         lacks_known_inputs=np.asarray(rows.known_variance.any(axis=(1, 2))),
         # 9. A geomagnetic index has neither 4 nor 6. A strong field may bring it a great storm.
@@ -215,10 +217,14 @@ class ForecastErrors:
         terms = self.terms
         found = self._with_storms(self.usual_distribution(y_pred))
         found = with_events(found, terms.event_sizes, terms.event_steps)
-        in_doubt = np.flatnonzero(terms.undecided_jumps.any(axis=1) | terms.lacks_known_inputs)
+        is_undecided = terms.undecided_jumps.any(axis=1) | (terms.undecided_outliers != 0)
+        in_doubt = np.flatnonzero(is_undecided | terms.lacks_known_inputs)
         if len(in_doubt) == 0:
             return found
         cases = jump_cases(self._moved_by_jumps(in_doubt))
+        if found.warp:
+            warp = found.warp.changed(lambda array: array[in_doubt])
+            cases += warp.in_unit(jump_cases(terms.undecided_outliers[in_doubt, None]))
         if terms.lacks_known_inputs.any():
             possible = forecast(self.row_model.with_possible_inputs(self.rows.take(in_doubt)))
             by_case = possible.reshape(len(in_doubt), N_CASES, -1).transpose(0, 2, 1)

@@ -24,6 +24,8 @@ _WANDERING = 0.5
 _STRAIGHT = 0.9
 # A window does clearly better than the anchor if it leaves this share of its squared error.
 _CLEARLY_BETTER = 0.6
+# It tells nothing if it leaves this share of the variance.
+_NO_BETTER = 0.97
 # Least squares that leaves this share of the steps' variance has found the series' exact rule.
 _EXACT = 1e-8
 # Amounts are intermittent if this share of them is 0. It is near the usual cut of Syntetos and
@@ -101,7 +103,17 @@ def anchor_pieces(bare: Tracks, anchors: Anchors, periods: tuple[int, ...] | Non
     is_intermittent = np.nanmin(y) == 0 and np.mean(y[~np.isnan(y)] == 0) >= _INTERMITTENT
     if np.count_nonzero(~np.isnan(y)) < SHORT or is_intermittent:
         return [] if _share_left(bare, anchors.of(pieces, []), 1) <= _CLEARLY_BETTER else pieces
-    return []
+    # Where the window tells nothing, an anchor costs nothing, and follows whatever comes later.
+    return pieces if _is_noise(bare) else []
+
+
+def _is_noise(bare: Tracks) -> bool:
+    y = bare.rows.column(0).observed().values
+    if np.diff(y).var() < y.var():  # A quick way to see that the last value tells much.
+        return False
+    origins = sample(bare.origins.examples(1), LONG)
+    targets = bare.targets(origins, 1)
+    return _window_error(bare, origins, targets) > _NO_BETTER * len(targets) * targets.var()
 
 
 def _is_exact(bare: Tracks, origins: np.ndarray) -> bool:
@@ -121,6 +133,11 @@ def _is_exact(bare: Tracks, origins: np.ndarray) -> bool:
 def _wanders(bare: Tracks) -> bool:
     """Tell whether a series leaves its level, so that its window alone cannot forecast it."""
     y = bare.rows.column(0).observed().values
+    # In an amount that grows by a factor, the last few values would hold all of the variance.
+    return _leaves_level(y) or (y.min() >= 0 and _leaves_level(np.log(y + y.mean() / 100 + 1e-300)))
+
+
+def _leaves_level(y: np.ndarray) -> bool:
     means = np.array([part.mean() for part in np.array_split(y - y[0], _N_PARTS)])
     if not means.var():
         return False
@@ -137,11 +154,15 @@ def _share_left(bare: Tracks, anchor: Anchor, lead: int) -> float:
     steps = np.full((len(origins), 1), lead)
     baseline = anchor.run(bare.rows).baseline(origins, steps, steps[0], np.empty(0), 0.0, 0.0)
     of_anchor = np.sum((baseline.alone()[:, 0] - targets) ** 2)
+    return _window_error(bare, origins, targets) / max(float(of_anchor), 1e-300)
+
+
+def _window_error(bare: Tracks, origins: np.ndarray, targets: np.ndarray) -> float:
+    """Return the held-out squared error of least squares on the window."""
     X = bare.common(origins)
     choices = [X]
     if len(origins) >= SHORT:  # Products of lags stand in for the rules.
         for degree in (2, 3):
             lags = X[:, : bare.layout.window_length]
             choices.append(np.hstack([choices[-1], curved(lags, degree)]))
-    of_window = min(np.sum(Folds.leave_one_out(own, targets) ** 2) for own in choices)
-    return float(of_window / max(of_anchor, 1e-300))
+    return min(float(np.sum(Folds.leave_one_out(own, targets) ** 2)) for own in choices)

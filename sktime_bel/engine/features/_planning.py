@@ -34,9 +34,11 @@ def plan_features(screened: Screened, settings: Settings) -> list[Features]:
     # An anchor follows a shift of level by itself, so the first choice is made with none taken off.
     unshifted = screened.with_screen(replace(screened.screen, shifts=False))
     chosen_on, layouts, anchors = _layouts(unshifted, settings)
-    if any(layout.policy.screen_shifts for layout in layouts):
-        if screened.findings.offsets.any():
-            chosen_on, layouts, anchors = _layouts(screened, settings)
+    if layouts[0].policy.screen_shifts and screened.findings.offsets.any():
+        without_shifts, layouts, their_anchors = _layouts(screened, settings)
+        if layouts[0].policy.screen_shifts:
+            chosen_on, anchors = without_shifts, their_anchors
+    if layouts[0].policy.screen_shifts:
         chosen_on = replace(chosen_on, screen=screened.screen)
     found = []
     for layout in layouts:
@@ -60,6 +62,8 @@ def _layouts(screened: Screened, settings: Settings) -> tuple[Screened, list[Lay
     # An anchor gets by without inputs that it had expected, so none need stand by for it.
     if len(bare) == 1 or (main.policy.is_structural and main.windowed[1:] == main.known):
         return screened, [main], anchors
+    # Both see the same screened rows, and an anchor must not have its shifts taken off.
+    settings = replace(settings, anchoring=settings.anchoring and main.policy.is_structural)
     return screened, [main, _with_context(bare[1], anchors, settings)], anchors
 
 
