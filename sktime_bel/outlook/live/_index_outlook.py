@@ -75,8 +75,10 @@ class IndexOutlook:
                 outlook.within[hours] = chances.iloc[-1].to_dict()
         leads = _explained_leads(forecaster, rows, time)
         if leads[-1] <= max(TARGETS[name].leads):
-            parts = _parts(forecaster, leads)
+            parts = _parts(forecaster, sorted({max(lead, 1) for lead in leads}))
             outlook.parts = parts.iloc[0].to_dict()
+            if leads[0] == 0:  # The wind that is on its way already reaches into that interval.
+                outlook.parts = parts.iloc[0, :1].to_dict()
             if len(leads) > 1:
                 outlook.peak = parts.index[-1]
                 outlook.peak_parts = parts.iloc[-1].to_dict()
@@ -157,7 +159,7 @@ def _explained_leads(
     name = str(forecaster.target_)
     step = TARGETS[name].step
     origin = forecaster.cutoff[0]
-    times = [max(time + _EXPLAINED_AHEAD, origin + step)]
+    times = [max(time + _EXPLAINED_AHEAD, origin)]
     day = rows[rows["time"].between(time + _EXPLAINED_AHEAD - step, time + DAY, "right")]
     if len(day):
         beyond = (day["forecast"] - day["forecast"].iloc[0]) / _WELL_BEYOND[name]

@@ -134,8 +134,9 @@ def test_headline_colour_table_and_chart_tell_one_story(live, tmp_path):
         if level := re.search(r"\(G(\d)\) likely within (\d+)", written["headline"]):
             assert written["quantities"]["kp"]["within_hours"][level[2]][f"G{level[1]}"] >= 0.495
         for outlook in bulletin.outlooks:
-            # The drivers add up to a forecast of the table, and no interval outbids its day.
-            assert np.isclose(outlook.rows["forecast"], sum(outlook.parts.values())).any()
+            # The drivers add up to the forecast for three hours on. No interval outbids its day.
+            then = outlook.rows[outlook.rows["time"] <= time + 3 * HOUR]["forecast"].iloc[-1]
+            assert np.isclose(then, sum(outlook.parts.values()))
             rows = outlook.rows[outlook.rows["time"].between(time, time + 23 * HOUR)]
             name, within = next(iter(outlook.within[24].items()))
             assert rows[name].max() <= within + 1e-9
