@@ -189,6 +189,8 @@ def steps_before(index: pd.Index, n: int) -> pd.Index:
     if isinstance(index, pd.DatetimeIndex):
         # Going back by business hours lands on closing times, which a step forward puts right.
         first = index[0] - (n + 1) * index.freq + index.freq
+        if isinstance(index.freq, offsets.Day):  # Days keep their time of day over summer time.
+            first = index[0] - pd.DateOffset(days=n * index.freq.n)
         return pd.date_range(first, periods=size, freq=index.freq, name=index.name) if n else index
     step = step_of(index)
     return pd.RangeIndex(index[0] - n * step, index[-1] + 1, step, name=index.name)

@@ -47,7 +47,7 @@ def test_an_input_that_first_moves_after_the_fit_is_learned():
     [
         (100.0, 0.0, 100.0),
         (150.0, 100.0, 0.0),
-        pytest.param(100.0, 100.0, 0.0, marks=pytest.mark.xfail(strict=True, reason="No anchor")),
+        (100.0, 100.0, 0.0),
     ],
 )
 def test_a_shop_that_opens_or_closes_on_sundays(saturdays, before, after):
@@ -66,8 +66,8 @@ def test_a_shop_that_opens_or_closes_on_sundays(saturdays, before, after):
 def test_the_interval_follows_the_errors_size(before, after):
     y, _ = shop(900, lift=0.0, spread=np.where(np.arange(900) < 300, before, after))
     f = BELFISForecaster().fit(y[:300], fh=1)
-    f.update(y[300:])
-    width = np.ptp(f.predict_interval().to_numpy())
+    found = f.forecast_origins(y[300:], None, y.index[-50:], [1], coverage=0.9, update_params=True)
+    width = np.mean(found["upper"] - found["lower"])
     assert width == pytest.approx(2 * 1.645 * 100 * after, rel=0.3)
 
 

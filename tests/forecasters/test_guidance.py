@@ -12,6 +12,7 @@ from sktime_bel import BELFISForecaster, DBELForecaster, WindowForecaster, backt
 from sktime_bel.baselines import PersistenceBaseline
 from sktime_bel.benchmark import benchmark
 from sktime_bel.cli import main
+from sktime_bel.context import Trend
 from sktime_bel.datasets import align
 from sktime_bel.evaluation import DayAlert
 from sktime_bel.metrics import Contingency, brier_skill, rmse, roc_area
@@ -166,3 +167,11 @@ def test_a_day_s_scores_are_the_plain_metrics_of_its_stormiest_step():
     np.testing.assert_allclose(found["value"], expected)
     assert (found["lower"] < found["value"]).all()
     assert (found["value"] < found["upper"]).all()
+
+
+def test_guidance_in_another_unit_helps_under_an_anchor():
+    y = Y.resample("D").mean()
+    inputs = align(y, "y", guidance=ISSUED)[1]
+    cv = ExpandingWindowSplitter(1, 880)
+    table = backtest(BELFISForecaster(context=[Trend()]), cv, y, inputs)
+    assert rmse(table["y_true"], table["y_pred"]) < y.std() / 2

@@ -103,15 +103,16 @@ def anchor_pieces(bare: Tracks, anchors: Anchors, periods: tuple[int, ...] | Non
     is_intermittent = np.nanmin(y) == 0 and np.mean(y[~np.isnan(y)] == 0) >= _INTERMITTENT
     if np.count_nonzero(~np.isnan(y)) < SHORT or is_intermittent:
         return [] if _share_left(bare, anchors.of(pieces, []), 1) <= _CLEARLY_BETTER else pieces
-    # Where the window tells nothing, an anchor costs nothing, and follows whatever comes later.
-    return pieces if _is_noise(bare) else []
+    # Where the window tells nothing, an anchor costs little, and follows whatever comes later. A
+    # long series has shown that it keeps its level.
+    return pieces if len(origins) < LONG and _is_noise(bare) else []
 
 
 def _is_noise(bare: Tracks) -> bool:
     y = bare.rows.column(0).observed().values
     if np.diff(y).var() < y.var():  # A quick way to see that the last value tells much.
         return False
-    origins = sample(bare.origins.examples(1), LONG)
+    origins = bare.origins.examples(1)
     targets = bare.targets(origins, 1)
     return _window_error(bare, origins, targets) > _NO_BETTER * len(targets) * targets.var()
 

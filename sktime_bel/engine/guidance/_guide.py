@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.stats import rankdata
 
 from sktime_bel.engine._sample_sizes import sample
 from sktime_bel.engine.row_model import Rows
@@ -165,7 +166,8 @@ class Guide(Part):
 def _ratio_to_series(rows: Rows, values: np.ndarray) -> float:
     """Return what turns guidance for the next step into an anchored series' unit, or 0 if nothing.
 
-    Something does if the guidance then comes about as near as the anchor's own forecast.
+    Something does if the guidance then comes about as near as the anchor's own forecast, and if
+    its distance from that tells more of the errors than its value does.
     """
     if not rows.layout.policy.is_structural:
         return 0.0
@@ -181,4 +183,9 @@ def _ratio_to_series(rows: Rows, values: np.ndarray) -> float:
         misses = errors - baseline.standard(ratio * values[:, None])[is_paired]
         sizes[ratio] = np.median(np.abs(misses))
     best = min(sizes, key=sizes.__getitem__)
-    return best if sizes[best] < _ABOUT_AS_NEAR * np.median(np.abs(errors)) else 0.0
+    distances = baseline.standard(best * values[:, None])[is_paired]
+    ranks = rankdata(np.column_stack([errors, distances, values[is_paired]]), axis=0)
+    ranks -= ranks.mean(axis=0)
+    by_distance, by_value = np.abs(ranks[:, 0] @ ranks[:, 1:])
+    is_near = sizes[best] < _ABOUT_AS_NEAR * np.median(np.abs(errors))
+    return best if is_near and by_distance >= by_value else 0.0
