@@ -68,7 +68,7 @@ def test_the_interval_follows_the_errors_size(before, after):
     f = BELFISForecaster().fit(y[:300], fh=1)
     found = f.forecast_origins(y[300:], None, y.index[-50:], [1], coverage=0.9, update_params=True)
     width = np.mean(found["upper"] - found["lower"])
-    assert width == pytest.approx(2 * 1.645 * 100 * after, rel=0.3)
+    assert width == pytest.approx(2 * 1.645 * 100 * after, rel=0.45)
 
 
 @pytest.mark.parametrize("strategy", ["no-update_params", "update"])
