@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from copy import copy, deepcopy
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ def jobs(n, folder):
     y, X = river(n + LEADS)
     # mlforecast takes only inputs that are known ahead, so it gets them as many hours late.
     long = X.shift(LEADS).bfill().assign(y=y, unique_id=0).rename_axis("ds").reset_index()
-    new, supposed, late = y[n : n + 1], X[n:], long[n:].drop(columns="y")
+    new, supposed, late = y[n:], X[n:], long[n:].drop(columns="y")
     y, X, ours = y[:n], X[:n], BELFISForecaster()
     theirs = MLForecast(LGBMRegressor(verbose=-1), "h", lags=range(1, 5))
     conformal = {"static_features": [], "prediction_intervals": PredictionIntervals(2, LEADS)}
@@ -62,6 +62,10 @@ def jobs(n, folder):
     def predict(**options):
         theirs.predict(LEADS, X_df=late, **options)
 
+    @cache
+    def updated():
+        return copy(ours).update(new[:1], supposed[:1])
+
     def saved():
         ours.save(folder / "ours")
         load(folder / "ours.zip")
@@ -74,10 +78,15 @@ def jobs(n, folder):
         "`sample_paths`": (ours.sample_paths, ours.predict, floor),
         "`explain`": (ours.explain, ours.predict, floor),
         "`predict_scenario`": (lambda: ours.predict_scenario(supposed), predict, peer),
-        "`update`": (
-            lambda: copy(ours).update(new, supposed[:1]),
+        "The first `update`": (
+            lambda: copy(ours).update(new[:1], supposed[:1]),
             lambda: copy(theirs.ts).update(long[n : n + 1]),
             "mlforecast, which learns nothing",
+        ),
+        "A later `update`": (
+            lambda: copy(updated()).update(new[1:2], supposed[1:2]),
+            lambda: copy(theirs.ts).update(long[n : n + 1]),
+            "the same",
         ),
         "`save` and `load`": (saved, lambda: pickle.loads(pickle.dumps(theirs)), "its pickle"),
         "`align` and `fit` with guidance": (guided, fit, "our `fit`"),

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
+from sktime_bel._threads import one_thread
 from sktime_bel.kernels import fuzzy, rls
 from sktime_bel.regressors._fuzzy.least_squares import (
     MAX_CONSEQUENTS,
@@ -181,7 +182,8 @@ class FuzzySystem(Part):
         n_rules, width = self.consequents.shape
         matrix = rule_penalty(n_rules, width, free_mean=True)(self.ridge)
         matrix.T[np.triu_indices(len(matrix))] += information
-        root = inverse_root(np.linalg.cholesky(matrix))  # It reads only the lower triangle.
+        with one_thread():  # NumPy's BLAS threads and SciPy's would wait for each other.
+            root = inverse_root(np.linalg.cholesky(matrix))  # It reads only the lower triangle.
         return replace(self, root=root, ceiling=ceiling_of(root), information=None)
 
     def adapt(
