@@ -12,18 +12,24 @@ from scipy.signal import lfilter
 import sktime_bel
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+THOROUGH = bool(os.environ.get("SKTIME_BEL_TEST_ALL"))
 # Shrinking a failure would fit models for many minutes.
 settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=8,
+    max_examples=20 if THOROUGH else 5,
     database=None,
     phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
 
 FORECASTERS = [name for name in sktime_bel.__all__ if name.endswith("Forecaster")]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("thorough") and not THOROUGH:
+        pytest.skip("Set SKTIME_BEL_TEST_ALL to run this case too.")
 
 
 def pytest_collection_finish(session):

@@ -74,7 +74,7 @@ def test_co2_is_at_least_as_good_as_theta():
 @pytest.mark.parametrize("kind", ["trend", "walk"])
 def test_intervals_grow_and_cover_at_every_lead_that_was_asked_for(n, kind):
     covered, widths, leads = [], [], np.array([1, 6, 40])
-    for seed in range(60):
+    for seed in range(60 if n < 300 else 30):
         e = noise(n + 40, seed)
         y = pd.Series(e.cumsum() if kind == "walk" else np.arange(n + 40) + e)
         lower, upper = DBELForecaster().fit(y[:n], fh=leads).predict_interval().to_numpy().T

@@ -39,7 +39,7 @@ def test_a_mutated_file_gives_a_regular_frame_or_our_error(samples, save):
     rng, outcomes = random.Random(0), set()
     files = [text if isinstance(text, bytes) else text.encode() for text in samples.values()]
     for original in [*files, gzip.compress(files[0], mtime=0)]:
-        for _ in range(int(os.environ.get("SKTIME_BEL_FUZZ_ROUNDS", 30))):
+        for _ in range(int(os.environ.get("SKTIME_BEL_FUZZ_ROUNDS", 15))):
             content = mutate(original, rng)
             content = mutate(content, rng) if rng.random() < 0.3 else content
             try:

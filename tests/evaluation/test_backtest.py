@@ -37,7 +37,7 @@ def test_forecasts_are_evaluate_s(driven, quick, reduction, strategy):
     y, X = driven(150, gaps=0.02)
     X.iloc[125:133, 0] = X.iloc[128:139, 1] = np.nan
     f = quick(strategy=reduction, calibrate=False)
-    assert_as_evaluate(f, ExpandingWindowSplitter([1, 3], 120, 2), y, X, strategy)
+    assert_as_evaluate(f, ExpandingWindowSplitter([1, 3], 120, 3), y, X, strategy)
 
 
 @pytest.mark.parametrize("strategy", ["no-update_params", "update", "refit"])

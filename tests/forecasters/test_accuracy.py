@@ -60,7 +60,12 @@ def test_200_steps_begin_with_skill_and_stay_near_the_range(cls, window):
 
 
 @pytest.mark.parametrize(
-    ("name", "linear", "fuzzy"), [("kp", 0.490, 0.480), ("dst", 3.85, 3.79), ("ae", 124, 120.8)]
+    ("name", "linear", "fuzzy"),
+    [
+        ("dst", 3.85, 3.79),
+        pytest.param("kp", 0.490, 0.480, marks=pytest.mark.thorough),
+        pytest.param("ae", 124, 120.8, marks=pytest.mark.thorough),
+    ],
 )
 def test_hourly_task(data_dir, name, linear, fuzzy):
     y = read(data_dir / "indices_1976_1996.csv")[name]

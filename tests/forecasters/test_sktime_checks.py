@@ -14,12 +14,14 @@ OURS = [getattr(sktime_bel, name) for name in sktime_bel.__all__ if name.endswit
 BASELINES = ["AR", "ARIMA", "Climatology", "McNishLincoln", "OBrienMcPherron", "Recurrence"]
 
 # These fit hundreds of times, to try each kind of index with each kind of horizon.
-SWEEPS = ("test_predict_", "test_update_", "test_score")
+SWEEPS = ("test_predict_", "test_update_", "test_score", "test_hierarchical_", "test_unequal_")
 # Indexes and horizons never reach a regressor, and that is all in which these differ from the rest.
-ALIKE = ("Amygdala", "ANFIS", "ELFIS", "LOLIMOT", "ARBaseline")
+ALIKE = ("Amygdala", "ANFIS", "BELRFS", "ELFIS", "LOLIMOT", "Window", "ARBaseline")
+# These differ from ClimatologyBaseline only in their rule.
+ALIKE += ("McNishLincoln", "OBrienMcPherron", "Recurrence")
 # These share one adapter, below which no index is seen. So they share out the kinds of index, and
 # each still tries every horizon.
-SHARING = ["BELFISForecaster", "BELRFSForecaster", "DBELForecaster", "WindowForecaster"]
+SHARING = ["BELFISForecaster", "DBELForecaster"]
 
 POOLED = sktime_bel.DBELForecaster(2, pooling="global", max_lead=3, max_iter=1)
 

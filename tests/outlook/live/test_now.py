@@ -247,7 +247,7 @@ def misfortunes(rng, time):
     return faults, rng.choice([0, 0, 0, -0.33, 0.33, -30, 30, -3000, 3000]) * DAY
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.thorough)])
 def test_a_good_run_mends_whatever_came_before(seed, live, tmp_path):
     rng, cache = np.random.default_rng(seed), tmp_path / "cache"
     expected = live(DURING, cache_dir=shutil.copytree(cache, tmp_path / "clean"))
