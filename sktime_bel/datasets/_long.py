@@ -16,7 +16,15 @@ from sktime_bel.datasets._base import DataError, Options
 from sktime_bel.datasets._formats import table
 from sktime_bel.datasets._formats.times import holds_dates
 from sktime_bel.datasets._names import find
-from sktime_bel.datasets._read import Content, File, blame, check_options, combine, known_by
+from sktime_bel.datasets._read import (
+    Content,
+    File,
+    blame,
+    check_options,
+    combine,
+    known_by,
+    zone_of,
+)
 from sktime_bel.datasets._series import to_pieces
 from sktime_bel.datasets._source import open_source
 
@@ -44,9 +52,7 @@ def read_long(path: File | Iterable[File], series_column: str, **options: Any) -
         raise DataError("No series has a row that was known by then.")
     _warn_of_alike(contents)
     # All series keep one clock, although only some files may show it.
-    zone = next(
-        (content.zone for own in contents.values() for content in own if content.zone), None
-    )
+    zone = zone_of(content for own in contents.values() for content in own)
     found = {}
     for key in sorted(contents):
         own = [content._replace(zone=zone) for content in contents[key]]

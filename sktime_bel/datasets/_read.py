@@ -214,11 +214,16 @@ def combine(
     return result
 
 
+def zone_of(contents: Iterable[Content]) -> str | None:
+    """Return the first time zone that any of these files shows."""
+    return next((content.zone for content in contents if content.zone), None)
+
+
 def _on_local_clock(
     times: pd.DatetimeIndex, contents: list[Content], names: list[str]
 ) -> pd.DatetimeIndex:
     """People's days follow summer time. The Sun's do not, and whole days have no time of day."""
-    zone = next(filter(None, (content.zone for content in contents)), None)
+    zone = zone_of(contents)
     is_within_day = isinstance(times.freq, offsets.Tick) and seconds(times.freq) < DAY
     is_solar = any(quantities.quantity(name).solar for name in names)
     return times.tz_convert(zone) if zone and is_within_day and not is_solar else times

@@ -76,9 +76,9 @@ class IndexOutlook:
         leads = _explained_leads(forecaster, rows, time)
         if leads[-1] <= max(TARGETS[name].leads):
             parts = _parts(forecaster, sorted({max(lead, 1) for lead in leads}))
-            outlook.parts = parts.iloc[0].to_dict()
-            if leads[0] == 0:  # The wind that is on its way already reaches into that interval.
-                outlook.parts = parts.iloc[0, :1].to_dict()
+            # At lead 0, the wind that is on its way already reaches into that interval.
+            first = parts.iloc[0, :1] if leads[0] == 0 else parts.iloc[0]
+            outlook.parts = first.to_dict()
             if len(leads) > 1:
                 outlook.peak = parts.index[-1]
                 outlook.peak_parts = parts.iloc[-1].to_dict()
